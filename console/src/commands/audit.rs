@@ -57,10 +57,19 @@ fn row(entry: &Entry, zone: &TimeZone) -> String {
         Event::Reset(source) => ("reset".into(), cause(source), "the stop was cleared".into()),
         Event::Torn { .. } => ("torn".into(), String::new(), "a crash tore the line before".into()),
         Event::HeadLost => ("head lost".into(), String::new(), "run `midi-console audit`".into()),
+        Event::Gap { entries } => ("gap".into(), String::new(), lost(*entries)),
         Event::Unknown => ("unknown".into(), String::new(), "written by a newer release".into()),
     };
     let time = zone.to_datetime(entry.time).strftime("%F %T");
     format!("{:>5}  {time}  {outcome:<12}  {source:<18}  {what}", entry.seq)
+}
+
+fn lost(entries: Option<usize>) -> String {
+    match entries {
+        Some(1) => "1 entry could not be logged".into(),
+        Some(count) => format!("up to {count} entries could not be logged"),
+        None => "some entries could not be logged".into(),
+    }
 }
 
 fn cause(source: &Source) -> String {

@@ -37,6 +37,12 @@ pub enum Event {
     },
     /// The record of where the log ended was missing, so its end may have been cut off.
     HeadLost,
+    /// Entries that belong before this one could not be written.
+    Gap {
+        /// How many at most. None if the broker that counted them has died.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        entries: Option<usize>,
+    },
     /// Written by a newer release.
     #[serde(other)]
     Unknown,
