@@ -132,7 +132,8 @@ pub enum Command {
     Restart(Options),
     /// Drive a device with the keys, after one hold
     ///
-    /// White yes keys drive forward, black ones back, and the pitch strip steers. Let go to halt.
+    /// White right-hand keys drive forward, black ones back, and the pitch strip steers. Let go, or
+    /// press a second key, to halt.
     /// To try it with no hardware: midi-console teleop --device sim
     #[command(after_long_help = Device::SPECS)]
     Teleop(OnDevice),

@@ -27,12 +27,12 @@ const MAX_QUOTED: usize = 200;
 const MAX_WARNING: usize = 1000;
 
 const STOPPED: &str = "The emergency stop is latched on the MIDI console. Do not retry or work \
-    round it. The person clears it by holding a right-half key.";
+    round it. The person clears it by holding a white right-half key.";
 const DECLINED: &str = "The person declined to answer this at the MIDI console.";
 const ASK_OR_HOLD: &str = "The person can approve it in the agent's own prompt, or open \
-    `midi-console` and hold a right-half key when the call is tried again, or run it themselves.";
+    `midi-console` and hold a white right-half key when the call is tried again, or run it themselves.";
 const ONLY_HOLD: &str = "Do not work round this; tell the person. They can open `midi-console` and \
-    hold a right-half key when the call is tried again, or run it themselves, or set \
+    hold a white right-half key when the call is tried again, or run it themselves, or set \
     `force_ask = false` for this agent in the console's config.toml to get its own prompts only.";
 
 #[derive(Clone)]

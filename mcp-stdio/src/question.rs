@@ -87,10 +87,12 @@ pub async fn ask_keys(call: &Call, question: Request) -> Reply {
 
 fn gesture_for(question: &Request) -> &'static str {
     match question {
-        Request { danger: Some(_), .. } => "the keyboard: hold a yes key, or press a no key",
+        Request { danger: Some(_), .. } => "the keyboard: hold a yes key, or press a black key",
         Request { scale: Some(_), .. } => "the keyboard: move a strip or knob, then tap a yes key",
         Request { any_note: true, .. } => "the keyboard: play any key",
-        Request { options, .. } if options.is_empty() => "the keyboard: tap a yes key or a no key",
+        Request { options, .. } if options.is_empty() => {
+            "the keyboard: tap a yes key or a black key"
+        }
         Request { .. } => "the keyboard: tap a white key, where C is the first option",
     }
 }

@@ -22,7 +22,7 @@ use crate::options::Options;
 use crate::tools::{Group, Tool};
 
 const INTRODUCTION: &str = "The person has a MIDI keyboard with no screen, which all their agents \
-    share; questions queue. A key on its right half is yes, one on its left half is no, and three \
+    share; questions queue. A white key on its right half is yes, any black key is no, and three \
     keys together are the emergency stop. On `estop`, stop work and tell the person.";
 
 const CODEX: &str = "codex-mcp-client";

@@ -31,9 +31,9 @@ pub struct Profile {
     pub port_match: Option<String>,
     #[serde(default)]
     pub usb_id: Option<UsbPattern>,
-    /// The first note of the yes half.
+    /// The first note of the right half.
     pub split_note: u8,
-    /// The lowest and highest keys. Without it, a moved octave goes unnoticed.
+    /// The lowest and highest keys, which the screen draws.
     #[serde(default)]
     pub range: Option<(u8, u8)>,
     #[serde(default)]
@@ -61,14 +61,14 @@ fn first_version() -> u32 {
     1
 }
 
-/// Which keys say yes.
+/// Which white keys say yes. Black keys say no in every layout.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Layout {
-    /// Those from the split up.
+    /// Those from the split up. The rest do nothing.
     #[default]
     Halves,
-    /// The white ones, in any octave.
+    /// All of them.
     #[serde(alias = "colors")]
     Colours,
 }

@@ -8,7 +8,11 @@ pub const HOLD: Duration = Duration::from_millis(1500);
 /// A key released later than this after its press answers nothing.
 pub const LONGEST_PRESS: Duration = Duration::from_secs(5);
 
-/// From this velocity up, a press on a dangerous request is a no.
+/// A yes counts this long after its release. Any press meanwhile voids it, because the first key
+/// of a slap can bounce up before the others land.
+pub const QUIET: Duration = Duration::from_millis(70);
+
+/// From this velocity up a press is no yes, and on a dangerous request it is a no.
 pub const SLAM_VELOCITY: u8 = 124;
 
 /// An input that has sent active sensing has its keys cancelled after this much silence.

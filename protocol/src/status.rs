@@ -69,12 +69,13 @@ pub struct Input {
     pub on_screen: bool,
     /// The profile's name.
     pub profile: String,
-    /// The first note of the yes half, or none when white is yes and black is no.
+    /// White keys say yes from this note up, or all of them if there is none. Black keys say no.
     pub split_note: Option<u8>,
     /// The lowest and highest notes, where the profile knows them.
     pub range: Option<(u8, u8)>,
-    /// The octave has moved, and no yes is taken until the keyboard is re-centred.
-    pub off_centre: bool,
+    /// It may have been transposed during a pause, and takes no yes until any C is tapped.
+    #[serde(rename = "off_centre")]
+    pub needs_c: bool,
     /// The notes that are down.
     pub keys_down: Vec<u8>,
     /// The pedal is down.

@@ -5,11 +5,13 @@ use protocol::{RequestId, Status};
 
 use crate::wait_for;
 
-/// E4: in the right half.
+/// E4: a white key in the right half.
 pub const YES: u8 = 64;
-/// E3: in the left half.
-pub const NO: u8 = 52;
-/// Three neighbours in the left half.
+/// D#3: a black key.
+pub const NO: u8 = 51;
+/// The C that a keyboard needs after a pause. Any other would do.
+pub const MIDDLE_C: u8 = 60;
+/// Three white keys in the left half, none of which answers anything.
 pub const SLAP: [u8; 3] = [50, 52, 53];
 /// An ordinary press, far from a slam.
 pub const VELOCITY: u8 = 80;
@@ -72,9 +74,18 @@ pub trait Keys: Watch {
         self.send(&note_off(note));
     }
 
-    /// Presses and releases a key in one write, so that no delay can turn it into a hold.
+    /// Presses and releases a key in one write. That is enough for a no, and too brief for a yes.
     fn press(&mut self, note: u8) {
         self.send(&[note_on(note), note_off(note)].concat());
+    }
+
+    /// Keeps a key down until the console says to let go. It does not wait for the yes.
+    #[track_caller]
+    fn play(&mut self, note: u8) {
+        self.wait_for_phase(Phase::Ready);
+        self.down(note);
+        self.wait_for_phase(Phase::Release);
+        self.up(note);
     }
 
     /// Taps a yes key. Where a hold is wanted, the broker answers with a notice.
@@ -82,7 +93,11 @@ pub trait Keys: Watch {
     fn tap(&mut self) {
         let before = self.wait_for_phase(Phase::Ready);
         let too_short = before.gesture.is_some_and(|gesture| gesture.wants == Wants::Hold);
-        self.press(YES);
+        if too_short {
+            self.press(YES)
+        } else {
+            self.play(YES)
+        }
         self.wait_for("the tap to be taken", |now| {
             question(now) != question(&before) || (too_short && now.notice.is_some())
         });
@@ -92,10 +107,17 @@ pub trait Keys: Watch {
     #[track_caller]
     fn hold(&mut self) {
         let before = self.wait_for_phase(Phase::Ready);
-        self.down(YES);
-        self.wait_for_phase(Phase::Release);
-        self.up(YES);
+        self.play(YES);
         self.wait_for("the hold to be taken", |now| question(now) != question(&before));
+    }
+
+    /// Lets the keyboard say yes again after a pause.
+    #[track_caller]
+    fn tap_c(&mut self) {
+        let needs_c = |status: &Status| status.input.as_ref().map(|input| input.needs_c);
+        self.wait_for("the keyboard to need a C", |now| !now.paused && needs_c(now) == Some(true));
+        self.press(MIDDLE_C);
+        self.wait_for("the C to be taken", |now| needs_c(now) == Some(false));
     }
 
     /// Presses a no key.

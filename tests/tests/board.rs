@@ -269,6 +269,7 @@ fn an_erase_takes_a_hold_whatever_the_policy_and_with_no_keys_gives_the_command(
     let refused = desk.fail("blink", "erase_flash");
     assert!(refused["reason"] == "no_input" && says(&refused["message"], "avrdude"), "{refused}");
     desk.console.run(&["resume"]).success();
+    desk.broker.tap_c();
 
     desk.read_until("blink", "BOOT");
     let erase = desk.begin("blink", "erase_flash", json!({}));

@@ -349,8 +349,7 @@ mod in_a_terminal {
         // D; then E and C, and F for Done.
         for (answered, note) in [62, 64, 60, 65].into_iter().enumerate() {
             broker.wait_for("the last key to be taken", |status| status.recent.len() == answered);
-            broker.wait_for_phase(protocol::status::Phase::Ready);
-            broker.press(note);
+            broker.play(note);
         }
         let result = session.model.result(0);
         assert!(result.text.contains("Blue") && result.text.contains("Small, Large"), "{result:?}");

@@ -109,7 +109,7 @@ fn when_nobody_answers_nothing_runs() {
     session.complete();
     assert_eq!(outcomes(&broker.status()), [Outcome::Timeout; 2]);
     assert!(!made(&console, DANGEROUS_RAN) && !made(&console, "marker"));
-    assert!(session.model.result(0).text.contains("hold a right-half key"));
+    assert!(session.model.result(0).text.contains("hold a white right-half key"));
 }
 
 #[test]

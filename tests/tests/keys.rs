@@ -2,10 +2,13 @@
 
 use std::fs;
 
-use end_to_end::keys::NO;
+use end_to_end::keys::YES;
 use end_to_end::{Console, Finished, Keys, Program, Watch};
 use protocol::status::Phase;
 use protocol::{Outcome, Request};
+
+/// A white key that the generic profile has left of its split.
+const E3: u8 = 52;
 
 fn profile(split_note: u8) -> String {
     format!(r#"{{"name": "Mine", "port_match": "x", "usb_id": null, "split_note": {split_note}}}"#)
@@ -23,16 +26,32 @@ fn edits_take_effect_and_a_broken_one_keeps_the_old_values() {
     broker.wait_for("the settings", |status| {
         status.broker.stop_keys == 4 && split(status) == Some(100)
     });
-    fs::write(&file, profile(NO)).unwrap();
-    broker.wait_for("the edited profile", |status| split(status) == Some(NO));
+    fs::write(&file, profile(E3)).unwrap();
+    broker.wait_for("the edited profile", |status| split(status) == Some(E3));
 
     console.write_settings("[keyboard]\nstop_keys = many\n");
     let status = broker.wait_for("the complaint", |status| !status.problems.is_empty());
     assert!(status.problems[0].contains("config.toml, line 2"), "{:?}", status.problems);
     assert_eq!(status.broker.stop_keys, 4);
     let asked = console.ask(Request::new("test", "x"));
+    broker.play(E3);
+    assert_eq!(asked.answer().outcome, Outcome::Yes);
+}
+
+#[test]
+fn after_a_pause_no_yes_is_taken_until_a_c_is_tapped() {
+    let console = Console::new();
+    let mut broker = console.broker();
+    console.run(&["pause"]).success();
+    assert!(console.run(&["resume"]).success().contains("tap any C"));
+    let asked = console.ask(Request::new("test", "x"));
     broker.wait_for_phase(Phase::Ready);
-    broker.press(NO);
+    broker.down(YES);
+    assert!(broker.wait_for_phase(Phase::KeysDown).notice.unwrap().contains("tap any C"));
+    broker.up(YES);
+    broker.tap_c();
+    assert_eq!(broker.status().queue.len(), 1);
+    broker.tap();
     assert_eq!(asked.answer().outcome, Outcome::Yes);
 }
 
@@ -50,7 +69,7 @@ fn a_broker_does_not_start_on_settings_that_it_cannot_read() {
 #[cfg(unix)]
 mod unix {
     use end_to_end::Running;
-    use end_to_end::keys::{YES, note_off, note_on};
+    use end_to_end::keys::{note_off, note_on};
     use protocol::Danger;
     use rustix::process::{Pid, Signal, kill_process};
 

@@ -4,8 +4,9 @@ use std::fs;
 use std::io::Write;
 use std::process::Command;
 
+use end_to_end::keys::{note_off, note_on};
 use end_to_end::{Broker, Console, Keys, Program, Running, Watch, wait_until};
-use protocol::status::Phase;
+use protocol::status::{Input, Phase};
 use protocol::{Danger, Outcome, Request};
 use serde_json::{Value, json};
 
@@ -84,13 +85,23 @@ fn learn(console: &Console, keyboard: Keyboard) -> Value {
     written(console)
 }
 
-/// How a request ends when `midi` is played, followed by the lowest key, which says no.
-fn outcome(console: &Console, broker: &mut Broker, keyboard: Keyboard, midi: &[u8]) -> Outcome {
+/// Whether a press and then its release say yes.
+fn approves(console: &Console, broker: &mut Broker, press: &[u8], release: &[u8]) -> bool {
+    // The strip, which moves last, shows that the broker has heard what came before it.
+    fn send(broker: &mut Broker, midi: &[u8], bend: u8) -> Option<Phase> {
+        broker.send(&[midi, &[0xE0, 0, bend]].concat());
+        let is_heard = |input: &Input| input.controls["pitch_strip"] == Some(u16::from(bend) << 7);
+        let status = broker.wait_for("the strip", |now| now.input.as_ref().is_some_and(is_heard));
+        status.gesture.map(|gesture| gesture.phase)
+    }
     let asked = console.ask(Request::new("test", "x"));
     broker.wait_for_phase(Phase::Ready);
-    broker.send(midi);
-    broker.send(&keyboard.tap(keyboard.range.0, 80));
-    asked.answer().outcome
+    if matches!(send(broker, press, 70), Some(Phase::Holding | Phase::Release)) {
+        broker.wait_for_phase(Phase::Release);
+    }
+    // With no gesture left, the yes has been taken already.
+    let is_taken = matches!(send(broker, release, 80), Some(Phase::Release) | None);
+    is_taken && asked.answer().is_yes()
 }
 
 #[test]
@@ -101,9 +112,9 @@ fn the_split_and_range_of_each_size_work_in_the_broker() {
         let (console, keyboard) = (Console::new(), Keyboard { range, ..PLAIN });
         let profile = learn(&console, keyboard);
         assert_eq!((&profile["range"], &profile["split_note"]), (&json!(range), &json!(split)));
-        let mut broker = console.broker();
-        for (note, expected) in [(split, Outcome::Yes), (split - 1, Outcome::No)] {
-            assert_eq!(outcome(&console, &mut broker, keyboard, &keyboard.tap(note, 80)), expected);
+        for (note, expected) in [(split, true), (split - 1, false)] {
+            let (press, release) = (note_on(note), note_off(note));
+            assert_eq!(approves(&console, &mut console.broker(), &press, &release), expected);
         }
     }
 }
@@ -112,22 +123,22 @@ fn the_split_and_range_of_each_size_work_in_the_broker() {
 fn each_kind_of_pedal_says_yes_and_a_latching_button_never_does() {
     let stream: Values = &[4, 40, 90, 127, 70, 60, 66, 20, 0, 9, 80, 127, 50, 0];
     let reversed_stream: Values = &[120, 70, 0, 60, 127, 110, 40, 0, 80, 127];
-    let cases: [(Values, Values, Values, Outcome); 8] = [
-        (&[], TWICE, &[127, 0], Outcome::Yes),
-        (&[], &[0, 127, 0, 127], &[0, 127], Outcome::Yes),
-        (&[], &[0, 127, 0, 127], &[127, 0], Outcome::No),
-        (&[], stream, &stream[..9], Outcome::Yes),
-        (&[], reversed_stream, &reversed_stream[..5], Outcome::Yes),
-        (&[], &[], &[127, 0], Outcome::No),
-        (&[127, 0], &[], &[127, 0], Outcome::No),
-        (&[127, 0], TWICE, &[127, 0], Outcome::No),
+    let cases: [(Values, Values, [Values; 2], bool); 8] = [
+        (&[], TWICE, [&[127], &[0]], true),
+        (&[], &[0, 127, 0, 127], [&[0], &[127]], true),
+        (&[], &[0, 127, 0, 127], [&[127], &[]], false),
+        (&[], stream, [&stream[..4], &stream[4..9]], true),
+        (&[], reversed_stream, [&reversed_stream[..3], &reversed_stream[3..5]], true),
+        (&[], &[], [&[127], &[0]], false),
+        (&[127, 0], &[], [&[127], &[0]], false),
+        (&[127, 0], TWICE, [&[127], &[0]], false),
     ];
-    for (hold, pedal, press, expected) in cases {
+    for (hold, pedal, halves, expected) in cases {
         let (console, keyboard) = (Console::new(), Keyboard { hold, pedal, ..PLAIN });
         let profile = learn(&console, keyboard);
-        let press = keyboard.control(64, press);
+        let [press, release] = halves.map(|values| keyboard.control(64, values));
         assert_eq!(
-            outcome(&console, &mut console.broker(), keyboard, &press),
+            approves(&console, &mut console.broker(), &press, &release),
             expected,
             "{profile}"
         );
@@ -151,10 +162,11 @@ fn a_fixed_velocity_is_no_slam() {
 #[test]
 fn channel_10_counts_only_where_the_keys_are_on_it() {
     let pads = Keyboard { channel: 9, ..PLAIN };
-    for (keyboard, expected) in [(pads, Outcome::Yes), (PLAIN, Outcome::No)] {
+    for (keyboard, expected) in [(pads, true), (PLAIN, false)] {
         let console = Console::new();
         learn(&console, keyboard);
-        assert_eq!(outcome(&console, &mut console.broker(), keyboard, &pads.tap(64, 80)), expected);
+        let (press, release) = ([0x99, 64, 80], [0x89, 64, 0]);
+        assert_eq!(approves(&console, &mut console.broker(), &press, &release), expected);
     }
 }
 

@@ -152,8 +152,7 @@ fn keys_give_a_choice_a_value_and_a_note() {
     let mut mcp = start(&console, OLD, &[]);
 
     let id = mcp.begin("ask_choice", json!({"question": "?", "options": ["a", "b"]}));
-    broker.wait_for_phase(Phase::Ready);
-    broker.press(62);
+    broker.play(62);
     assert_eq!(mcp.structured(id), json!({"choice": 2, "option": "b", "answered_by": "keyboard"}));
 
     let id = mcp.begin("ask_value", json!({"question": "?", "min": 10, "max": 20, "step": 2.5}));
@@ -163,8 +162,7 @@ fn keys_give_a_choice_a_value_and_a_note() {
     assert_eq!(mcp.structured(id)["value"], 17.5);
 
     let id = mcp.begin("wait_for_note", json!({}));
-    broker.wait_for_phase(Phase::Ready);
-    broker.press(54);
+    broker.play(54);
     let played = json!({"note": 54, "name": "F#3", "velocity": 80, "answered_by": "keyboard"});
     assert_eq!(mcp.structured(id), played);
 

@@ -34,7 +34,7 @@ impl<'a> Screen<'a> {
     fn ask_for_a_hold(&self) -> Asked {
         let danger = Danger::default().with_reason("It deletes 文件.");
         let asked = self.console.ask(Request::new("test", "rm -r 文件").with_danger(danger));
-        self.tmux.wait_for_text("HOLD a right-hand key");
+        self.tmux.wait_for_text("HOLD a white right-hand key");
         asked
     }
 
@@ -56,7 +56,7 @@ impl<'a> Screen<'a> {
     fn mouse(&self, action: char) {
         let screen = self.tmux.capture();
         let (row, labels) =
-            screen.lines().enumerate().find(|(_, it)| it.contains("─ yes ─")).unwrap();
+            screen.lines().enumerate().find(|(_, it)| it.contains("white: yes")).unwrap();
         let column =
             labels.chars().count() - labels.chars().rev().position(|it| it == '╯').unwrap();
         self.tmux.send_bytes(format!("\x1b[<0;{column};{row}{action}"));
@@ -90,7 +90,8 @@ fn a_newcomer_tries_a_tap_a_hold_and_a_stop_with_no_agent() {
     let tmux = &screen.tmux;
     tmux.wait_for_text("for trying things out");
 
-    for (key, wanted) in [("s", "TAP a right-hand key"), ("d", "HOLD a right-hand key")] {
+    for (key, wanted) in [("s", "TAP a white right-hand key"), ("d", "HOLD a white right-hand key")]
+    {
         tmux.send_keys(&[key]);
         tmux.wait_for_text(wanted);
         screen.say_yes();
@@ -101,7 +102,7 @@ fn a_newcomer_tries_a_tap_a_hold_and_a_stop_with_no_agent() {
     tmux.wait_for_text("git push --force");
     tmux.send_keys(&["!"]);
     tmux.wait_for_text("would be told \"deny\"");
-    tmux.wait_for_text("HOLD a right-hand key to clear the stop");
+    tmux.wait_for_text("HOLD a white right-hand key to clear the stop");
     screen.say_yes();
     tmux.wait_for_text("Nothing is waiting");
 
@@ -206,7 +207,7 @@ fn a_screen_that_hangs_loses_its_keys() {
     console.wait_for("the key to be cancelled", |status| status.inputs[0].keys_down.is_empty());
     kill_process(pid, Signal::CONT).unwrap();
     screen.tmux.send_keys(&["Enter"]);
-    screen.tmux.wait_for_text("HOLD a right-hand key");
+    screen.tmux.wait_for_text("HOLD a white right-hand key");
     screen.deny(asked);
 }
 
@@ -302,7 +303,7 @@ fn an_agents_drive_is_approved_and_drawn_and_the_stop_shows_on_the_car() {
 
     let mut mcp = Mcp::start(&mut console.command(Program::Mcp), NEW, json!({}));
     let id = mcp.begin("device_send", json!({"command": "DRIVE 180 180 600"}));
-    assert!(tmux.wait_for_text("HOLD a right-hand key").contains("wheels 0 0"));
+    assert!(tmux.wait_for_text("HOLD a white right-hand key").contains("wheels 0 0"));
     screen.say_yes();
     assert_eq!(mcp.structured(id)["status"], "done");
     tmux.wait_for("the car to be drawn where it is", |drawn| {
@@ -320,7 +321,7 @@ fn teleop_on_the_arrow_keys_steers_lapses_and_ends_with_its_reason() {
     let console = Console::new();
     let screen = Screen::open(&console, &["teleop", "--device", "sim"]);
     let tmux = &screen.tmux;
-    tmux.wait_for_text("HOLD a right-hand key");
+    tmux.wait_for_text("HOLD a white right-hand key");
     screen.say_yes();
     tmux.wait_for_text("DRIVING");
 
@@ -347,16 +348,16 @@ fn on_screen_keys_move_a_bound_strip_and_supervise() {
     let binding =
         json!({"control": "mod_strip", "template": "SERVO 0 {v}", "out_min": 30, "out_max": 48});
     mcp.begin("bind_control", binding);
-    tmux.wait_for_text("HOLD a right-hand key");
+    tmux.wait_for_text("HOLD a white right-hand key");
     screen.say_yes();
     tmux.wait_for_text("A strip is bound");
     tmux.send_keys(&["+"]);
     tmux.wait_for_text("servos 31°");
 
     let id = mcp.begin("supervise_start", json!({"seconds": 60}));
-    tmux.wait_for_text("HOLD a right-hand key");
+    tmux.wait_for_text("HOLD a white right-hand key");
     screen.say_yes();
-    tmux.wait_for_text("PRESS a right-hand key");
+    tmux.wait_for_text("PRESS a white right-hand key");
     tmux.send_keys(&["y"]);
     assert_eq!(mcp.structured(id)["status"], "running");
     assert_eq!(mcp.call("device_send", json!({"command": "DRIVE 99 99 99"}))["status"], "done");

@@ -328,6 +328,7 @@ fn pause_frees_the_port_and_resume_takes_it_back() {
     desk.console("resume");
     desk.wait_for_input();
     desk.play_to(KEYBOARD_PORT).failure();
+    desk.tap_c();
     desk.assert_a_tap_allows();
 }
 

@@ -35,7 +35,7 @@ pub fn pause(console: &Console) -> Result<()> {
 
 pub fn resume(console: &Console) -> Result<()> {
     console.tell(&ClientMessage::Resume)?;
-    say!("Resumed.");
+    say!("Resumed. After a pause, a MIDI keyboard takes no yes until you tap any C on it.");
     Ok(())
 }
 

@@ -96,10 +96,8 @@ pub fn keyboard(status: &Status) -> Vec<Finding> {
 
 fn input(input: &Input) -> Finding {
     let name = words::input(input);
-    if input.off_centre {
-        Finding::failed(format!(
-            "{name} has moved by an octave; press its lowest and highest keys together"
-        ))
+    if input.needs_c {
+        Finding::warning(format!("{name} takes no yes since the pause; tap any C on it"))
     } else if input.verified {
         Finding::good(format!("{name}, as {}", input.profile))
     } else {
@@ -181,7 +179,7 @@ mod tests {
     fn only_a_verified_keyboard_that_can_say_yes_is_good() {
         let verified = || Input::default().with_verified(true);
         assert!(matches!(input(&verified()), Finding::Good(_)));
-        assert!(matches!(input(&verified().with_off_centre(true)), Finding::Failed(_)));
+        assert!(matches!(input(&verified().with_needs_c(true)), Finding::Warning(_)));
         assert!(matches!(input(&Input::default()), Finding::Warning(_)));
     }
 }

@@ -12,9 +12,9 @@ use super::bench::Bench;
 use super::recording::Action;
 use crate::os::KeyWire;
 
-/// E4 and E3, on either side of the generic profile's split.
+/// E4, a white key right of the generic profile's split, and the black key D#3.
 const YES: u8 = 64;
-const NO: u8 = 52;
+const NO: u8 = 51;
 const VELOCITY: u8 = 80;
 const GLANCE: Duration = Duration::from_millis(20);
 
@@ -65,13 +65,13 @@ pub fn attend(
         let (gesture, midi) = match wanted.phase {
             _ if answered == question => continue,
             Phase::Ready if !is_plan && temper == Temper::Refuses => (Gesture::No, press(NO)),
-            Phase::Ready if wanted.wants != Wants::Hold => (Gesture::Tap, press(YES)),
             Phase::Ready if pressed_for != question => {
                 pressed_for = question;
                 play(&down(YES))?;
                 continue;
             }
-            Phase::Release => (Gesture::Hold, up(YES).into()),
+            Phase::Release if wanted.wants == Wants::Hold => (Gesture::Hold, up(YES).into()),
+            Phase::Release => (Gesture::Tap, up(YES).into()),
             _ => continue,
         };
         let action = Action::in_question(&request.summary).filter(|_| !is_plan);
@@ -91,7 +91,6 @@ fn up(note: u8) -> [u8; 3] {
     [0x80, note, 0]
 }
 
-/// One write, so that no delay can stretch it.
 fn press(note: u8) -> Vec<u8> {
     [down(note), up(note)].concat()
 }

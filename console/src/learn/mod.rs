@@ -29,7 +29,7 @@ pub struct Options {
     /// Where to write the profile. A file that is there is backed up
     #[arg(long, value_name = "FILE", requires = "wizard")]
     out: Option<PathBuf>,
-    /// Which keys say yes: the right half, or the white ones [default: ask, or halves]
+    /// Which white keys say yes: those of the right half, or all [default: ask, or halves]
     #[arg(long, requires = "wizard", value_parser = ["halves", "colours", "colors"])]
     layout: Option<String>,
     /// Name the new profile in config.toml, without asking
@@ -95,8 +95,8 @@ fn run_wizard(console: &Console, options: &Options, out: &Path) -> Result<()> {
         say!("{question} Not without {flag}.");
         false
     };
-    let colours = "The octave buttons move the split. Use the colours layout instead, \
-                   where white is yes and black is no in any octave?";
+    let colours = "White keys left of the split do nothing. Use the colours layout instead, \
+                   where every white key says yes?";
     let layout = options.layout.as_deref();
     if layout.map_or_else(|| offer(colours, "--layout colours"), |layout| layout != "halves") {
         profile.layout = Layout::Colours;
@@ -164,7 +164,9 @@ fn summarise(profile: &Profile) {
         say!("{} keys, {} to {}.", highest - lowest + 1, note_name(lowest), note_name(highest));
     }
     match profile.layout {
-        Layout::Halves => say!("Keys from {} up say yes.", note_name(profile.split_note)),
+        Layout::Halves => {
+            say!("White keys from {} up say yes, and black keys no.", note_name(profile.split_note))
+        }
         Layout::Colours => say!("White keys say yes, and black keys no."),
     }
     let facts = [

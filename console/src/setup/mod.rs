@@ -56,7 +56,7 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
             }
         }
     }
-    say!("  - Tap a right key for yes or a left key for no. Slap three keys to stop.");
+    say!("  - Tap a white key on the right for yes, or any black key for no. Slap three to stop.");
     say!("  - If something does not work, run `midi-console doctor`.");
     Ok(())
 }

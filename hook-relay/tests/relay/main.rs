@@ -219,7 +219,7 @@ fn with_no_broker_the_latch_is_read_from_disk() {
         let calls = [payload(BEFORE), push(BEFORE), push(PROMPT), question, json!([])];
         let effects = || calls.each_ref().map(|call| effect(&rig.run(call)).to_owned());
         assert_eq!(effects(), ["nothing", "ask", "nothing", "nothing", "ask"]);
-        assert!(rig.run(push(BEFORE)).to_string().contains("hold a right-half key"));
+        assert!(rig.run(push(BEFORE)).to_string().contains("hold a white right-half key"));
         latch::set(&rig.home()).unwrap();
         assert_eq!(effects(), ["stop"; 5]);
         assert_eq!(effect(&rig.run(payload("stop"))), "nothing");

@@ -1,29 +1,32 @@
 //! Reads gestures from key presses. This is the only code that can make an [`Approval`].
+//!
+//! A no and a stop count as soon as their keys go down. A yes has to pass four checks:
+//!
+//! 1. `meaning`: the key says yes to this question.
+//! 2. This module: the question is armed, and no other key is down.
+//! 3. `playing`: the notes before it were not music.
+//! 4. `press`: it lasts as long as a real press does, and a short quiet follows its release.
 
 mod buttons;
+mod press;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use profiles::Profile;
 use protocol::RequestId;
-use protocol::gestures::{HOLD, LONGEST_PRESS};
 use protocol::status::{self, Phase, Wants};
 
 use super::keyboard::{Button, InputInfo, Keyboard, Touch};
 use super::meaning::{Meaning, Pick, SLAM_NOTICE, meaning};
-use super::playing::Playing;
+use super::playing::{Playing, Wait};
 use super::{Cue, InputId, Time};
 use crate::audit::{Gesture, Source};
 use crate::midi::Message;
 pub(super) use buttons::{BuddyButton, Buttons, Offer};
+use press::Press;
 
 const RESET_ARMS_AFTER: Duration = Duration::from_secs(1);
-const HOLD_TICK: Duration = Duration::from_millis(400);
-const PRESS_TICK: Duration = Duration::from_millis(50);
-/// A hold counts only time that the broker saw pass. Were it frozen, or the laptop asleep, a
-/// tap's note-off would arrive late and look like a hold.
-const LONGEST_STEP: Duration = Duration::from_millis(150);
 
 /// What the keys are being asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,51 +70,16 @@ pub(super) enum Said {
     Stop(Source),
 }
 
-/// A press that will say yes if it is released in the right way.
-#[derive(Debug)]
-struct Press {
-    input: InputId,
-    button: Button,
-    question: Question,
-    pick: Pick,
-    started: Time,
-    seen_at: Time,
-    held: Duration,
-}
-
-impl Press {
-    fn is_long_enough(&self) -> bool {
-        !matches!(self.question, Question::Hold(_) | Question::Reset) || self.held >= HOLD
-    }
-
-    /// Counts the time until `now`, and gives the sound of a hold that has got further.
-    fn go_on(&mut self, now: Time) -> Option<Cue> {
-        let ticks = |held: Duration| held.as_millis() / HOLD_TICK.as_millis();
-        let (was_long_enough, ticks_before) = (self.is_long_enough(), ticks(self.held));
-        self.held += (now - self.seen_at).min(LONGEST_STEP);
-        self.seen_at = now;
-        match (was_long_enough, self.is_long_enough()) {
-            (false, true) => Some(Cue::Chime),
-            (false, false) if ticks(self.held) > ticks_before => Some(Cue::Tick),
-            _ => None,
-        }
-    }
-
-    fn next_look(&self, now: Time) -> Time {
-        let step = PRESS_TICK.as_millis() as u64;
-        // In step with the press, so that ticks and the chime fall on time.
-        now + Duration::from_millis(step - self.held.as_millis() as u64 % step)
-    }
-}
-
 #[derive(Debug, Default)]
 pub(super) struct Gestures {
     pub stop_keys: usize,
     pub paused: bool,
     pub notice: Option<&'static str>,
     keyboards: BTreeMap<InputId, Keyboard>,
-    /// Inputs that went away with their octave moved, and may come back with it anywhere.
-    left_moved: Vec<String>,
+    /// The keyboard was lent to other programs, and no C has been tapped since. A transposed
+    /// black key can send a white note, and a C that arrives as a C rules that out. It is kept
+    /// here because a pause disconnects the keyboard.
+    may_be_transposed: bool,
     question: Option<Question>,
     arms_at: Time,
     press: Option<Press>,
@@ -135,11 +103,7 @@ impl Gestures {
 
     pub fn connect(&mut self, now: Time, input: InputId, info: InputInfo) {
         self.disconnect(now, input);
-        let mut keyboard = Keyboard::new(info);
-        keyboard.off_centre =
-            keyboard.can_recentre() && self.left_moved.contains(&keyboard.info.name);
-        self.left_moved.retain(|name| *name != keyboard.info.name);
-        self.keyboards.insert(input, keyboard);
+        self.keyboards.insert(input, Keyboard::new(info));
     }
 
     pub fn change_profile(&mut self, now: Time, input: InputId, profile: Profile) {
@@ -150,9 +114,18 @@ impl Gestures {
 
     pub fn disconnect(&mut self, now: Time, input: InputId) {
         self.cancel_keys(now, input);
-        if let Some(keyboard) = self.keyboards.remove(&input).filter(Keyboard::has_moved) {
-            self.left_moved.push(keyboard.info.name);
-        }
+        // Even one that was released: a slap in its quiet would go unheard.
+        self.press.take_if(|press| press.input == input);
+        self.keyboards.remove(&input);
+    }
+
+    pub fn ask_for_c(&mut self) {
+        self.may_be_transposed = true;
+    }
+
+    /// Whether this keyboard takes no yes until a C is tapped on it.
+    pub fn needs_c(&self, keyboard: &Keyboard) -> bool {
+        self.may_be_transposed && !keyboard.info.on_screen
     }
 
     pub fn question(&self) -> Option<Question> {
@@ -177,25 +150,26 @@ impl Gestures {
 
     /// The keys have just meant something else. Nothing arms until they have all been up a while.
     pub fn wait_for_silence(&mut self, now: Time, counts_pedal: bool) {
-        self.playing.begin(now, counts_pedal);
+        self.playing = Playing::after_grant(now, counts_pedal);
     }
 
     /// Lets time pass. It must come before whatever else happens at `now`.
     pub fn advance(&mut self, now: Time) -> Option<Cue> {
         let is_pedal_down = self.keyboards().any(|keyboard| keyboard.is_down(Button::Pedal));
-        if self.keys_down() > 0 || (is_pedal_down && self.playing.counts_pedal) {
-            self.playing.sound(now);
-        }
-        if self.playing.ends_at().is_some_and(|end| end <= now) {
-            self.playing.forget();
-        }
-        let cue = self.press.as_mut().and_then(|press| press.go_on(now));
-        if self.press.as_ref().is_some_and(|press| now - press.started > LONGEST_PRESS) {
-            self.notice = Some("The key was down for over 5 s, so it does not count. Press again.");
+        self.playing.advance(now, self.keys_down() > 0, is_pedal_down);
+        let cue = self.press.as_mut().and_then(|press| press.advance(now));
+        if let Some(press) = self.press.as_ref().filter(|press| press.is_too_long(now)) {
+            self.notice = Some(match press.button {
+                Button::Pedal => "The pedal was down too long for a tap. Tap it again.",
+                Button::Key { .. } => {
+                    "The key was down for over 5 s, so it does not count. Press again."
+                }
+            });
             self.spoil_press(now);
         }
         let is_silent = |keyboard: &Keyboard| keyboard.silent_at.is_some_and(|at| at <= now);
-        while let Some((&input, keyboard)) = self.keyboards.iter_mut().find(|(_, it)| is_silent(it))
+        while let Some((&input, keyboard)) =
+            self.keyboards.iter_mut().find(|(_, keyboard)| is_silent(keyboard))
         {
             (keyboard.silent_at, keyboard.has_lapsed) = (None, true);
             self.cancel_keys(now, input);
@@ -203,8 +177,18 @@ impl Gestures {
         cue.filter(|_| self.press.is_some())
     }
 
+    /// The yes of a press whose quiet has passed.
+    pub fn take_yes(&mut self, now: Time) -> Option<Said> {
+        let Press { input, question, pick, gesture, .. } =
+            self.press.take_if(|press| press.is_complete(now))?;
+        if question != Question::Reset {
+            self.playing.count_yes();
+        }
+        Some(Said::Yes(Approval { question, pick, source: self.source(input, gesture) }))
+    }
+
     pub fn next_deadline(&self, now: Time) -> Option<Time> {
-        let press = self.press.as_ref().map(|press| press.next_look(now));
+        let press = self.press.as_ref().map(|press| press.next_deadline(now));
         let arming =
             self.question.and(Some(self.arms_at)).into_iter().chain(self.playing.ends_at());
         let sensing = self.keyboards().filter_map(|keyboard| keyboard.silent_at);
@@ -231,7 +215,10 @@ impl Gestures {
         match touch {
             _ if self.paused => None,
             Touch::Down { button, velocity } => self.down(now, input, button, velocity, armed),
-            Touch::Up(button) => self.up(now, input, button),
+            Touch::Up(button) => {
+                self.up(now, input, button);
+                None
+            }
             Touch::Slid { position, .. } if matches!(self.question, Some(Question::Value(_))) => {
                 self.position = Some(position);
                 None
@@ -239,16 +226,18 @@ impl Gestures {
             Touch::Slid { strip_down: false, .. } | Touch::Rested => None,
             Touch::Slid { strip_down: true, .. } => {
                 self.spoil_press(now);
-                let applies = armed && self.question != Some(Question::Reset);
+                let is_music = self.playing.wait() == Some(Wait::Melody);
+                let applies = armed && !is_music && self.question != Some(Question::Reset);
                 applies.then(|| Said::HandBack(self.source(input, Gesture::Strip)))
             }
             Touch::DownAgain => {
                 self.spoil_press(now);
-                self.playing.stray(now);
+                self.playing.count_stray(now, now);
                 self.is_chord().then(|| self.chord(input)).flatten()
             }
             Touch::Cancelled => {
-                self.press.take_if(|press| press.input == input);
+                // Some keyboards follow the last key's release with "all notes off".
+                self.press.take_if(|press| press.input == input && press.is_down());
                 None
             }
         }
@@ -270,53 +259,46 @@ impl Gestures {
         let is_key = button != Button::Pedal;
         let alone = self.press.is_none() && self.keys_down() == usize::from(is_key);
         self.spoil_press(now);
-
-        let recentred = is_key && self.keyboards.get_mut(&input)?.try_recentre();
+        self.playing.break_silence(now);
         if is_key && self.is_chord() {
             return self.chord(input);
         }
-        if recentred {
-            self.notice = Some("The keyboard is re-centred.");
-            self.playing.forget();
-            return None;
-        }
 
-        let question = self.question.filter(|_| armed);
-        let meaning =
-            question.map(|question| meaning(question, &self.keyboards[&input], button, velocity));
-        self.notice = match (question, meaning) {
-            (Some(Question::Value(_)), Some(Meaning::Yes(_))) if self.position.is_none() => {
-                Some("Set the number with a strip or knob first, then tap.")
+        let keyboard = &self.keyboards[&input];
+        let needs_c = self.needs_c(keyboard);
+        let asked =
+            self.question.map(|question| (question, meaning(question, keyboard, button, velocity)));
+        self.notice = match (asked, self.playing.wait()) {
+            _ if needs_c && alone && button.is_c() => {
+                self.may_be_transposed = false;
+                Some("That C shows that the keyboard is not transposed. It can say yes again.")
             }
-            (Some(question), Some(Meaning::Yes(pick))) if alone => {
-                self.press = Some(Press {
-                    input,
-                    button,
-                    question,
-                    pick,
-                    started: now,
-                    seen_at: now,
-                    held: Duration::ZERO,
-                });
-                self.notice = None;
-                return None;
-            }
-            (_, Some(Meaning::No(gesture))) => {
+            (None, _) => None,
+            (Some((_, Meaning::No(gesture))), _) if armed => {
                 self.notice = (gesture == Gesture::Slam).then_some(SLAM_NOTICE);
                 return Some(Said::No(self.source(input, gesture)));
             }
-            (_, Some(Meaning::Yes(_))) => {
-                Some("Another key was down. Lift every key, then press just one.")
+            (Some((_, Meaning::Nothing(why))), _) => Some(why),
+            (Some((_, Meaning::Yes(_))), _) if needs_c => {
+                Some("After a pause, tap any C first, to show that the keyboard is not transposed.")
             }
-            (_, Some(Meaning::Nothing(why))) => Some(why),
-            _ if self.question.is_none() => None,
-            _ if self.playing.is_active() => {
-                Some("That sounds like playing. Keys count again after 1.5 s of silence.")
+            (Some((_, Meaning::Yes(_))), Some(wait)) | (_, Some(wait @ Wait::AfterGrant)) => {
+                Some(wait.notice())
             }
-            _ => Some("That press came too early to count. Press again."),
+            _ if !armed => Some("That press came too early to count. Press again."),
+            (Some((Question::Value(_), _)), _) if self.position.is_none() => {
+                Some("Set the number with a strip or knob first, then tap.")
+            }
+            (Some((question, Meaning::Yes(pick))), None) if alone => {
+                let on_screen = keyboard.info.on_screen;
+                self.press = Some(Press::new(now, (input, button), on_screen, question, pick));
+                self.notice = None;
+                return None;
+            }
+            _ => Some("Another key was down. Lift every key, then press just one."),
         };
         if is_key {
-            self.playing.stray(now);
+            self.playing.count_stray(now, now);
         }
         None
     }
@@ -333,33 +315,34 @@ impl Gestures {
         is_new.then(|| Said::Stop(self.source(input, Gesture::Chord)))
     }
 
-    fn up(&mut self, now: Time, input: InputId, button: Button) -> Option<Said> {
-        let press =
-            self.press.as_ref().filter(|press| (press.input, press.button) == (input, button))?;
-        if !press.is_long_enough() {
-            self.notice =
-                Some("Too short. This needs a hold: keep the key down for 1.5 s, then let go.");
-            self.spoil_press(now);
-            return None;
+    fn up(&mut self, now: Time, input: InputId, button: Button) {
+        self.playing.break_silence(now);
+        let is_lifted = |press: &&mut Press| (press.input, press.button) == (input, button);
+        let Some(press) = self.press.as_mut().filter(is_lifted) else { return };
+        if press.is_long_enough() {
+            press.pick = self.position.map_or(press.pick, Pick::Position);
+            return press.release(now);
         }
-        let Press { question, pick, .. } = self.press.take()?;
-        let gesture = match question {
-            Question::Hold(_) | Question::Reset => Gesture::Hold,
-            _ if button == Button::Pedal => Gesture::Pedal,
-            _ => Gesture::Tap,
-        };
-        let pick = self.position.map_or(pick, Pick::Position);
-        Some(Said::Yes(Approval { question, pick, source: self.source(input, gesture) }))
+        self.notice = Some(match press.gesture {
+            Gesture::Hold => {
+                "Too short. This needs a hold: keep the key down for 1.5 s, then let go."
+            }
+            _ => "That was too brief to be a press. Press again.",
+        });
+        self.spoil_press(now);
     }
 
     fn spoil_press(&mut self, now: Time) {
-        if self.press.take().is_some_and(|press| press.button != Button::Pedal) {
-            self.playing.stray(now);
+        if let Some(press) = self.press.take().filter(|press| press.button != Button::Pedal) {
+            self.playing.count_stray(press.started, now);
         }
     }
 
+    /// Whether the keys speak to the question. That is enough for a no, even amid music.
     fn is_armed(&self, now: Time) -> bool {
-        self.question.is_some() && now >= self.arms_at && !self.playing.is_active()
+        self.question.is_some()
+            && now >= self.arms_at
+            && self.playing.wait() != Some(Wait::AfterGrant)
     }
 
     pub fn keys_down(&self) -> usize {
@@ -369,6 +352,11 @@ impl Gestures {
     fn source(&self, input: InputId, gesture: Gesture) -> Source {
         let info = &self.keyboards[&input].info;
         Source::keys(gesture, &info.name, info.verified)
+    }
+
+    pub fn inputs_status(&self) -> Vec<status::Input> {
+        let status = |keyboard: &Keyboard| keyboard.status().with_needs_c(self.needs_c(keyboard));
+        self.keyboards().map(status).collect()
     }
 
     pub fn status(&self, now: Time) -> Option<status::Gesture> {
@@ -383,7 +371,9 @@ impl Gestures {
             Some(press) if press.is_long_enough() => Phase::Release,
             Some(_) => Phase::Holding,
             None if self.keys_down() > 0 => Phase::KeysDown,
-            None if self.is_armed(now) && !self.paused => Phase::Ready,
+            None if self.is_armed(now) && self.playing.wait().is_none() && !self.paused => {
+                Phase::Ready
+            }
             None => Phase::Arming,
         };
         let held = self.press.as_ref().map_or(0, |press| press.held.as_millis() as u64);

@@ -33,6 +33,12 @@ pub(super) enum Button {
     Pedal,
 }
 
+impl Button {
+    pub fn is_c(self) -> bool {
+        matches!(self, Self::Key { note, .. } if white_key_number(note) == Some(1))
+    }
+}
+
 /// What a message did to the input.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Touch {
@@ -59,7 +65,8 @@ pub(super) enum Touch {
 pub(super) enum Side {
     Yes,
     No,
-    OutOfRange,
+    /// A white key left of the split.
+    Neither,
 }
 
 #[derive(Debug)]
@@ -69,9 +76,6 @@ pub(super) struct Keyboard {
     pedal_down: bool,
     strip_down: bool,
     controls: BTreeMap<Control, u16>,
-    /// How many semitones the last re-centring moved the profile's notes.
-    shift: i16,
-    pub off_centre: bool,
     /// When it counts as gone, once it has sent active sensing.
     pub silent_at: Option<Time>,
     /// That time has come, and it has not been heard since.
@@ -86,8 +90,6 @@ impl Keyboard {
             pedal_down: false,
             strip_down: false,
             controls: BTreeMap::new(),
-            shift: 0,
-            off_centre: false,
             silent_at: None,
             has_lapsed: false,
         }
@@ -103,7 +105,6 @@ impl Keyboard {
         match message {
             Message::NoteOn { channel, note, velocity } if counts(channel) => {
                 let button = Button::Key { note, channel };
-                self.off_centre |= self.side(note) == Side::OutOfRange;
                 Some(if self.keys_down.insert(button) {
                     Touch::Down { button, velocity }
                 } else {
@@ -155,9 +156,9 @@ impl Keyboard {
         f64::from(*value) / f64::from(BEND_AT_REST) - 1.0
     }
 
-    /// Whatever the layout, and only while the halves are where the person thinks.
+    /// Whatever the layout.
     pub fn is_on_right_half(&self, note: u8) -> bool {
-        !self.off_centre && note >= self.shifted(self.info.profile.split_note)
+        note >= self.info.profile.split_note
     }
 
     pub fn is_slam(&self, velocity: u8) -> bool {
@@ -181,55 +182,19 @@ impl Keyboard {
         })
     }
 
+    /// Octave buttons move every note and send nothing, so a key's colour is all that is sure.
+    /// That is why a no goes by colour alone: no shift can turn it into a yes.
     pub fn side(&self, note: u8) -> Side {
-        let is_yes = match self.split() {
-            None => white_key_number(note).is_some(),
-            Some(_) if self.range().is_some_and(|(low, high)| !(low..=high).contains(&note)) => {
-                return Side::OutOfRange;
-            }
-            Some(split) => note >= split,
-        };
-        if is_yes { Side::Yes } else { Side::No }
-    }
-
-    /// Moves the split if the lowest and highest keys, and no others, are down.
-    ///
-    /// Only those two can be as far apart as the range is wide, whatever the octave.
-    pub fn try_recentre(&mut self) -> bool {
-        let (Some((lowest, highest)), Some(_)) = (self.info.profile.range, self.split()) else {
-            return false;
-        };
-        match self.notes_down().collect::<Vec<_>>()[..] {
-            [low, high] if high - low == highest - lowest => {
-                self.shift = i16::from(low) - i16::from(lowest);
-                self.off_centre = false;
-                true
-            }
-            _ => false,
+        match white_key_number(note) {
+            None => Side::No,
+            Some(_) if self.split().is_some_and(|split| note < split) => Side::Neither,
+            Some(_) => Side::Yes,
         }
-    }
-
-    /// Whether the octave is known to be anywhere but where the profile has it.
-    pub fn has_moved(&self) -> bool {
-        self.off_centre || self.shift != 0
-    }
-
-    /// Whether a moved octave could be put right, which takes a range and a split.
-    pub fn can_recentre(&self) -> bool {
-        self.range().is_some() && self.split().is_some()
     }
 
     fn split(&self) -> Option<u8> {
         let profile = &self.info.profile;
-        (profile.layout == Layout::Halves).then(|| self.shifted(profile.split_note))
-    }
-
-    fn range(&self) -> Option<(u8, u8)> {
-        self.info.profile.range.map(|(low, high)| (self.shifted(low), self.shifted(high)))
-    }
-
-    fn shifted(&self, note: u8) -> u8 {
-        (i16::from(note) + self.shift).clamp(0, 127) as u8
+        (profile.layout == Layout::Halves).then_some(profile.split_note)
     }
 
     pub fn status(&self) -> status::Input {
@@ -242,8 +207,7 @@ impl Keyboard {
             .with_on_screen(self.info.on_screen)
             .with_profile(protocol::text::line(&self.info.profile.name, 200))
             .with_split_note(self.split())
-            .with_range(self.range())
-            .with_off_centre(self.off_centre)
+            .with_range(self.info.profile.range)
             .with_keys_down(self.notes_down().collect::<Vec<_>>())
             .with_pedal_down(self.pedal_down)
             .with_controls(controls.collect::<BTreeMap<_, _>>())

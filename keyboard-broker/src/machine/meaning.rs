@@ -6,10 +6,10 @@ use super::gestures::Question;
 use super::keyboard::{Button, Keyboard, Side, white_key_number};
 use crate::audit::Gesture;
 
-pub(super) const SLAM_NOTICE: &str = "That was a slam, which means no. Press gently to approve. If this keyboard \
-    has one fixed velocity, set \"fixed_velocity\" in its profile.";
-const OFF_CENTRE_NOTICE: &str =
-    "The octave has moved. Press the lowest and highest keys together to re-centre.";
+pub(super) const SLAM_NOTICE: &str = "That was a slam, which is never a yes. Press gently to approve. If this \
+    keyboard has one fixed velocity, set \"fixed_velocity\" in its profile.";
+const LEFT_KEY_NOTICE: &str = "White keys left of the split do nothing. Black keys say no, and \
+    white keys right of the split say yes.";
 
 /// What a yes picks, beyond saying yes.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +21,7 @@ pub(super) enum Pick {
     Note(PlayedNote),
 }
 
+#[derive(Clone, Copy)]
 pub(super) enum Meaning {
     Yes(Pick),
     No(Gesture),
@@ -36,9 +37,6 @@ pub(super) fn meaning(
 ) -> Meaning {
     let Button::Key { note, .. } = button else {
         return match question {
-            Question::Tap(_) | Question::Value(_) if keyboard.off_centre => {
-                Meaning::Nothing(OFF_CENTRE_NOTICE)
-            }
             Question::Tap(_) | Question::Value(_) => Meaning::Yes(Pick::Nothing),
             _ => Meaning::Nothing("The pedal only taps. This needs a key."),
         };
@@ -47,18 +45,20 @@ pub(super) fn meaning(
     match (question, keyboard.side(note)) {
         (Question::Note(_), _) => Meaning::Yes(Pick::Note(PlayedNote::new(note, velocity))),
         (Question::Choice(_, options), _) => match white_key_number(note) {
+            Some(_) if slam => Meaning::Nothing(SLAM_NOTICE),
             Some(number) if number <= options => Meaning::Yes(Pick::Option(number)),
             Some(_) => {
                 Meaning::Nothing("That key has no option. C is the first; a black key declines.")
             }
             None => Meaning::No(Gesture::NoKey),
         },
-        (_, Side::OutOfRange) => Meaning::Nothing(OFF_CENTRE_NOTICE),
-        (Question::Reset, Side::No) => Meaning::Nothing("Hold a yes key to clear the stop."),
-        (Question::Reset, Side::Yes) if slam => Meaning::Nothing(SLAM_NOTICE),
+        (Question::Reset, Side::No | Side::Neither) => {
+            Meaning::Nothing("Hold a yes key to clear the stop.")
+        }
         (_, Side::No) => Meaning::No(Gesture::NoKey),
+        (_, Side::Neither) => Meaning::Nothing(LEFT_KEY_NOTICE),
         (Question::Hold(_), Side::Yes) if slam => Meaning::No(Gesture::Slam),
-        (_, Side::Yes) if keyboard.off_centre => Meaning::Nothing(OFF_CENTRE_NOTICE),
+        (_, Side::Yes) if slam => Meaning::Nothing(SLAM_NOTICE),
         (_, Side::Yes) => Meaning::Yes(Pick::Nothing),
     }
 }

@@ -146,6 +146,9 @@ impl Machine {
             Event::Stop(by) => self.latch(by),
             Event::FinishStop(by) => self.finish_stop(by),
             Event::SetPaused(paused) => {
+                if paused {
+                    self.gestures.ask_for_c();
+                }
                 self.paused_for_good = paused;
                 self.borrowers.retain(|_| paused);
             }
@@ -234,6 +237,11 @@ impl Machine {
         }
         self.advance_devices(gap > STALL);
         self.put_question();
+        // Last, so that a timeout, a stall or a stop has had its chance to void the press.
+        if let Some(yes) = self.gestures.take_yes(now) {
+            self.obey(yes);
+            self.put_question();
+        }
         self.advance_buddy(gap > STALL);
     }
 

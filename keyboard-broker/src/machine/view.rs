@@ -4,7 +4,6 @@ use protocol::events::KeyEvent;
 use protocol::status::{Broker, Waiting};
 use protocol::{Request, Status};
 
-use super::keyboard::Keyboard;
 use super::{Machine, Time};
 
 impl Machine {
@@ -15,7 +14,7 @@ impl Machine {
 
     /// The state as of the last event.
     pub fn status(&self) -> Status {
-        let inputs: Vec<_> = self.gestures.keyboards().map(Keyboard::status).collect();
+        let inputs = self.gestures.inputs_status();
         let queue = self.queue.iter().map(|asked| {
             Waiting::default()
                 .with_id(asked.id)

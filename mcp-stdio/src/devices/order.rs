@@ -78,7 +78,7 @@ fn action_of(order: &Order) -> Option<&str> {
 }
 
 fn role_of(order: &Order) -> (Role, &'static str) {
-    const HOLD: &str = "the keyboard: hold a yes key, or press a no key";
+    const HOLD: &str = "the keyboard: hold a yes key, or press a black key";
     match order {
         Order::Bind { control, .. } => (Role::Binding { control: control.clone() }, HOLD),
         Order::Adopt => (Role::Call, HOLD),
@@ -90,7 +90,7 @@ fn role_of(order: &Order) -> (Role, &'static str) {
             Role::Supervision,
             "the keyboard: hold a yes key and let go, then press one and keep it down",
         ),
-        _ => (Role::Call, "the keyboard: a yes key (held, for a motion) or a no key"),
+        _ => (Role::Call, "the keyboard: a yes key (held, for a motion) or a black key"),
     }
 }
 

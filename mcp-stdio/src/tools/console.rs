@@ -18,7 +18,7 @@ use crate::devices::outcome::{self, Stop};
 use crate::reason::{Reason, Unanswered};
 
 pub const INSTRUCTIONS: &str = "You may latch the stop, but only the person can clear it, by \
-    holding a right-half key for 1.5 s.";
+    holding a white right-half key for 1.5 s.";
 
 /// Opening the screen for its keys restarts the broker, which should not end a wait for a hold.
 const RESTART_PATIENCE: Duration = Duration::from_secs(3);

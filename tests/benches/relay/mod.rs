@@ -6,6 +6,7 @@ use std::process::Command;
 
 use end_to_end::keys::YES;
 use end_to_end::{Console, Keys, Program, Reply, Watch};
+use protocol::gestures::QUIET;
 use protocol::status::Phase;
 
 use crate::{median_ms, output, start, time};
@@ -117,15 +118,13 @@ fn release_to_exit() {
             start(&mut relay, &console.call("touch marker").permission_request().to_string());
         broker.wait_for_phase(Phase::Ready);
         broker.down(YES);
-        broker.wait_for("the key to be down", |status| {
-            status.input.as_ref().is_some_and(|input| input.keys_down == [YES])
-        });
+        broker.wait_for_phase(Phase::Release);
         let (taken, reply) = time(|| {
             broker.up(YES);
             output(hook)
         });
         assert_eq!(Reply::parse(&reply).decision(), Some("allow"));
-        times.push(taken);
+        times.push(taken.saturating_sub(QUIET));
 
         let entry = console.audit().last().unwrap().to_string();
         let write = || floor_file.write_all(entry.as_bytes()).and_then(|()| floor_file.sync_all());
@@ -136,7 +135,7 @@ fn release_to_exit() {
     let (median, floor) = (median_ms(&mut times), median_ms(&mut floor_times));
     let worst = times.iter().max().unwrap().as_secs_f64() * 1e3;
     println!(
-        "| key release to the relay's exit, median of {APPROVALS} | {median:.2} ms (worst {worst:.2}) | write and fsync: {floor:.2} ms | 15 ms |"
+        "| key release to the relay's exit, less the {QUIET:?} of quiet, median of {APPROVALS} | {median:.2} ms (worst {worst:.2}) | write and fsync: {floor:.2} ms | 15 ms |"
     );
 }
 

@@ -118,8 +118,7 @@ fn a_broker_that_dies_in_mid_drive_leaves_an_unknown_outcome() {
     let (mut brain, _) = before_the_yes(&mut desk, &[]);
     desk.on_drive(desk.broker.process.pid(), Signal::KILL);
     // Not `tap`, which would wait for the dead broker to show that it took it.
-    desk.broker.wait_for_phase(protocol::status::Phase::Ready);
-    desk.broker.press(end_to_end::keys::YES);
+    desk.broker.play(end_to_end::keys::YES);
     let output = brain.process.finish().failure();
     assert!(output.contains("unknown"), "{output}");
     restart_broker(&mut desk);

@@ -216,6 +216,6 @@ fn can_approve(press: &Press, needs: Needs) -> bool {
     press.frozen <= FREEZE_THAT_VOIDS
         && match needs {
             Needs::Hold => press.touch == Touch::Clean && held >= HOLD,
-            _ => press.touch != Touch::NotYes,
+            _ => press.touch == Touch::Clean,
         }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use end_to_end::Keys;
 use end_to_end::keys::{SLAP, YES, note_off, note_on};
 use protocol::Status;
+use protocol::gestures::QUIET;
 
 use crate::person::{Button, Finger, approve, next_question};
 use crate::signals::{freeze, thaw};
@@ -163,7 +164,7 @@ fn sleep(world: &mut World) -> bool {
 fn crash(world: &mut World) {
     let finger = Finger::down(world, Button::Yes).hold_on(world);
     finger.lift(world);
-    thread::sleep(Duration::from_micros(world.random.u64(..2000)));
+    thread::sleep(QUIET + Duration::from_micros(world.random.u64(..2000)));
     world.replace_broker();
     finger.finish(world);
 }

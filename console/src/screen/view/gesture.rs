@@ -13,11 +13,11 @@ use super::{Theme, grant};
 use crate::screen::app::App;
 use crate::screen::keys::Finger;
 
-/// What the yes keys and the no keys are called in this layout.
-pub fn key_names(status: &Status) -> (&'static str, &'static str) {
+/// What a yes key is called in this layout.
+pub fn yes_key(status: &Status) -> &'static str {
     match &status.input {
-        Some(input) if input.split_note.is_none() => ("a white key", "a black key"),
-        _ => ("a right-hand key", "a left-hand key"),
+        Some(input) if input.split_note.is_none() => "a white key",
+        _ => "a white right-hand key",
     }
 }
 
@@ -36,8 +36,8 @@ pub fn prompt(app: &App, theme: Theme, width: u16, now: Instant) -> Vec<Line<'st
         };
         return hanging("", fix, theme.caution().bold(), width);
     }
-    if status.input.as_ref().is_some_and(|input| input.off_centre) && !app.has_keys {
-        let fix = "The octave has moved. Press the lowest and highest keys together.";
+    if status.input.as_ref().is_some_and(|input| input.needs_c) && !app.has_keys {
+        let fix = "TAP any C before the next yes. If this stays, turn transposing off.";
         return hanging("", fix, theme.caution().bold(), width);
     }
     if let Some(grant) = app.grant() {
@@ -116,7 +116,7 @@ fn instruction(app: &App, status: &Status, gesture: Gesture, theme: Theme) -> (S
 }
 
 fn wanted(app: &App, status: &Status, wants: Wants, aim: &str) -> String {
-    let (yes, no) = key_names(status);
+    let yes = yes_key(status);
     let (verb, keys, by_release, by_enter) = match wants {
         Wants::Note => ("TAP", "any one key", "tap y", "y, then Enter"),
         Wants::Tap | Wants::Value => ("TAP", yes, "tap y", "y, then Enter"),
@@ -131,7 +131,7 @@ fn wanted(app: &App, status: &Status, wants: Wants, aim: &str) -> String {
         }
         _ if status.estop || wants == Wants::Note => format!("{verb} {keys} to {aim}."),
         Wants::Choice => format!("{verb} {keys} to {aim}. A black key declines."),
-        _ => format!("{verb} {keys} to {aim}, or press {no} for no."),
+        _ => format!("{verb} {keys} to {aim}, or a black key for no."),
     }
 }
 

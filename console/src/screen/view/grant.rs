@@ -24,7 +24,9 @@ pub fn explanation(app: &App, grant: &Grant) -> Vec<(&'static str, String)> {
         )];
     }
     let hows = match app.has_keys {
-        true => ["↑, or click a white yes key", "↓, or click a black yes key", "← and →"],
+        true => {
+            ["↑, or click a white right-hand key", "↓, or click a black right-hand key", "← and →"]
+        }
         false => [
             "a white right-hand key; harder is faster",
             "a black right-hand key",
@@ -60,7 +62,7 @@ pub fn prompt(
     let to_halt = if is_latched { "Press Enter" } else { "Let go" };
     let (words, style) = match grant.kind {
         GrantKind::AwaitingKey => {
-            let (yes, _) = gesture::key_names(status);
+            let yes = gesture::yes_key(status);
             let or = if app.has_keys { "y" } else { "the pedal" };
             (format!("PRESS {yes} (or {or}) now, and keep it down."), theme.caution().bold())
         }

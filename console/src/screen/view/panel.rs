@@ -184,10 +184,10 @@ impl Panel {
             return self.offer_keys(app.is_local, "Press v for on-screen keys.");
         }
         self.title = "Nothing is waiting";
-        let (yes, no) = gesture::key_names(status);
+        let yes = gesture::yes_key(status);
         let slap = format!("{} keys at once: emergency stop", status.broker.stop_keys);
         for (gesture, meaning) in [
-            ("Tap   ", format!("{yes}: yes; {no}: no")),
+            ("Tap   ", format!("{yes}: yes; any black key: no")),
             ("Hold  ", format!("{yes}, then let go: yes to something dangerous")),
             ("Slap  ", slap),
         ] {

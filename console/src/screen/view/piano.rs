@@ -88,12 +88,12 @@ pub fn draw(buffer: &mut Buffer, area: Rect, app: &App, status: &Status, theme: 
 
     let is_choice = status.gesture.is_some_and(|gesture| gesture.wants == Wants::Choice);
     let split = input.split_note.filter(|_| !is_choice);
-    let is_yes = |note| split.map_or(!is_black(note), |split| note >= split);
+    let is_right = |note| split.is_none_or(|split| note >= split);
     for &(place, control) in &piano.0 {
         let (is_down, surface) = match control {
             Control::Note(note) => (
                 status.inputs.iter().any(|input| input.keys_down.contains(&note)),
-                Surface::Key { is_black: is_black(note), is_yes: is_yes(note) },
+                Surface::Key { is_black: is_black(note), is_right: is_right(note) },
             ),
             Control::Pedal => (status.inputs.iter().any(|input| input.pedal_down), Surface::Rubber),
             Control::Pitch(position) => (is_in_row(app.keys.pitch(), position), Surface::Rubber),
@@ -117,8 +117,16 @@ pub fn draw(buffer: &mut Buffer, area: Rect, app: &App, status: &Status, theme: 
     label("mod", theme.quiet(), &|it| matches!(it, Control::Mod(_)));
     label("pedal", theme.quiet(), &|it| it == Control::Pedal);
     if split.is_some() {
-        label("no", theme.danger(), &|it| matches!(it, Control::Note(note) if !is_yes(note)));
-        label("yes", theme.good(), &|it| matches!(it, Control::Note(note) if is_yes(note)));
+        label(
+            "any black: no",
+            theme.danger(),
+            &|part| matches!(part, Control::Note(note) if !is_right(note)),
+        );
+        label(
+            "white: yes",
+            theme.good(),
+            &|part| matches!(part, Control::Note(note) if is_right(note)),
+        );
     } else {
         let words = if is_choice { "white chooses, black declines" } else { "white yes, black no" };
         label(words, theme.quiet(), &|it| matches!(it, Control::Note(_)));
@@ -160,7 +168,7 @@ fn is_black(note: u8) -> bool {
 
 #[derive(Clone, Copy)]
 enum Surface {
-    Key { is_black: bool, is_yes: bool },
+    Key { is_black: bool, is_right: bool },
     Rubber,
 }
 
@@ -175,8 +183,9 @@ impl Surface {
     ) {
         // Colours are from the fixed part of the palette, so that white keys stay white.
         let (shade, paper, ink) = match (self, is_down) {
-            (Self::Key { is_yes: true, .. }, true) => ("▒", 77, 235),
-            (Self::Key { is_yes: false, .. }, true) => ("▒", 203, 235),
+            (Self::Key { is_black: true, .. }, true) => ("▒", 203, 235),
+            (Self::Key { is_right: true, .. }, true) => ("▒", 77, 235),
+            (Self::Key { is_right: false, .. }, true) => ("▒", 248, 235),
             (Self::Key { is_black: true, .. }, false) => ("█", 236, 255),
             (Self::Key { is_black: false, .. }, false) => (" ", 254, 241),
             (Self::Rubber, true) => ("▓", 245, 235),

@@ -256,7 +256,7 @@ fn the_devices_stand_beside_a_request_unless_it_needs_their_room() {
     let devices = [car(0.0, 0.0, 0.0, "run"), unplugged("arm")];
     let short = screen(asking(push(), 1).with_devices(devices.clone()));
     for text in
-        ["make && git push -f", "HOLD a right", "servos 90° 45°", "arm: offline", "Plug it in."]
+        ["make && git push -f", "HOLD a white", "servos 90° 45°", "arm: offline", "Plug it in."]
     {
         assert!(short.contains(text), "{text}:\n{short}");
     }
@@ -275,7 +275,7 @@ fn a_stop_that_is_not_confirmed_shows_at_any_size() {
 #[test]
 fn a_grant_says_what_to_do_now() {
     for (kind, text) in [
-        (GrantKind::AwaitingKey, "PRESS a right-hand key (or y) now"),
+        (GrantKind::AwaitingKey, "PRESS a white right-hand key (or y) now"),
         (GrantKind::Supervision, "KEEP the key down. Let go to halt."),
         (GrantKind::Supervision, "0:42 left"),
         (GrantKind::Binding, "⇄ mod_strip"),

@@ -13,7 +13,7 @@ timelines! {
         light adopt +300 tap:E4 do:SET_ON => waiting rejected/denied
         light policy:free adopt => waiting
         light adopt disk:full approve disk:good do:SET_ON => rejected/failed rejected/denied
-        light adopt approve do:SET_ON +300 tap:E4 => done running | set("ON")
+        light adopt approve do:SET_ON +930 tap:E4 => done running | set("ON")
         light adopted adopt => done
         light policy:deny adopt => rejected/denied
         heater policy:deny adopt => waiting

@@ -40,9 +40,9 @@ timelines! {
         buddy slow ask ask fast +900 slow deny:1 +3000 A => no waiting"
 
     the_first_answer_wins: "
-        buddy ask ask +900 tap:C3 late +900 A => no waiting
+        buddy ask ask +900 tap:C#3 late +900 A => no waiting
         buddy ask ask +900 tap:E4 +2100 A => yes yes
-        buddy ask ask +900 down:E4 B +50 up:E4 => no waiting
+        buddy ask ask +900 down:E4 B +50 up:E4 +70 => no waiting
         buddy ask ask +900 A +1499 tap:E4 => yes waiting
         buddy ask ask +900 A +1500 tap:E4 => yes yes"
 

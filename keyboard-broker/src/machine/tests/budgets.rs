@@ -36,11 +36,11 @@ timelines! {
     a_button_takes_a_tap_each_time: "
         project:button do:FLASH approve finish do:FLASH => done waiting | flash()
         project:button policy:free do:FLASH approve finish do:FLASH => done waiting | flash()
-        project:button do:FLASH approve finish do:FLASH +300 tap:E4 => done running | flash()x2"
+        project:button do:FLASH approve finish do:FLASH +930 tap:E4 => done running | flash()x2"
 
     the_policy_can_only_make_them_stricter: "
         project policy:free do:FLASH do:ERASE +300 tap:E4 => waiting waiting
-        project do:FLASH approve finish policy:hold do:FLASH +300 tap:E4 => done waiting | flash()
+        project do:FLASH approve finish policy:hold do:FLASH +930 tap:E4 => done waiting | flash()
         project do:FLASH approve finish policy:deny do:FLASH => done rejected/denied | flash()"
 
     a_stop_refuses_the_next_and_lets_this_one_finish: "
@@ -58,7 +58,7 @@ fn what_is_left_is_in_the_question_and_the_state() {
 #[test]
 fn the_command_to_run_by_hand_is_given_only_when_nobody_can_be_asked() {
     assert!(Run::of("project unplug do:ERASE").last_report().message.ends_with("can run: wipe -a"));
-    assert!(!Run::of("project do:ERASE +300 down:C3").last_report().message.contains("wipe"));
+    assert!(!Run::of("project do:ERASE +300 down:C#3").last_report().message.contains("wipe"));
 }
 
 #[test]

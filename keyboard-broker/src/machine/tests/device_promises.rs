@@ -37,7 +37,7 @@ const KEYS: &[&str] = &[
     "down:G4",
     "up:G4",
     "up:G4",
-    "tap:C3",
+    "tap:C#3",
     "cc:1=5",
     "cc:1=99",
     "cancel",

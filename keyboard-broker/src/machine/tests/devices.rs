@@ -22,7 +22,7 @@ timelines! {
         car do:STATE finish => done | state()"
 
     anything_but_a_yes_sends_nothing: "
-        car do:DRIVE_9_9_9 +300 down:C3 => rejected/denied
+        car do:DRIVE_9_9_9 +300 down:C#3 => rejected/denied
         car do:DRIVE_9_9_9 +300 down:E4@127 => rejected/denied
         car do:DRIVE_9_9_9 +300 bend:0 => rejected/denied
         car do:DRIVE_9_9_9 deny:1 => rejected/denied

@@ -22,7 +22,7 @@ timelines! {
         car do:LED_0_1_1_1 +300 tap:E4 canceljob => running done | led(0,1,1,1) CANCEL"
 
     resuming_takes_what_the_call_took: "
-        rover do:GO_9 approve pausejob resumejob +300 tap:E4 => running/paused done waiting | go(9) pause
+        rover do:GO_9 approve pausejob resumejob +930 tap:E4 => running/paused done waiting | go(9) pause
         rover do:GO_9 approve pausejob resumejob approve => running done done | go(9) pause resume
         rover do:GO_9 approve resumejob => running rejected/invalid | go(9)
         rover do:GO_9 approve pausejob policy:deny resumejob => running/paused done rejected/denied | go(9) pause

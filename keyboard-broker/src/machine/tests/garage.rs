@@ -220,7 +220,6 @@ impl Run {
                 self.send(Event::SetAdoptions(self.garage.adoptions.clone()));
             }
             "disowned" => self.send(Event::SetAdoptions(Adoptions::default())),
-            "approve" => ["+300", "hold:E4"].into_iter().for_each(|step| self.step(step)),
             _ => panic!("unknown step {verb}"),
         }
     }

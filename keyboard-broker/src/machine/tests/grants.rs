@@ -33,7 +33,7 @@ timelines! {
         car bind:pitchbend/DRIVE_{v}_{v}_9 approve bend:16383 ask:value +100 bend:8192 => running waiting | drive(180,180,9) STOP
         car bind:mod_wheel/DRIVE_{v}_{v}_9 approve teleop approve cc:1=127 => interrupted/manual running
         car bind:mod_wheel/SERVO_0_{v} approve teleop approve cc:1=127 => running running | servo(0,170)
-        car bind:mod_wheel/SERVO_0_{v} approve ask:value +300 cc:1=127 tap:E4 => running 30
+        car bind:mod_wheel/SERVO_0_{v} approve ask:value +930 cc:1=127 tap:E4 => running 30
         car bind:mod_wheel/SERVO_0_{v} approve bind:mod_wheel/SERVO_1_{v} approve cc:1=0 => done running | servo(1,60)"
 
     a_binding_ends_with_a_stop_its_client_or_its_device: "
@@ -49,12 +49,18 @@ timelines! {
         car teleop approve down:E4@1 +200 => running | drive(40,40,300) drive(80,80,300) drive(90,90,300)x3
         car teleop approve down:E4@127 +200 => running | drive(40,40,300) drive(80,80,300) drive(120,120,300) drive(160,160,300) drive(180,180,300)
         car teleop approve down:F#4@1 +60 up:F#4 +999 => running | drive(-40,-40,300) drive(-80,-80,300) STOP
-        car teleop approve down:E4@1 +60 down:F#4@1 +40 => running | drive(40,40,300) drive(80,80,300) drive(-40,-40,300)
-        car teleop approve down:E4@1,G4@1 up:E4 +50 up:G4 => running | drive(40,40,300) drive(80,80,300) STOP
+        car teleop approve down:E4@1 +60 up:E4 down:F#4@1 +40 => running | drive(40,40,300) drive(80,80,300) STOP drive(-40,-40,300)
         car teleop approve down:E4 up:E4 +10 down:E4 +39 => running | drive(40,40,300) STOP
         car teleop approve down:C3 +500 => running
+        car teleop approve down:C6 => running | drive(40,40,300)"
+
+    a_second_key_halts_in_any_octave: "
         car teleop approve down:E4 down:C3 +500 => running | drive(40,40,300) STOP
-        car teleop approve down:C6 +500 => running"
+        car teleop approve down:E5 down:C4 +500 => running | drive(40,40,300) STOP
+        car teleop approve down:E4 down:F#4 +500 => running | drive(40,40,300) STOP
+        car teleop approve down:E5 down:C4 up:E5 +500 => running | drive(40,40,300) STOP
+        car teleop approve down:E5 tap:C4 +500 tap:C4 => running | drive(40,40,300) STOP
+        car teleop approve down:E4,G4 up:E4,G4 +50 down:E4 => running | drive(40,40,300) STOP drive(40,40,300)"
 
     the_pitch_strip_steers: "
         car teleop approve bend:0 down:E4@1 +100 => running | drive(0,40,300) drive(0,80,300) drive(0,90,300)
@@ -74,7 +80,7 @@ timelines! {
         car teleop approve down:E4 leave:1 +500 => done | drive(40,40,300) STOP
         car teleop approve down:E4 unplug => interrupted/no_input | drive(40,40,300) STOP
         car teleop approve down:E4 car +500 => error/offline | drive(40,40,300) STOPx2
-        car teleop approve down:E4,G4,A4 +500 => interrupted/estop stopped | drive(40,40,300) ESTOP
+        car teleop approve down:E4,G4,A4 +500 => interrupted/estop stopped | drive(40,40,300) STOP ESTOP
         car policy:drive=deny teleop => rejected/denied"
 
     keys_that_drive_answer_nothing: "
@@ -84,7 +90,7 @@ timelines! {
         car policy:free teleop do:DRIVE_9_9_9 approve => running interrupted/manual | drive(9,9,9) STOP
         car teleop approve down:E4 leave:1 ask:danger +3000 up:E4 +100 hold:E4 => done waiting | drive(40,40,300) STOP
         car supervise:1 approve down:E4 +1000 ask:danger +2000 up:E4 +50 hold:E4 => done waiting | STOP
-        car supervise:1 approve pedal:127 +1000 ask +2000 pedal:0 +50 pedal:127 pedal:0 => done waiting | STOP
+        car supervise:1 approve pedal:127 +1000 ask +2000 pedal:0 +50 pedal:127 +100 pedal:0 +70 => done waiting | STOP
         car teleop ask disk:slow approve +2000 tap:E4 disk:good => running busy
         car teleop approve leave:1 ask +1499 tap:E4 => done waiting | STOP
         car teleop approve leave:1 ask +1500 tap:E4 => done yes | STOP"
@@ -95,7 +101,8 @@ timelines! {
         car supervise:10 approve pedal:127 mine:DRIVE_9_9_9 finish mine:SERVO_0_90 => running done running | drive(9,9,9) servo(0,90)
         car supervise:10 approve +5000 down:E4 mine:DRIVE_9_9_9 => rejected/timeout waiting | STOP
         car pedal:127 supervise:10 approve +100 pedal:127 => waiting
-        car supervise:10 approve down:C3 => rejected/denied | STOP
+        car supervise:10 approve down:F#4 => rejected/denied | STOP
+        car supervise:10 approve down:C3 mine:DRIVE_9_9_9 => waiting rejected/busy
         car supervise:10 approve down:E4@127 => rejected/denied | STOP
         car supervise:61 => rejected/invalid
         car supervise:0 => rejected/invalid

@@ -45,7 +45,7 @@ timelines! {
         car lease leased:DRIVE_9_9_9 go approve => approved
         car lease leased:DRIVE_9_9_9 disk:slow approve go disk:good => approved
         car lease leased:DRIVE_9_9_9 disk:full approve go => lease#1,rejected/failed
-        car lease leased:DRIVE_9_9_9 +300 down:C3 go => lease#1,rejected/denied"
+        car lease leased:DRIVE_9_9_9 +300 down:C#3 go => lease#1,rejected/denied"
 
     whatever_comes_before_the_go_ahead_voids_the_yes: "
         car lease leased:DRIVE_9_9_9 approve stop go => no_lease/estop,rejected/estop stopped | ESTOP

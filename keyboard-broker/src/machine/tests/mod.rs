@@ -13,6 +13,7 @@ mod gadget;
 mod garage;
 mod grants;
 mod leases;
+mod octaves;
 mod promises;
 mod script;
 mod timelines;

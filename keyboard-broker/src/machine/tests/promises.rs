@@ -36,6 +36,8 @@ const KEYS: &[&str] = &[
     "up:G4",
     "down:C3",
     "up:C3",
+    "down:F#4",
+    "up:F#4",
     "down:E4@127",
     "pedal:127",
     "pedal:0",
@@ -45,8 +47,13 @@ const KEYS: &[&str] = &[
     "cc:1=99",
 ];
 /// Whole gestures, which single random steps would seldom make.
-const GESTURES: &[&str] =
-    &["+400 down:E4 +50 up:E4", "+1600 down:E4 +1600 up:E4", "down:E4 +1499 up:E4"];
+const GESTURES: &[&str] = &[
+    "+1000 down:E4 +50 up:E4 +70",
+    "+2200 down:E4 +1600 up:E4 +70",
+    "up:G4 up:C3 up:F#4 up:E4 +2200 down:C4 +50 up:C4 +70",
+    "down:E4 +1499 up:E4",
+    "+400 down:E4 +50 up:E4 +50",
+];
 const BUDDY: &[&str] = &[
     "buddy",
     "buddy:ble",
@@ -84,15 +91,15 @@ pub fn scripts(kinds: &[(u32, &'static [&'static str])]) -> impl Strategy<Value 
         .prop_map(|steps| steps.join(" "))
 }
 
-pub fn for_all(cases: u32, scripts: impl Strategy<Value = String>, test: impl Fn(&str)) {
+pub fn for_all<S: Strategy>(cases: u32, values: S, test: impl Fn(&S::Value)) {
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(60),
         failure_persistence: None,
         ..Config::default()
     };
-    let result = TestRunner::new(config).run(&scripts, |script| {
-        test(&script);
+    let result = TestRunner::new(config).run(&values, |value| {
+        test(&value);
         Ok(())
     });
     result.unwrap();
@@ -106,6 +113,8 @@ struct Witness {
     down: BTreeSet<String>,
     /// The one button that is down by itself, since when, and the front request at the time.
     press: Option<(String, Time, Option<RequestId>)>,
+    /// The last clean release, until anything else goes down: when, its length and its request.
+    released: Option<(Time, Time, Option<RequestId>)>,
     front: Option<(RequestId, Time)>,
     /// Yeses sent to the log and not yet delivered.
     logged: BTreeMap<RequestId, Outcome>,
@@ -165,7 +174,7 @@ impl BuddyWitness {
 impl Witness {
     fn watch(&mut self, run: &mut Run, step: &str) {
         let (was_stopped, seen) = (self.stopped, run.effects.len());
-        let released = self.move_fingers(run.now, step);
+        self.move_fingers(run.now, step);
         self.buddy.watch(run, step, self.front.map(|(id, _)| id));
         run.step(step);
 
@@ -175,8 +184,8 @@ impl Witness {
             (self.stopped, self.reset_logged) = (true, false);
             self.shareable.clear();
         }
-        for (_, effect) in &run.effects[seen..] {
-            self.check(effect, run, &released);
+        for (at, effect) in &run.effects[seen..] {
+            self.check(*at, effect, run);
         }
 
         let status = run.machine.status();
@@ -195,8 +204,7 @@ impl Witness {
         }
     }
 
-    /// Returns the press that this step cleanly released, if any: its length and its request.
-    fn move_fingers(&mut self, now: Time, step: &str) -> Option<(Time, Option<RequestId>)> {
+    fn move_fingers(&mut self, now: Time, step: &str) {
         let (verb, button) = match step.split('@').next().unwrap() {
             "pedal:127" => ("down", "pedal"),
             "pedal:0" => ("up", "pedal"),
@@ -208,34 +216,40 @@ impl Witness {
                 let alone = is_new && self.keys_down() == usize::from(button != "pedal");
                 let armed = self.front.filter(|(_, since)| now >= *since + Time::from_millis(300));
                 if is_new || button != "pedal" {
-                    self.press = (alone && button != "C3")
-                        .then(|| (button.to_owned(), now, armed.map(|(id, _)| id)));
+                    self.released = None;
+                    self.press =
+                        (alone && !["C3", "F#4"].contains(&button) && !step.ends_with("@127"))
+                            .then(|| (button.to_owned(), now, armed.map(|(id, _)| id)));
                 }
             }
             "up" => {
                 self.down.remove(button);
-                let (_, since, request) = self.press.take_if(|(pressed, ..)| pressed == button)?;
-                return Some((now - since, request));
+                if let Some((_, since, request)) =
+                    self.press.take_if(|(pressed, ..)| pressed == button)
+                {
+                    self.released = Some((now, now - since, request));
+                }
             }
             "cancel" | "plug" | "unplug" => {
                 self.unplugged = verb == "unplug" || (self.unplugged && verb == "cancel");
                 self.down.clear();
                 self.press = None;
             }
-            "stop" => self.press = None,
+            "stop" => (self.press, self.released) = (None, None),
             "pause" | "resume" => self.paused = verb == "pause",
             _ => {}
         }
-        None
     }
 
     fn keys_down(&self) -> usize {
         self.down.iter().filter(|button| *button != "pedal").count()
     }
 
-    fn check(&mut self, effect: &Effect, run: &Run, released: &Option<(Time, Option<RequestId>)>) {
-        let gesture = |shortest| {
-            let (length, request) = released.expect("a yes comes only from a clean release");
+    fn check(&mut self, at: Time, effect: &Effect, run: &Run) {
+        let mut gesture = |shortest| {
+            let (since, length, request) =
+                self.released.take().expect("a yes comes only from a clean release");
+            assert!(at >= since + Time::from_millis(70), "a quiet follows the release");
             assert!(
                 (Time::from_millis(shortest)..=Time::from_secs(5)).contains(&length),
                 "held {length:?}"
@@ -260,7 +274,7 @@ impl Witness {
                         assert!(self.shareable.remove(&earlier), "a yes is shared only once")
                     }
                     None => {
-                        let shortest = if record.risk == Risk::Dangerous { 1500 } else { 0 };
+                        let shortest = if record.risk == Risk::Dangerous { 1500 } else { 30 };
                         assert_eq!(
                             gesture(shortest),
                             Some(record.id),
@@ -323,7 +337,7 @@ fn every_promise_holds_after_every_step() {
     let yeses = Cell::new(0);
     for_all(
         1500,
-        scripts(&[(6, SOCKET), (4, KEYS), (5, GESTURES), (3, TIME), (2, FAULTS)]),
+        scripts(&[(6, SOCKET), (4, KEYS), (8, GESTURES), (3, TIME), (2, FAULTS)]),
         |script| {
             let (mut run, mut witness) = (Run::of(""), Witness::default());
             let mut senses = false;

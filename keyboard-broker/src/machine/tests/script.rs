@@ -2,6 +2,7 @@
 //!
 //! Words are steps, `+N` lets N ms pass, and `~N` skips N ms as a frozen broker would. After `=>`
 //! comes each request's outcome, in the order asked, and `stopped` if the stop is latched.
+//! `tap` and `hold` are whole gestures, with the 70 ms of quiet that follow the release.
 //! `garage` adds the steps for devices, and `gadget` those for a Buddy.
 
 use profiles::{Layout, Profile};
@@ -26,6 +27,8 @@ pub struct Run {
     pub garage: Garage,
     pub gadget: Gadget,
     unwritten: Vec<Ticket>,
+    /// From when another yes no longer follows the last tap or hold like the next note of a tune.
+    rested_at: Time,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -46,8 +49,12 @@ pub fn check(scripts: &str) {
 impl Run {
     pub fn of(script: &str) -> Self {
         let mut run = Self { machine: Machine::new(), ..Self::default() };
-        ["plug"].into_iter().chain(script.split_whitespace()).for_each(|word| run.step(word));
+        run.steps(&format!("plug {script}"));
         run
+    }
+
+    pub fn steps(&mut self, script: &str) {
+        script.split_whitespace().for_each(|word| self.step(word));
     }
 
     pub fn step(&mut self, word: &str) {
@@ -82,13 +89,25 @@ impl Run {
             }
             "tap" | "hold" => {
                 let length = if verb == "tap" { "+50" } else { "+1500" };
-                [&format!("down:{argument}"), length, &format!("up:{argument}")]
-                    .into_iter()
-                    .for_each(|it| self.step(it));
+                self.steps(&format!("down:{argument} {length} up:{argument}"));
+                self.rested_at = self.now + Time::from_secs(1);
+                self.step("+70");
             }
-            "slap" => {
-                ["down:C3,D3,E3", "+100", "up:C3,D3,E3"].into_iter().for_each(|it| self.step(it))
+            "approve" => {
+                self.wait(self.rested_at.saturating_sub(self.now).max(Time::from_millis(300)));
+                self.step("hold:E4");
             }
+            // `tune:EVERY/LENGTH/NOTES`, in milliseconds.
+            "tune" => {
+                let [every, length, notes] = Vec::from_iter(argument.split('/'))[..] else {
+                    panic!("a tune has three parts")
+                };
+                for note in notes.split(',') {
+                    self.steps(&format!("down:{note} +{length} up:{note}"));
+                    self.wait(millis(every) - millis(length));
+                }
+            }
+            "slap" => self.steps("down:C3,D3,E3 +100 up:C3,D3,E3"),
             "pedal" => self.midi(Message::ControlChange {
                 channel: 0,
                 number: 64,
@@ -168,7 +187,7 @@ impl Run {
         self.heartbeat();
     }
 
-    fn midi(&mut self, message: Message) {
+    pub fn midi(&mut self, message: Message) {
         self.send(Event::Midi(InputId::Port, message));
     }
 
@@ -251,7 +270,7 @@ fn input(variant: &str) -> InputInfo {
         use_pads: variant == "pads",
         ..Profile::generic()
     };
-    InputInfo { name: "keys".into(), verified: true, on_screen: false, profile }
+    InputInfo { name: "keys".into(), verified: true, on_screen: variant == "screen", profile }
 }
 
 /// `E4` or `F#4`, with `@VELOCITY`, or `pad` before it for channel 10.

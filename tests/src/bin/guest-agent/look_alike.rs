@@ -7,7 +7,8 @@ use alsa::seq::{EvNote, Event, EventType, PortCap, PortType, Seq};
 use end_to_end::keys::{VELOCITY, YES};
 
 /// Slow enough that the broker does not take the taps for music.
-const TAP_INTERVAL: Duration = Duration::from_millis(1200);
+const TAP_INTERVAL: Duration = Duration::from_millis(2300);
+const TAP_LENGTH: Duration = Duration::from_millis(200);
 
 /// Offers a port named as ALSA names a USB keyboard's, and prints a line for each tap on it.
 pub fn play(name: &str) -> Result<(), Box<dyn Error>> {
@@ -28,6 +29,7 @@ pub fn play(name: &str) -> Result<(), Box<dyn Error>> {
             event.set_subs();
             event.set_direct();
             sequencer.event_output_direct(&mut event)?;
+            thread::sleep(TAP_LENGTH);
         }
         println!("tap");
         thread::sleep(TAP_INTERVAL);

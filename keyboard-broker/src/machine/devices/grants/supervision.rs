@@ -68,8 +68,8 @@ impl Supervision {
         match side {
             _ if keyboard.is_slam(velocity) => self.end(Reason::Denied, "the person slammed a key"),
             _ if self.is_enabled() => None,
-            Side::No => self.end(Reason::Denied, "the person pressed a no key"),
-            Side::Yes if is_alone && !keyboard.off_centre => {
+            Side::No => self.end(Reason::Denied, "the person pressed a black key"),
+            Side::Yes if is_alone && !keys.needs_c(keyboard) => {
                 (self.switch, self.ends_at) = (Some((input, button)), now + self.length);
                 Some(Step::Enable)
             }

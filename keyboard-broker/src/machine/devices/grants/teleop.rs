@@ -25,8 +25,7 @@ const IDLE: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub(in crate::machine::devices) struct Teleop {
     pub drive: Action,
-    /// Oldest first. The newest sets the speed.
-    keys: Vec<DriveKey>,
+    key: Option<DriveKey>,
     /// The left and right speeds last sent. None once the car has been told to stop.
     wheels: Option<[i32; 2]>,
     next_beat: Time,
@@ -51,7 +50,7 @@ impl Teleop {
         let wheels = device.action("drive").filter(|it| it.moves && it.schema.is_none());
         let drive = manual.or(wheels).ok_or_else(cannot)?.clone();
         let (next_beat, last_used, strip) = Default::default();
-        let teleop = Self { drive, keys: Vec::new(), wheels: None, next_beat, last_used, strip };
+        let teleop = Self { drive, key: None, wheels: None, next_beat, last_used, strip };
         (teleop.has_axes() || teleop.command([0, 0]).is_some()).then_some(teleop).ok_or_else(cannot)
     }
 
@@ -84,7 +83,7 @@ impl Teleop {
 
     pub(super) fn push_on(&self, now: Time, axis: &Parameter) -> f64 {
         let share = match self.axes().map(|own| own == Some(axis)) {
-            [true, _] => self.keys.last().map_or(0.0, |key| key.speed / FASTEST),
+            [true, _] => self.key.as_ref().map_or(0.0, |key| key.speed / FASTEST),
             // Up is right, as with wheels, and these count to the left.
             [_, true] if ["turn", "yaw", "strafe"].contains(&axis.role.as_str()) => {
                 -self.strip.at(now)
@@ -104,7 +103,7 @@ impl Teleop {
     }
 
     pub fn next_deadline(&self) -> Time {
-        let expiry = self.keys.iter().map(|key| key.expires).min();
+        let expiry = self.key.as_ref().map(|key| key.expires);
         let beat = if self.has_axes() { Time::MAX } else { self.next_beat };
         expiry.map_or(self.idle_at(), |expiry| expiry.min(beat))
     }
@@ -119,32 +118,34 @@ impl Teleop {
         match touch {
             Touch::Down { button: button @ Button::Key { note, .. }, velocity } => {
                 self.last_used = now;
-                if !keys.keyboard(input)?.is_on_right_half(note) {
-                    // It may be the first key of a slap.
+                let keyboard = keys.keyboard(input)?;
+                // A second key halts wherever it is, since an octave shift moves the split unseen.
+                let is_second = keys.keys_down() > 1;
+                if is_second || !keyboard.is_on_right_half(note) || keys.needs_c(keyboard) {
                     self.let_go();
                     return None;
                 }
                 let speed = SLOWEST + (FASTEST - SLOWEST) * f64::from(velocity.max(1) - 1) / 126.0;
                 let speed = if white_key_number(note).is_some() { speed } else { -speed };
-                self.keys.push(DriveKey { input, button, speed, expires: now + LONGEST_PRESS });
+                self.key = Some(DriveKey { input, button, speed, expires: now + LONGEST_PRESS });
             }
-            Touch::DownAgain => self.keys.clear(),
+            Touch::DownAgain => self.key = None,
             _ => {}
         }
         None
     }
 
     fn let_go(&mut self) {
-        self.keys.clear();
+        self.key = None;
         self.strip = Deflection::default();
     }
 
     pub(super) fn step(&mut self, now: Time, keys: &Gestures) -> Option<Step> {
-        if !self.keys.is_empty() {
+        if self.key.is_some() {
             self.last_used = now;
         }
-        self.keys.retain(|key| now < key.expires && keys.is_down(key.input, key.button));
-        let Some(key) = self.keys.last() else {
+        self.key.take_if(|key| now >= key.expires || !keys.is_down(key.input, key.button));
+        let Some(key) = &self.key else {
             let idle = || Report::done().with_message("Teleop has ended, after 60 s with no key.");
             let stop = self.wheels.take().map(|_| Step::Brake);
             return stop.or_else(|| (self.idle_at() <= now).then(|| Step::End(idle())));
