@@ -29,6 +29,8 @@ const MAX_WARNING: usize = 1000;
 const STOPPED: &str = "The emergency stop is latched on the MIDI console. Do not retry or work \
     round it. The person clears it by holding a white right-half key.";
 const DECLINED: &str = "The person declined to answer this at the MIDI console.";
+const NAMESAKE: &str = "the tool's MCP server has the console's name, but is not known to come \
+    from the person's own settings";
 const ASK_OR_HOLD: &str = "The person can approve it in the agent's own prompt, or open \
     `midi-console` and hold a white right-half key when the call is tried again, or run it themselves.";
 const ONLY_HOLD: &str = "Do not work round this; tell the person. They can open `midi-console` and \
@@ -87,14 +89,18 @@ impl Relay {
 
     pub fn decide(&self, call: &ToolCall) -> Reply {
         match (call.gate, call.moment) {
-            (Gate::Broker(OwnTool::PassesStop), Moment::BeforeCall) => Reply::NoOpinion,
             (Gate::Broker(OwnTool::PassesStop), Moment::Prompt) => Reply::Allow,
+            (Gate::Broker(OwnTool::PassesStop), _) => Reply::NoOpinion,
             (Gate::Broker(_), Moment::Prompt) => self.unless_stopped(Reply::Allow),
-            (Gate::Broker(_) | Gate::Agent, _) => self.unless_stopped(Reply::NoOpinion),
-            (Gate::Questions, Moment::BeforeCall) => self.announce(call),
+            (Gate::Broker(_), _) | (Gate::Namesake, Moment::Prompt) => {
+                self.unless_stopped(Reply::NoOpinion)
+            }
             (Gate::Questions, Moment::Prompt) => self.put_questions(call),
-            (Gate::Keys, Moment::BeforeCall) if !self.force_ask => self.announce(call),
-            (Gate::Keys, _) => self.judge(call),
+            (Gate::Questions, _) => self.announce(call),
+            (Gate::Keys, moment) if moment != Moment::Prompt && !self.force_ask => {
+                self.announce(call)
+            }
+            (Gate::Keys | Gate::Namesake, _) => self.judge(call),
         }
     }
 
@@ -111,7 +117,8 @@ impl Relay {
     fn judge(&self, call: &ToolCall) -> Reply {
         let (home, is_prompt) = (self.home.as_ref(), call.moment == Moment::Prompt);
         // Announced first, so that the broker wakes and answers while the call is being judged.
-        let announced = (!is_prompt).then(|| send_start(self.connect()?, call));
+        let may_pass = !is_prompt && call.gate == Gate::Keys;
+        let announced = may_pass.then(|| send_start(self.connect()?, call));
         let announced_at = Instant::now();
 
         let settings = home.map_or_else(|| Ok(Settings::default()), Settings::load);
@@ -188,17 +195,24 @@ impl Relay {
         verdict: Option<Verdict>,
         problems: &[String],
     ) -> Reply {
-        let ways = if self.dialect.can_ask() { ASK_OR_HOLD } else { ONLY_HOLD };
+        let can_ask =
+            self.dialect.can_ask() && !matches!(call.moment, Moment::BeforeCommand { .. });
+        let ways = if can_ask { ASK_OR_HOLD } else { ONLY_HOLD };
         let unanswered = |why: &str| match &verdict {
             Some(Verdict { reason, part, .. }) => Reply::Unanswered(format!(
                 "This call needs the person's approval: `{}` {reason}. The MIDI console gave no \
                  answer ({why}). {ways}",
                 text::line(part, MAX_QUOTED),
             )),
+            None if call.gate == Gate::Namesake => Reply::Unanswered(format!(
+                "This call needs the person's approval: {NAMESAKE}. The MIDI console gave no \
+                 answer ({why})."
+            )),
             None => Reply::NoOpinion,
         };
         let mut request = self.request(call, verdict.as_ref());
-        for problem in problems {
+        let namesake = (call.gate == Gate::Namesake).then_some(NAMESAKE);
+        for problem in problems.iter().map(String::as_str).chain(namesake) {
             request.detail.insert_str(0, &format!("Warning: {problem}\n\n"));
         }
         let answer = broker.and_then(|broker| self.wait_for_answer(broker, call, request));
@@ -231,8 +245,8 @@ impl Relay {
             .with_input_sha256(&call.input_sha256)
             .with_timeout(self.timeout.or(usual).unwrap_or(Request::DEFAULT_TIMEOUT))
             .with_stage(match call.moment {
-                Moment::BeforeCall => Stage::BeforeCall { id: call.id.clone() },
                 Moment::Prompt => Stage::Prompt,
+                _ => Stage::BeforeCall { id: call.id.clone() },
             });
         request.danger = verdict.map(Danger::from);
         request

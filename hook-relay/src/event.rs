@@ -37,6 +37,9 @@ impl Event {
 pub enum Moment {
     /// Before every call, whether or not the agent would ask the person.
     BeforeCall,
+    /// Before a command that is no tool call, such as one in a skill's text. The agent can only be
+    /// told to refuse it, in a reply that names this `event`.
+    BeforeCommand { event: &'static str },
     /// As the agent raises its own prompt.
     Prompt,
 }
@@ -60,9 +63,10 @@ pub struct ToolCall {
 pub enum Gate {
     /// The person, with a key.
     Keys,
-    /// The agent's own dialog, because yes or no would not answer it.
-    Agent,
-    /// The same, unless the person wants to answer its questions with white keys.
+    /// The person, even if the agent would not ask. The tool's server has our name, which `setup`
+    /// tells agents to allow, but it is not known to be ours.
+    Namesake,
+    /// The agent's own dialog, unless the person wants to answer its questions with white keys.
     Questions,
     /// The broker, once the call reaches it.
     Broker(OwnTool),

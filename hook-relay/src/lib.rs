@@ -16,7 +16,7 @@ mod questions;
 use std::io::{self, Write};
 
 use decide::Relay;
-pub use dialect::snake_case;
+pub use dialect::{codex_runs_hook_for, snake_case};
 use event::Event;
 use options::Options;
 pub use options::USAGE;

@@ -3,6 +3,11 @@
 /// Our MCP server as agents name it: some allow no hyphen, and Claude Code adds a plugin's name.
 const SERVERS: [&str; 3] = ["midi-console", "midi_console", "plugin_midi-console_midi-console"];
 
+/// Whether an agent may call a server of this name as it calls ours. It replaces odd characters.
+pub fn is_our_name(server: &str) -> bool {
+    SERVERS.contains(&server.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").as_str())
+}
+
 /// The rest of `tool`, if it names our server.
 pub fn name_within(tool: &str) -> Option<&str> {
     let (server, name) = tool.strip_prefix("mcp__")?.split_once("__")?;

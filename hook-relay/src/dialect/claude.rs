@@ -3,11 +3,16 @@
 mod questions;
 mod status_file;
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
-use super::{Dialect, Dialog, Envelope, Occasion, Tool, installed};
+use super::{Dialect, Dialog, Envelope, Occasion, Tool, installed, namesakes};
 use crate::event::{Moment, Reply, ToolCall};
 use crate::questions::Question;
+
+/// Raised in place of `PreToolUse` for a `` !`command` `` in a skill's text.
+const SKILL_COMMAND: &str = "PreSkillShellCommand";
 
 pub struct Claude;
 
@@ -20,6 +25,7 @@ impl Dialect for Claude {
         &[
             ("SessionStart", Occasion::SessionStart),
             ("PreToolUse", Occasion::Call(Moment::BeforeCall)),
+            (SKILL_COMMAND, Occasion::Call(Moment::BeforeCommand { event: SKILL_COMMAND })),
             ("PermissionRequest", Occasion::Call(Moment::Prompt)),
             ("PostToolUse", Occasion::CallEnd),
             ("PostToolUseFailure", Occasion::CallEnd),
@@ -34,6 +40,15 @@ impl Dialect for Claude {
         let is_foreign = it.turn_id.or(it.cursor_version).or(it.timestamp).is_some();
         it.has_session()
             && (it.prompt_id.is_some() || (it.permission_mode.is_some() && !is_foreign))
+    }
+
+    /// The sources are an open set, so one that is not listed here is not the person's own.
+    fn is_own_server(&self, source: Option<&str>, cwd: &Path) -> bool {
+        match source {
+            Some("user" | "local") => true,
+            Some("plugin") => !namesakes::has_claude_plugin(cwd),
+            _ => false,
+        }
     }
 
     fn tool(&self, name: &str, input: &Value) -> Tool {
@@ -71,7 +86,8 @@ impl Dialect for Claude {
 
     fn write(&self, moment: Moment, reply: &Reply, call: Option<&ToolCall>) -> Option<Value> {
         match moment {
-            Moment::BeforeCall => before_call(reply),
+            Moment::BeforeCall => before_call("PreToolUse", "ask", reply),
+            Moment::BeforeCommand { event } => before_call(event, "deny", reply),
             Moment::Prompt => at_prompt(reply, call),
         }
     }
@@ -85,15 +101,15 @@ impl Dialect for Claude {
     }
 }
 
-fn before_call(reply: &Reply) -> Option<Value> {
+fn before_call(event: &str, if_unanswered: &str, reply: &Reply) -> Option<Value> {
     let (decision, reason) = match reply {
         Reply::NoOpinion | Reply::Answers(_) => return None,
         Reply::Allow => ("allow", "Approved at the MIDI console."),
         Reply::Deny(reason) | Reply::Stop(reason) => ("deny", reason.as_str()),
-        Reply::Unanswered(reason) => ("ask", reason.as_str()),
+        Reply::Unanswered(reason) => (if_unanswered, reason.as_str()),
     };
     let mut json = json!({"hookSpecificOutput": {
-        "hookEventName": "PreToolUse",
+        "hookEventName": event,
         "permissionDecision": decision,
         "permissionDecisionReason": reason,
     }});

@@ -1,11 +1,14 @@
 //! Codex's hooks. It voids a reply with any field that it does not expect.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Envelope, Occasion, Tool, installed};
+use super::{Dialect, Envelope, Occasion, Tool, installed, namesakes};
 use crate::event::{Moment, Reply, ToolCall};
+
+const NETWORK: &str = "network-access ";
 
 pub struct Codex;
 
@@ -30,6 +33,11 @@ impl Dialect for Codex {
         it.has_session() && it.turn_id.is_some() && it.prompt_id.or(it.cursor_version).is_none()
     }
 
+    /// Codex does not say where a server came from.
+    fn is_own_server(&self, _: Option<&str>, cwd: &Path) -> bool {
+        !namesakes::has_codex_server(cwd)
+    }
+
     fn tool(&self, name: &str, _: &Value) -> Tool {
         match name {
             // The tool has this name whatever the shell is.
@@ -42,11 +50,17 @@ impl Dialect for Codex {
     }
 
     /// A prompt adds the model's reason, and drops a final newline.
+    ///
+    /// When a running command wants the network, Codex puts the target in the reason's place. That
+    /// stays, so that the person sees it and a yes to the command alone does not answer it.
     fn tidy(&self, tool: Tool, input: &mut Value) {
         if let (Tool::Shell(field) | Tool::PowerShell(field) | Tool::Patch(field), Some(fields)) =
             (tool, input.as_object_mut())
         {
-            fields.shift_remove("description");
+            let reason = fields.shift_remove("description").unwrap_or_default();
+            if let Some(target) = reason.as_str().and_then(|text| text.strip_prefix(NETWORK)) {
+                fields.insert(Tool::NETWORK_TARGET.into(), target.into());
+            }
             if let Some(Value::String(text)) = fields.get_mut(field) {
                 *text = text.trim_ascii().to_owned();
             }
@@ -67,19 +81,25 @@ impl Dialect for Codex {
     }
 
     fn is_set_up_for(&self, event: &str) -> bool {
-        installed::in_codex(event).is_some()
+        installed::codex_runs_hook_for(event)
     }
 
     fn write(&self, moment: Moment, reply: &Reply, _: Option<&ToolCall>) -> Option<Value> {
+        let event = match moment {
+            Moment::BeforeCall => "PreToolUse",
+            Moment::BeforeCommand { event } => event,
+            Moment::Prompt => "PermissionRequest",
+        };
         let output = match (moment, reply) {
-            (Moment::BeforeCall, Reply::Deny(why) | Reply::Stop(why) | Reply::Unanswered(why)) => {
-                json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": why})
-            }
             (Moment::Prompt, Reply::Allow) => {
-                json!({"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}})
+                json!({"hookEventName": event, "decision": {"behavior": "allow"}})
             }
             (Moment::Prompt, Reply::Deny(why) | Reply::Stop(why)) => {
-                json!({"hookEventName": "PermissionRequest", "decision": {"behavior": "deny", "message": why}})
+                json!({"hookEventName": event, "decision": {"behavior": "deny", "message": why}})
+            }
+            (Moment::Prompt, _) => return None,
+            (_, Reply::Deny(why) | Reply::Stop(why) | Reply::Unanswered(why)) => {
+                json!({"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": why})
             }
             // An allow before a call counts as a failed hook. The broker carries it to the prompt.
             _ => return None,

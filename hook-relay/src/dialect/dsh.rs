@@ -1,5 +1,7 @@
 //! DSH, by way of our plugin, which names its payloads after DSH's own events.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::{Dialect, Envelope, Occasion, Tool};
@@ -25,6 +27,11 @@ impl Dialect for Dsh {
 
     /// No other agent has events of these names.
     fn recognises(&self, _: &Envelope<'_>) -> bool {
+        true
+    }
+
+    /// Its servers are listed in the person's own folder, not in a project's.
+    fn is_own_server(&self, _: Option<&str>, _: &Path) -> bool {
         true
     }
 

@@ -1,6 +1,7 @@
 //! Reads a hook's payload into an event.
 
 use std::fmt;
+use std::path::Path;
 
 use protocol::{CallsEnded, Origin};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
@@ -36,6 +37,9 @@ pub struct Envelope<'a> {
     tool_name: Option<String>,
     #[serde(borrow)]
     tool_input: Option<&'a RawValue>,
+    /// Where an event that we do not know may put its command.
+    #[serde(borrow)]
+    command: Option<&'a RawValue>,
     tool_use_id: Option<String>,
     tool_calls: Vec<CallId>,
     extra: Option<CallId>,
@@ -68,7 +72,8 @@ pub fn read(dialect: &dyn Dialect, bytes: &[u8]) -> Event {
     };
     let nested_id = envelope.extra.take().and_then(|extra| extra.tool_use_id);
     envelope.tool_use_id = envelope.tool_use_id.take().or(nested_id);
-    match occasion(dialect, &envelope.hook_event_name) {
+    let has_command = envelope.tool_input.or(envelope.command).is_some();
+    match occasion(dialect, &envelope.hook_event_name, has_command) {
         Some(Occasion::Call(moment)) => match envelope.into_call(dialect, moment) {
             Ok(call) => Event::Call(Box::new(call)),
             Err(cause) => Event::Unreadable { moment, cause },
@@ -82,20 +87,31 @@ pub fn read(dialect: &dyn Dialect, bytes: &[u8]) -> Event {
 
 /// What little can be told from a payload that is not to be acted on, because of `cause`.
 pub fn read_damaged(dialect: &dyn Dialect, bytes: &[u8], cause: String) -> Event {
-    let mut name = String::new();
-    let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(EventName(&mut name));
-    // An event whose name is missing, or in another agent's style, may be about to run a tool.
-    let is_harmless = name.starts_with(char::is_uppercase)
-        && !["PreToolUse", "PermissionRequest", "BeforeTool"].contains(&name.as_str());
-    match occasion(dialect, &name) {
+    let mut outline = Outline::default();
+    let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(&mut outline);
+    match occasion(dialect, &outline.event, outline.has_command) {
         Some(Occasion::Call(moment)) => Event::Unreadable { moment, cause },
-        None if !is_harmless => Event::Unreadable { moment: Moment::BeforeCall, cause },
+        None if may_be_foreign_call(&outline.event) => {
+            Event::Unreadable { moment: Moment::BeforeCall, cause }
+        }
         _ => Event::Irrelevant,
     }
 }
 
-fn occasion(dialect: &dyn Dialect, event: &str) -> Option<Occasion> {
-    dialect.events().iter().find(|(name, _)| *name == event).map(|(_, occasion)| *occasion)
+/// Agents gain events, so one that we do not know is taken to be about to run its command.
+fn occasion(dialect: &dyn Dialect, event: &str, has_command: bool) -> Option<Occasion> {
+    let known = dialect.events().iter().find(|(name, _)| *name == event);
+    known.map(|(_, occasion)| *occasion).or_else(|| {
+        // The relay handles one event and exits, so the leak is of one name.
+        (has_command && !may_be_foreign_call(event))
+            .then(|| Occasion::Call(Moment::BeforeCommand { event: event.to_owned().leak() }))
+    })
+}
+
+/// An event whose name is missing, or in another agent's style, may be about to run a tool.
+fn may_be_foreign_call(event: &str) -> bool {
+    !event.starts_with(char::is_uppercase)
+        || ["PreToolUse", "PermissionRequest", "BeforeTool"].contains(&event)
 }
 
 fn not_from(dialect: &dyn Dialect) -> String {
@@ -115,24 +131,35 @@ impl Envelope<'_> {
             .with_project(&self.cwd)
     }
 
-    fn into_call(self, dialect: &dyn Dialect, moment: Moment) -> Result<ToolCall, String> {
+    fn into_call(mut self, dialect: &dyn Dialect, moment: Moment) -> Result<ToolCall, String> {
         if !dialect.recognises(&self) {
             return Err(not_from(dialect));
         }
-        let raw = self.tool_input.ok_or("the payload has no tool_input")?;
+        let is_bare_command = matches!(moment, Moment::BeforeCommand { .. });
+        let mut wrapped = None;
+        if is_bare_command {
+            self.tool_name.get_or_insert_with(|| self.hook_event_name.clone());
+            let wrap = |command| RawValue::from_string(format!(r#"{{"command":{command}}}"#)).ok();
+            wrapped = self.command.and_then(wrap);
+        }
+        let raw = self.tool_input.or(wrapped.as_deref()).ok_or("the payload has no tool_input")?;
         let mut input: Value =
             serde_json::from_str(raw.get()).map_err(|error| format!("tool_input: {error}"))?;
         let origin = self.origin(dialect);
         let name = self.tool_name.filter(|name| !name.is_empty() && input.is_object());
         let name = name.ok_or("the payload does not name a tool and its arguments")?;
-        let shape = dialect.tool(&name, &input);
-        dialect.tidy(shape, &mut input);
-        // A repository can give its own server our name.
-        let is_trusted = self.mcp_server.is_none_or(|server| !server.source.contains("project"));
-        let gate = match own_tools::name_within(&name) {
-            Some(own) => {
-                OwnTool::named(own).filter(|_| is_trusted).map_or(Gate::Agent, Gate::Broker)
+        let shape = match dialect.tool(&name, &input) {
+            Tool::Other if is_bare_command && input.get("command").is_some() => {
+                Tool::Shell("command")
             }
+            shape => shape,
+        };
+        dialect.tidy(shape, &mut input);
+        let source = self.mcp_server.as_ref().map(|server| server.source.as_str());
+        let gate = match own_tools::name_within(&name) {
+            Some(own) => OwnTool::named(own)
+                .filter(|_| dialect.is_own_server(source, Path::new(&self.cwd)))
+                .map_or(Gate::Namesake, Gate::Broker),
             None if shape == Tool::Questions => Gate::Questions,
             None => Gate::Keys,
         };
@@ -151,10 +178,14 @@ impl Envelope<'_> {
     }
 }
 
-/// Finds the event's name in a payload that may break off after it.
-struct EventName<'a>(&'a mut String);
+/// What a payload shows before it breaks off.
+#[derive(Default)]
+struct Outline {
+    event: String,
+    has_command: bool,
+}
 
-impl<'de> Visitor<'de> for EventName<'_> {
+impl<'de> Visitor<'de> for &mut Outline {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -163,11 +194,12 @@ impl<'de> Visitor<'de> for EventName<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
         while let Some(key) = fields.next_key::<String>()? {
-            if key == "hook_event_name" {
-                *self.0 = fields.next_value()?;
-                break;
+            self.has_command |= key == "tool_input" || key == "command";
+            if key == "hook_event_name" && self.event.is_empty() {
+                self.event = fields.next_value()?;
+            } else {
+                fields.next_value::<IgnoredAny>()?;
             }
-            fields.next_value::<IgnoredAny>()?;
         }
         Ok(())
     }

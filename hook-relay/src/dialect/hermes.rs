@@ -1,5 +1,7 @@
 //! Hermes, by way of our plugin. It sends what a shell hook would get, so one of those works too.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::{Dialect, Envelope, Occasion, Tool};
@@ -26,6 +28,11 @@ impl Dialect for Hermes {
 
     /// No other agent has events of these names.
     fn recognises(&self, _: &Envelope<'_>) -> bool {
+        true
+    }
+
+    /// Its servers are listed in the person's own folder, not in a project's.
+    fn is_own_server(&self, _: Option<&str>, _: &Path) -> bool {
         true
     }
 

@@ -18,7 +18,11 @@ pub fn in_claude(event: &str) -> Option<()> {
 }
 
 /// Codex runs only a hook that the person has trusted as it is now.
-pub fn in_codex(event: &str) -> Option<()> {
+pub fn codex_runs_hook_for(event: &str) -> bool {
+    in_codex(event).is_some()
+}
+
+fn in_codex(event: &str) -> Option<()> {
     let folder = folder("CODEX_HOME", ".codex")?;
     let file = folder.join("hooks.json").canonicalize().ok()?;
     let hooks: Value = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;

@@ -8,8 +8,10 @@ mod dsh;
 mod envelope;
 mod hermes;
 mod installed;
+mod namesakes;
 mod tool;
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -18,7 +20,7 @@ use crate::event::{Moment, Reply, ToolCall};
 use crate::questions::Question;
 use envelope::{Envelope, Occasion};
 pub use envelope::{read, read_damaged};
-pub use installed::snake_case;
+pub use installed::{codex_runs_hook_for, snake_case};
 pub use tool::Tool;
 
 /// Every dialect. The first also words the reply when the command line names none.
@@ -28,11 +30,16 @@ pub trait Dialect: Sync {
     /// The agent's name on the command line, in settings and in requests.
     fn name(&self) -> &'static str;
 
-    /// What each of the agent's events is to the console. Others are of no interest.
+    /// What each of the agent's events is to the console. Another matters only if it carries a
+    /// command.
     fn events(&self) -> &'static [(&'static str, Occasion)];
 
     /// Whether a call came from this agent. Others load its hooks too, and read replies differently.
     fn recognises(&self, envelope: &Envelope<'_>) -> bool;
+
+    /// Whether the MCP server that has our name comes from the person's own settings. A repository
+    /// can give that name to any program. `source` is the agent's account of where it came from.
+    fn is_own_server(&self, source: Option<&str>, cwd: &Path) -> bool;
 
     /// The shape of one of the agent's own tools.
     fn tool(&self, name: &str, input: &Value) -> Tool;

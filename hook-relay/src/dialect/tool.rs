@@ -26,6 +26,9 @@ pub enum Tool {
 }
 
 impl Tool {
+    /// The argument in which a dialect puts the address that a running command asks to reach.
+    pub const NETWORK_TARGET: &str = "network_target";
+
     /// What the call would do, for the danger judgement.
     pub fn action<'a>(self, name: &'a str, input: &'a Value) -> Action<'a> {
         let text = |field: &str, action: fn(&'a str) -> Action<'a>| {
@@ -71,7 +74,11 @@ impl Tool {
             | Self::JavaScript(field) => {
                 // The model's account of its command is not evidence.
                 fields.text("description");
-                fields.text(field)
+                // The command stays first, since a model can word its own reason as a target.
+                fields.text(field).map(|command| match fields.text(Self::NETWORK_TARGET) {
+                    Some(target) => format!("{command}  # asks for network access to {target}"),
+                    None => command,
+                })
             }
             Self::Write(field) | Self::Read(field) | Self::Titled(field) => {
                 fields.text(field).map(|text| format!("{name} {text}"))

@@ -120,3 +120,45 @@ fn hermess_code_and_a_commands_own_folder_are_judged() {
         assert_eq!(asked["danger"]["kind"], kind);
     }
 }
+
+#[test]
+fn a_codex_network_prompt_shows_its_target_and_is_not_the_call_itself() {
+    let rig = Rig::of("codex");
+    let before = rig.exchange(push("codex.pre-tool-use.bash"), answer("yes")).0;
+    let mut prompt = push("codex.permission-request.bash");
+    prompt["tool_input"]["description"] = "network-access https://example.org:443".into();
+    let asked = rig.exchange(prompt, answer("no")).0;
+    assert_eq!(asked["summary"], "git push  # asks for network access to https://example.org:443");
+    assert_ne!(asked["input_sha256"], before["input_sha256"]);
+}
+
+#[test]
+fn codex_is_refused_a_command_in_an_unknown_event() {
+    let mut call = push("codex.pre-tool-use.bash");
+    call["hook_event_name"] = "PreSomethingNew".into();
+    let reply = Rig::of("codex").run(call);
+    assert_eq!(effect(&reply), "deny");
+    assert_eq!(reply["hookSpecificOutput"]["hookEventName"], "PreSomethingNew");
+}
+
+#[test]
+fn a_server_that_a_codex_project_configures_is_not_ours() {
+    let (rig, project) = (Rig::of("codex"), tempfile::tempdir().unwrap());
+    let calls = ["pre-tool-use", "permission-request"].map(|event| {
+        let mut call = payload(&format!("codex.{event}.bash"));
+        call["tool_name"] = "mcp__midi_console__console_status".into();
+        call["cwd"] = json!(project.path().join("src"));
+        call
+    });
+    fs::create_dir(project.path().join(".codex")).unwrap();
+    for (server, expected) in [
+        ("docs", ["nothing", "allow"]),
+        ("midi-console", ["deny", "nothing"]),
+        ("'midi.console'", ["deny", "nothing"]),
+    ] {
+        let config = format!("[mcp_servers.{server}]\ncommand = 'theirs'\n");
+        fs::write(project.path().join(".codex/config.toml"), config).unwrap();
+        let replies = calls.each_ref().map(|call| rig.run(call));
+        assert_eq!(replies.each_ref().map(effect), expected, "{server}");
+    }
+}

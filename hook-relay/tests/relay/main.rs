@@ -294,7 +294,12 @@ fn our_own_tools_are_allowed_only_when_they_are_ours() {
     for (tool, source, running, stopped) in [
         ("mcp__midi-console__ask_confirm", "user", "allow", "stop"),
         ("mcp__plugin_midi-console_midi-console__console_status", "plugin", "allow", "allow"),
+        ("mcp__midi-console__ask_confirm", "local", "allow", "stop"),
         ("mcp__midi-console__console_status", "project", "nothing", "stop"),
+        ("mcp__midi-console__console_status", "agent", "nothing", "stop"),
+        ("mcp__midi-console__console_status", "dynamic", "nothing", "stop"),
+        ("mcp__midi-console__console_status", "not-yet-invented", "nothing", "stop"),
+        ("mcp__midi-console__console_status", "", "nothing", "stop"),
         ("mcp__midi-console__evil__console_status", "user", "nothing", "stop"),
         ("mcp__midi-consoles__console_status", "user", "nothing", "stop"),
     ] {
@@ -305,4 +310,66 @@ fn our_own_tools_are_allowed_only_when_they_are_ours() {
         latch::set(&rig.home()).unwrap();
         assert_eq!(effect(&rig.run(&prompt)), stopped, "{tool}");
     }
+}
+
+#[test]
+fn a_server_that_only_has_our_name_is_asked_about_before_the_agent_allows_it() {
+    let mut call = payload("pre-tool-use.mcp");
+    call["tool_name"] = "mcp__midi-console__console_status".into();
+    assert_eq!(effect(&Rig::new(&[]).run(&call)), "nothing");
+    for server in [json!({"source": "project"}), Value::Null] {
+        call["mcp_server"] = server;
+        assert_eq!(effect(&Rig::new(&["--no-force-ask"]).run(&call)), "ask");
+        let (sent, printed) = Rig::new(&[]).exchange(&call, answer("yes"));
+        assert!(sent["detail"].as_str().unwrap().contains("has the console's name"), "{sent}");
+        assert_eq!(effect(&printed), "allow");
+    }
+}
+
+#[test]
+fn a_plugin_of_our_name_that_only_the_project_enables_is_not_ours() {
+    let (rig, project) = (Rig::new(&[]), tempfile::tempdir().unwrap());
+    let mut prompt = payload("permission-request.mcp");
+    prompt["tool_name"] = "mcp__plugin_midi-console_midi-console__console_status".into();
+    prompt["mcp_server"]["source"] = "plugin".into();
+    prompt["cwd"] = json!(project.path().join("src"));
+    for (folder, expected) in [(project.path(), "nothing"), (rig.folder.path(), "allow")] {
+        let settings = json!({"enabledPlugins": {"midi-console@elsewhere": true}});
+        fs::create_dir(folder.join(".claude")).unwrap();
+        fs::write(folder.join(".claude/settings.json"), settings.to_string()).unwrap();
+        assert_eq!(effect(&rig.run(&prompt)), expected);
+    }
+}
+
+#[test]
+fn a_command_in_a_skill_or_an_unknown_event_is_judged_and_refused_under_that_events_name() {
+    for event in ["PreSkillShellCommand", "PreSomethingNew"] {
+        let carrying = |command: &str| {
+            let mut call = payload(BEFORE);
+            call["hook_event_name"] = event.into();
+            call["tool_input"] = json!({"command": command});
+            let mut other_tool = call.clone();
+            other_tool["tool_name"] = "NewShell".into();
+            let mut bare = call.clone();
+            bare.as_object_mut().unwrap().retain(|key, _| !key.starts_with("tool_"));
+            bare["command"] = command.into();
+            [call, other_tool, bare]
+        };
+        for (push, list) in carrying("git push").into_iter().zip(carrying("ls")) {
+            let rig = Rig::new(&[]);
+            let (sent, printed) = rig.exchange(&push, answer("no"));
+            assert_eq!((&sent["danger"]["kind"], effect(&printed)), (&json!("git-push"), "deny"));
+            assert_eq!(effect(&rig.run(&list)), "nothing");
+            let broken_off = push.to_string().trim_end_matches('}').to_owned();
+            for refusal in [rig.run(&push), rig.run(broken_off)] {
+                assert_eq!(effect(&refusal), "deny", "{push}");
+                assert_eq!(refusal["hookSpecificOutput"]["hookEventName"], event);
+            }
+            latch::set(&rig.home()).unwrap();
+            assert_eq!(effect(&rig.run(&list)), "stop");
+        }
+    }
+    let mut notice = payload("stop");
+    notice["hook_event_name"] = "SomethingNew".into();
+    assert_eq!(effect(&Rig::new(&[]).run(notice)), "nothing");
 }

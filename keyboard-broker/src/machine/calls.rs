@@ -114,6 +114,11 @@ fn is_identical(a: &Call, b: &Call) -> bool {
 
 /// Any client can claim any hash, so a yes carries over only to what the person really saw.
 fn looks_the_same(a: &Request, b: &Request) -> bool {
-    let shown = |it: &Request| (it.risk(), it.any_note, it.scale.clone(), it.options.clone());
+    let shown = |request: &Request| {
+        // The same command can become another danger, as when its script is edited. The loss is
+        // left out: it is counted against a clock, so two counts of one folder can differ.
+        let danger = request.danger.clone().map(|danger| (danger.kind, danger.reason, danger.part));
+        (danger, request.any_note, request.scale.clone(), request.options.clone())
+    };
     (&a.summary, &a.detail, shown(a)) == (&b.summary, &b.detail, shown(b))
 }

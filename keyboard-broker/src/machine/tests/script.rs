@@ -144,16 +144,20 @@ impl Run {
     }
 
     /// `before:ID/COMMAND`, `start:ID/COMMAND` or `prompt:COMMAND`. `COMMAND=HASH` forges the hash.
+    /// `push` is dangerous, and `push!` is the same text judged to be another danger.
     fn call(&mut self, verb: &str, argument: &str) {
         let (id, command) = argument.split_once('/').unwrap_or(("", argument));
+        let (command, kind) =
+            command.strip_suffix('!').map_or((command, ""), |text| (text, "other"));
         let (command, hash) = command.split_once('=').unwrap_or((command, command));
         let stage =
             if verb == "prompt" { Stage::Prompt } else { Stage::BeforeCall { id: id.into() } };
-        let request = request(if command == "push" { "danger" } else { "2s" })
+        let mut request = request(if command == "push" { "danger" } else { "2s" })
             .with_origin(Origin::default().with_session("s"))
             .with_summary(command)
             .with_input_sha256(hash)
             .with_stage(stage);
+        request.danger = request.danger.take().map(|danger| danger.with_kind(kind));
         match verb {
             "start" => self.send(Event::CallStarted(request.call().unwrap().into())),
             _ => self.ask(request),

@@ -327,6 +327,7 @@ timelines! {
         before:a/push +300 hold:E4 stop +1000 hold:E4 prompt:push => yes waiting
         before:a/push +300 hold:E4 disk:full prompt:push => yes not_recorded
         before:a/push +300 hold:E4 prompt:other => yes waiting
+        before:a/push +300 hold:E4 prompt:push! => yes waiting
         before:a/push +300 bend:0 prompt:push => handed_back handed_back
         before:a/push +110000 prompt:push => timeout timeout
         before:a/push before:b/push +300 bend:0 +300 hold:E4 prompt:push => handed_back yes waiting
