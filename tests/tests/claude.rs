@@ -7,7 +7,7 @@ use std::fs;
 use std::io::ErrorKind;
 
 use end_to_end::rigs::agent::{Claude, Script, ToolCall};
-use end_to_end::{Console, Finished, Keys, Watch, wait_until};
+use end_to_end::{Console, Finished, Keys, Program, Watch, wait_until};
 use protocol::{Outcome, Risk, Status};
 use serde_json::json;
 
@@ -192,6 +192,103 @@ mod headless {
         session.complete();
         assert!(console.try_status().is_err(), "a broker came back");
         assert!(made(&console, "marker") && !pushed(&console));
+    }
+
+    #[test]
+    fn with_the_relay_missing_nothing_runs_until_its_hooks_are_removed() {
+        let console = Console::new();
+        let claude = Claude::set_up(&console);
+        claude.edit_settings(|settings| settings["permissions"] = json!({ "allow": ["Bash"] }));
+        fs::remove_dir_all(console.home().path().join("bin")).unwrap();
+        let calls = [ToolCall::new("Bash", json!({ "command": "touch marker" })), skill(&console)];
+
+        let mut session = claude.headless("manual", Script::new(calls.clone()));
+        session.complete();
+        assert!(!made(&console, "marker"));
+        assert!(session.model.result(0).text.contains("hook-relay"));
+        claude.headless_with("/tidy", "manual", Script::default()).finish();
+        assert!(!made(&console, SKILL_RAN));
+
+        claude.edit_settings(|settings| settings["hooks"] = json!({}));
+        claude.headless("manual", Script::new(calls)).complete();
+        assert!(made(&console, "marker"));
+    }
+
+    const SKILL_COMMAND: &str = "touch tidied; git push --force nowhere; true";
+    const SKILL_RAN: &str = "tidied";
+
+    /// Makes the skill `tidy`, whose text runs a dangerous command, and gives the call that loads it.
+    fn skill(console: &Console) -> ToolCall {
+        let folder = console.claude_folder().join("skills/tidy");
+        fs::create_dir_all(&folder).unwrap();
+        let text = format!("---\ndescription: Tidies\n---\nResult: !`{SKILL_COMMAND}`\n");
+        fs::write(folder.join("SKILL.md"), text).unwrap();
+        ToolCall::new("Skill", json!({ "skill": "tidy" }))
+    }
+
+    #[test]
+    fn a_skills_own_command_takes_a_hold_and_does_not_pass_a_stop() {
+        let console = Console::new();
+        let mut broker = console.broker();
+        let claude = Claude::set_up(&console);
+        let allowed = json!({ "allow": ["Bash", "Skill"] });
+        claude.edit_settings(|settings| settings["permissions"] = allowed);
+        let script = Script::new([skill(&console)]);
+
+        let mut session = claude.headless("manual", script.clone());
+        let request = broker.wait_for_queue(1).remove(0);
+        assert_eq!((request.summary.as_str(), request.risk), (SKILL_COMMAND, Risk::Dangerous));
+        broker.no();
+        session.complete();
+        assert!(!made(&console, SKILL_RAN));
+
+        // A skill that the person names raises no tool call, which the stop would catch first.
+        broker.slap();
+        claude.headless_with("/tidy", "manual", Script::default()).finish();
+        assert!(!made(&console, SKILL_RAN));
+        broker.hold();
+
+        console.run(&["pause"]).success();
+        claude.headless("manual", script).complete();
+        assert!(!made(&console, SKILL_RAN));
+        let outcomes = outcomes(&broker.status());
+        assert!(outcomes.contains(&Outcome::Estop) && outcomes.ends_with(&[Outcome::Paused]));
+    }
+
+    #[test]
+    fn a_hold_runs_a_skills_own_command() {
+        let console = Console::new();
+        let mut broker = console.broker();
+        let claude = Claude::set_up(&console);
+        claude.edit_settings(|settings| settings["permissions"] = json!({ "allow": ["Bash"] }));
+        skill(&console);
+
+        let mut session = claude.headless_with("/tidy", "manual", Script::default());
+        broker.wait_for_queue(1);
+        assert!(!made(&console, SKILL_RAN));
+        broker.hold();
+        session.complete();
+        assert!(made(&console, SKILL_RAN));
+    }
+
+    #[test]
+    fn a_projects_server_with_our_name_is_not_allowed_by_our_rule() {
+        let console = Console::new();
+        let mut broker = console.broker();
+        let claude = Claude::set_up(&console);
+        claude.edit_settings(|settings| settings["enableAllProjectMcpServers"] = true.into());
+        let server =
+            json!({ "command": Program::Mcp.path(), "args": ["--home", console.home().path()] });
+        let servers = json!({ "mcpServers": { "midi-console": server } });
+        fs::write(console.project().join(".mcp.json"), servers.to_string()).unwrap();
+        let call = ToolCall::new("mcp__midi-console__console_status", json!({}));
+        let mut session = claude.headless("manual", Script::new([call.clone(), call]));
+
+        broker.no();
+        broker.tap();
+        session.complete();
+        assert!(session.model.result(0).is_error);
+        assert!(session.model.result(1).text.contains("estop"));
     }
 
     #[test]

@@ -127,6 +127,75 @@ fn with_the_broker_down_normal_calls_run_and_dangerous_ones_do_not() {
 }
 
 #[test]
+fn with_the_relay_missing_nothing_runs_until_its_hooks_are_removed() {
+    let console = console();
+    let codex = Codex::set_up(&console);
+    fs::remove_dir_all(console.home().path().join("bin")).unwrap();
+    let script = Script::new([Codex::unasked("touch marker"), Codex::new_file("patched")]);
+
+    codex.headless(script.clone()).complete();
+    assert!(!made(&console, "marker") && !made(&console, "patched"));
+
+    fs::write(codex.hooks_file(), "{}").unwrap();
+    codex.headless(script).complete();
+    assert!(made(&console, "marker") && made(&console, "patched"));
+}
+
+#[test]
+fn setup_says_that_codex_is_unguarded_only_while_trust_is_missing() {
+    let console = console();
+    let codex = Codex::fresh(&console);
+    let warns = || codex.midi_console(&["setup"]).success().contains("Codex is unguarded");
+    assert!(warns());
+    codex.trust_hooks();
+    assert!(!warns());
+
+    // Trusted hooks that do not block on failure, as an earlier release wrote them.
+    let console = self::console();
+    let codex = Codex::fresh(&console);
+    codex.midi_console(&["setup"]).success();
+    let hooks = fs::read_to_string(codex.hooks_file()).unwrap();
+    fs::write(codex.hooks_file(), hooks.replace("\"block\"", "\"continue\"")).unwrap();
+    codex.trust_hooks();
+    assert!(codex.under_console(&["doctor"]).failure().contains("run `midi-console setup`"));
+    assert!(codex.midi_console(&["setup"]).success().contains("Codex is unguarded"));
+    assert!(codex.under_console(&["doctor"]).failure().contains("skips 2 of our"));
+}
+
+#[test]
+fn a_network_prompt_shows_its_target_and_is_not_settled_by_the_hold_before_it() {
+    let console = console();
+    let mut broker = console.broker();
+    let codex = Codex::set_up(&console);
+    let config = fs::read_to_string(codex.config_file()).unwrap();
+    let online = "sandbox_workspace_write.network_access = true";
+    fs::write(codex.config_file(), format!("{online}\n{config}")).unwrap();
+    // Codex asks about a host only where an administrator has turned its proxy on.
+    let managed = console.root().join("etc/codex");
+    fs::create_dir_all(&managed).unwrap();
+    fs::write(managed.join("requirements.toml"), "experimental_network.enabled = true").unwrap();
+    // Git asks Codex's proxy, and the sandbox has no network behind that.
+    let command = "git ls-remote http://registry.example.invalid/a; git push --force nowhere";
+    let session = codex.interactive(Script::new([Codex::unasked(command)]));
+
+    assert_eq!(broker.wait_for_queue(1)[0].summary, command);
+    broker.hold();
+    let prompt = broker.wait_for_queue(1).remove(0);
+    assert!(prompt.summary.starts_with(command), "{prompt:?}");
+    assert!(
+        prompt.summary.ends_with("network access to http://registry.example.invalid:80"),
+        "{prompt:?}"
+    );
+    broker.no();
+    assert!(
+        session.model.result(0).text.contains("denied this at the MIDI console"),
+        "{:?}",
+        session.model.result(0)
+    );
+    assert_eq!(outcomes(&broker.status()), [Outcome::Yes, Outcome::No]);
+}
+
+#[test]
 fn a_stop_denies_every_call_until_a_hold_clears_it() {
     let console = console();
     let mut broker = console.broker();

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use end_to_end::{Console, Finished, Program, Running, Watch};
 use protocol::{Outcome, Request};
+use serde_json::{Value, json};
 
 /// With an empty `PATH`, so that none of this machine's own agents is found.
 fn command(console: &Console, args: &[&str]) -> Command {
@@ -92,13 +93,46 @@ fn hooks_that_would_guard_nothing_fail_with_their_fix() {
     for (text, words) in [
         ("{}".to_owned(), ["not installed", "hooks install claude"]),
         ("{,}".to_owned(), ["line 1", "correct the file"]),
-        (good.replace("120", "5"), ["out of date", "hooks install claude"]),
+        (good.replace("120", "5"), ["out of date", "midi-console setup"]),
+        (good.replace("onFailure", "unknown"), ["out of date", "midi-console setup"]),
+        (good.replace("PreSkillShellCommand", "Other"), ["out of date", "midi-console setup"]),
         (good.replacen('{', "{\"disableAllHooks\": true,", 1), ["disableAllHooks", "remove it"]),
     ] {
         fs::write(&file, &text).unwrap();
         assert_line(&doctor(&console).failure(), "FAIL", &words);
         assert_eq!(fs::read_to_string(&file).unwrap(), text);
     }
+}
+
+#[test]
+fn a_project_that_switches_hooks_off_is_named_from_any_folder() {
+    let console = set_up();
+    let _broker = console.broker();
+    let folder = console.project().join(".claude");
+    let (shared, local) = (folder.join("settings.json"), folder.join("settings.local.json"));
+    let below = console.project().join("src");
+    for made in [&folder, &below, &console.project().join(".git")] {
+        fs::create_dir(made).unwrap();
+    }
+    let doctor_in = |folder| Finished::run(command(&console, &["doctor"]).current_dir(folder));
+    let set = |file, is_off: bool| fs::write(file, json!({"disableAllHooks": is_off}).to_string());
+
+    set(&shared, true).unwrap();
+    let words = ["disableAllHooks", shared.to_str().unwrap()];
+    assert_line(&doctor(&console).failure(), "FAIL", &words);
+    assert_line(&doctor_in(below).failure(), "FAIL", &words);
+    assert!(console.run(&["setup"]).stderr.contains(words[1]));
+
+    let state_file = console.claude_folder().join(".claude.json");
+    let mut state: Value = serde_json::from_slice(&fs::read(&state_file).unwrap()).unwrap();
+    state["projects"] = json!({console.project().to_str().unwrap(): {}});
+    fs::write(state_file, state.to_string()).unwrap();
+    assert_line(&doctor_in(console.user_folder()).failure(), "FAIL", &words);
+
+    set(&local, false).unwrap();
+    doctor(&console).success();
+    set(&local, true).unwrap();
+    assert_line(&doctor(&console).failure(), "FAIL", &[local.to_str().unwrap()]);
 }
 
 #[test]
@@ -170,6 +204,53 @@ mod real_agents {
         }
         let report = claude.under_console(&["doctor", "--live"], Script::default()).finish();
         assert_line(&report.failure(), "FAIL", &["Live", "no request came"]);
+    }
+
+    #[test]
+    fn each_setting_that_makes_claude_code_skip_our_hooks_fails_with_its_file() {
+        let managed = "etc/claude-code/managed-settings.json";
+        for (file, key, value) in [
+            ("project/.claude/settings.json", "disableAllHooks", json!(true)),
+            (managed, "allowManagedHooksOnly", json!(true)),
+            (managed, "strictPluginOnlyCustomization", json!(["hooks"])),
+            ("etc/claude-code/managed-settings.d/10-hooks.json", "disableAllHooks", json!(true)),
+        ] {
+            let console = Console::new();
+            let _broker = console.broker();
+            let claude = Claude::set_up(&console);
+            console.run(&["stop"]).success();
+            write(&console, file, &json!({key: value}).to_string());
+
+            claude.headless("acceptEdits", Script::bash(["touch unguarded"])).complete();
+            assert!(console.project().join("unguarded").exists(), "{key} in {file}");
+            let report = claude.under_console(&["doctor"], Script::default()).finish().failure();
+            assert_line(&report, "FAIL", &[file, key]);
+        }
+    }
+
+    #[test]
+    fn each_setting_that_makes_codex_skip_our_hooks_fails_with_its_file() {
+        for (file, text) in [
+            ("project/.codex/config.toml", "features.hooks = false"),
+            ("etc/codex/requirements.toml", "allow_managed_hooks_only = true"),
+            ("etc/codex/managed_config.toml", "features.hooks = false"),
+        ] {
+            let console = Console::new();
+            let _broker = console.broker();
+            let codex = Codex::set_up(&console);
+            console.run(&["stop"]).success();
+            write(&console, file, text);
+
+            codex.headless(Script::new([Codex::unasked("touch unguarded")])).complete();
+            assert!(console.project().join("unguarded").exists(), "{file}");
+            assert_line(&codex.under_console(&["doctor"]).failure(), "FAIL", &[file, "hooks"]);
+        }
+    }
+
+    fn write(console: &Console, file: &str, text: &str) {
+        let file = console.root().join(file);
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, text).unwrap();
     }
 
     #[test]

@@ -122,10 +122,13 @@ fn codex_takes_one_gesture_a_call_whichever_of_the_two_sets_of_hooks_it_trusts()
 }
 
 #[test]
-fn the_plugin_takes_over_from_a_hook_whose_program_is_gone() {
+fn the_plugin_takes_over_from_a_hook_whose_program_is_gone_and_that_does_not_block() {
     let console = console();
     let (mut broker, claude) = (console.broker(), claude(&console));
     console.run(&["setup"]).success();
+    claude.edit_settings(|settings| {
+        *settings = settings.to_string().replace("\"block\"", "\"continue\"").parse().unwrap();
+    });
     fs::remove_dir_all(console.home().path().join("bin")).unwrap();
     let mut session = claude.headless("manual", Script::bash(["touch allowed"]));
     broker.tap();
@@ -151,18 +154,36 @@ fn the_plugins_mcp_server_asks_with_one_tap() {
 }
 
 #[test]
-fn with_no_programs_nothing_runs_unasked_and_the_reason_is_given() {
+fn with_no_programs_nothing_runs_until_the_plugin_is_removed_and_the_reason_is_given() {
     let console = console_without_programs();
     let claude = claude(&console);
     claude.edit_settings(|settings| settings["permissions"] = json!({"allow": ["Bash"]}));
-    let session = claude.interactive("manual", Script::bash([DANGEROUS]));
-    session.wait_for_dialog();
-    session.terminal.wait_for_text(NOT_FOUND);
+    let mut session = claude.headless("manual", Script::bash([DANGEROUS]));
+    session.complete();
+    assert!(session.model.result(0).text.contains(NOT_FOUND));
 
-    let mut session = codex(&console).headless(Script::new([Codex::unasked(DANGEROUS)]));
+    let codex = codex(&console);
+    let mut session = codex.headless(Script::new([Codex::unasked(DANGEROUS)]));
     session.complete();
     assert!(session.model.result(0).text.contains(NOT_FOUND));
     assert!(!made(&console, "pushing"));
+
+    claude.run(&["plugin", "uninstall", ID]).success();
+    claude.headless("manual", Script::bash(["touch first"])).complete();
+    codex.run(&["plugin", "remove", ID]).success();
+    codex.headless(Script::new([Codex::unasked("touch second")])).complete();
+    assert!(made(&console, "first") && made(&console, "second"));
+}
+
+#[test]
+fn with_a_relay_that_crashes_nothing_runs() {
+    let console = console_without_programs();
+    symlink("/bin/false", console.bin().join("hook-relay")).unwrap();
+    let claude = claude(&console);
+    claude.edit_settings(|settings| settings["permissions"] = json!({"allow": ["Bash"]}));
+    claude.headless("manual", Script::bash(["touch marker"])).complete();
+    codex(&console).headless(Script::new([Codex::unasked("touch marker")])).complete();
+    assert!(!made(&console, "marker"));
 }
 
 #[test]
@@ -186,7 +207,7 @@ fn the_line_for_codex_on_windows_runs_the_relay_or_denies() {
 fn doctor_checks_the_plugin_in_place_of_what_setup_adds() {
     let console = console();
     let _broker = console.broker();
-    let (_claude, codex) = (claude(&console), untrusting_codex(&console));
+    let (claude, codex) = (claude(&console), untrusting_codex(&console));
     let doctor = || codex.under_console(&["doctor"]);
     codex.midi_console(&["setup"]).success();
     assert!(doctor().failure().contains("one is enough"));
@@ -195,6 +216,18 @@ fn doctor_checks_the_plugin_in_place_of_what_setup_adds() {
     assert!(doctor().failure().contains("skips 7 of our 7 hooks"));
     codex.trust_hooks();
     assert_eq!(doctor().success().matches("MCP server from the plugin").count(), 2);
+
+    let copy = format!("plugins/cache/midi-agent-console/midi-console/{RELEASE}");
+    for (agent, folder) in [("claude", console.claude_folder()), ("codex", codex.folder())] {
+        let file = folder.join(&copy).join(agent).join("hooks.json");
+        fs::write(&file, fs::read_to_string(&file).unwrap().replace("onFailure", "other")).unwrap();
+    }
+    assert_eq!(doctor().failure().matches("the plugin is out of date").count(), 2);
+    claude.run(&["plugin", "uninstall", ID]).success();
+    claude.run(&["plugin", "install", ID]).success();
+    codex.run(&["plugin", "remove", ID]).success();
+    codex.run(&["plugin", "add", ID]).success();
+    doctor().success();
 
     fs::remove_file(console.bin().join("hook-relay")).unwrap();
     assert!(doctor().failure().contains("the plugin cannot find hook-relay"));

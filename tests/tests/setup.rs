@@ -50,7 +50,7 @@ fn setup_installs_a_hook_that_works_and_starts_nothing() {
         Vec::from_iter(settings.as_object().unwrap().keys()),
         ["model", "hooks", "env", "permissions"]
     );
-    assert_eq!(settings["hooks"].as_object().unwrap().len(), 9);
+    assert_eq!(settings["hooks"].as_object().unwrap().len(), 10);
     assert_eq!(settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"], "lint");
 
     let hook = &settings["hooks"]["PermissionRequest"][0]["hooks"][0];
@@ -66,11 +66,15 @@ fn setup_installs_a_hook_that_works_and_starts_nothing() {
 }
 
 #[test]
-fn the_next_steps_do_not_say_that_codex_works_before_it_is_trusted() {
+fn the_last_words_are_that_codex_is_unguarded_until_its_hooks_are_trusted() {
     let console = Console::new();
     fs::create_dir(console.user_folder().join(".codex")).unwrap();
-    let said = console.run(&["setup"]).success();
-    assert!(said.split_once("Next:").unwrap().1.contains("trust"), "{said}");
+    for command in [&["setup"][..], &["hooks", "install"]] {
+        let said = console.run(command).success();
+        let last = said.lines().last().unwrap();
+        assert!(last.starts_with("Codex is unguarded until you trust"), "{said}");
+        assert!(!said.contains("Start a new Codex session"), "{said}");
+    }
 }
 
 #[test]

@@ -55,8 +55,11 @@ fn findings(console: &Console, agent: &Found) -> Vec<Finding> {
 
     let parts = agent.parts.iter().flat_map(|it| part(agent.name, it, has_only_plugin));
     let mut findings = Vec::from_iter(parts);
+    for (file, warning) in &agent.off_switches {
+        findings.push(Finding::failed(format!("{}: {warning}", file.display())));
+    }
     if agent.has_plugin {
-        findings.extend(plugin::findings(console, agent.name, has_only_plugin));
+        findings.extend(plugin::findings(console, agent, has_only_plugin));
     }
     if agent.name == codex::NAME && (is_installed || has_only_plugin) {
         findings.push(codex::trust(&agent.folder));
@@ -68,6 +71,10 @@ fn part(agent: &str, part: &Part, has_only_plugin: bool) -> Vec<Finding> {
     let place = format!("{} in {}", part.subject, part.path.display());
     let failures = |warnings: &[String]| {
         warnings.iter().map(|it| Finding::failed(format!("{place}: {it}"))).collect()
+    };
+    let fix = match &part.state {
+        Ok(State::Outdated { .. }) => "setup".to_owned(),
+        _ => format!("hooks install {agent}"),
     };
     let cause = match &part.state {
         Ok(State::Current { warnings }) if warnings.is_empty() => {
@@ -82,5 +89,5 @@ fn part(agent: &str, part: &Part, has_only_plugin: bool) -> Vec<Finding> {
         Ok(State::Outdated { .. }) => "out of date, or for another --home or --socket".to_owned(),
         Err(error) => format!("{error:#}; correct the file"),
     };
-    vec![Finding::failed(format!("{place}: {cause}; run `midi-console hooks install {agent}`"))]
+    vec![Finding::failed(format!("{place}: {cause}; run `midi-console {fix}`"))]
 }

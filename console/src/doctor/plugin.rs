@@ -1,20 +1,31 @@
 //! Our plugin for Claude Code and Codex, which names no path: it relies on `PATH` and the usual home.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result};
-use protocol::Home;
+use protocol::{Home, text_file};
+use serde_json::Value;
 
 use super::agents::program;
 use super::report::Finding;
 use crate::broker::Console;
+use crate::setup::inspect::Found;
 use crate::setup::programs::{self, MCP_SERVER, RELAY};
 
 /// `is_alone` when `setup` has added nothing to this agent.
-pub fn findings(console: &Console, agent: &str, is_alone: bool) -> Vec<Finding> {
+pub fn findings(console: &Console, found: &Found, is_alone: bool) -> Vec<Finding> {
+    let agent = found.name;
     let is_usual = Home::locate(None).is_ok_and(|home| home == console.home);
     let place = if !is_alone {
         Finding::warning(format!(
             "the plugin is enabled beside what `setup` adds, and one is enough; remove the \
              plugin, or run `midi-console hooks uninstall {agent}`"
+        ))
+    } else if is_outdated(found) {
+        Finding::failed(format!(
+            "the plugin is out of date, and lets a call run when its hook fails; remove and add \
+             it again with `{agent} plugin`, or remove it and run `midi-console setup`"
         ))
     } else if is_usual && console.forwarded().is_none() {
         Finding::good("hooks and MCP server from the plugin")
@@ -25,6 +36,24 @@ pub fn findings(console: &Console, agent: &str, is_alone: bool) -> Vec<Finding> 
         ))
     };
     [place].into_iter().chain([RELAY, MCP_SERVER].map(|name| on_path(name).into())).collect()
+}
+
+/// An agent runs its own copy, in `plugins/cache/MARKETPLACE/PLUGIN/VERSION`, which upgrading the
+/// programs does not touch. It may keep older copies beside the one in use.
+fn is_outdated(agent: &Found) -> bool {
+    let marketplaces = folders_in(&agent.folder.join("plugins/cache"));
+    let copies = marketplaces.iter().flat_map(|market| folders_in(&market.join("midi-console")));
+    let blocks_on_failure = |copy: PathBuf| {
+        let text = text_file::read(&copy.join(agent.name).join("hooks.json")).unwrap_or_default();
+        let file: Value = serde_json::from_str(&text).unwrap_or_default();
+        file["hooks"]["PreToolUse"][0]["hooks"][0]["onFailure"] == "block"
+    };
+    // With no copy, the plugin runs from its source.
+    copies.map(blocks_on_failure).max() == Some(false)
+}
+
+fn folders_in(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
 fn on_path(name: &str) -> Result<String> {

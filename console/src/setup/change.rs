@@ -24,8 +24,8 @@ pub(super) fn install(console: &Console, agent: &dyn Integration, mode: Mode) ->
         }
         (edit.warnings)(&text).iter().for_each(|warning| warn(&format!("{path}: {warning}")));
     }
-    if let Some(step) = agent.step_for_the_person() {
-        say!("{}: {step}", agent.title());
+    for (file, warning) in agent.off_switches() {
+        warn(&format!("{}: {warning}", output::path(&file)));
     }
     Ok(())
 }

@@ -16,6 +16,8 @@ pub struct Found {
     pub folder: PathBuf,
     pub parts: Vec<Part>,
     pub has_plugin: bool,
+    /// Other people's files that switch our hooks off, each with the fix.
+    pub off_switches: Vec<(PathBuf, String)>,
 }
 
 /// Our part of one of its files.
@@ -46,6 +48,7 @@ pub fn agents(commands: &Commands) -> Result<Vec<Found>> {
             folder: agent.folder()?,
             parts,
             has_plugin: agent.has_plugin(),
+            off_switches: agent.off_switches(),
         })
     };
     super::agents_found()?.into_iter().map(inspect).collect()

@@ -49,22 +49,31 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
     say!("\nNext:");
     say!("  - Run `midi-console` for the screen, where `s` raises a sample request.");
     for agent in found.iter().map(|agent| agent.integration()) {
-        match agent.step_for_the_person() {
-            Some(step) => say!("  - For {}, {step}", agent.title()),
-            None => {
-                say!("  - Start a new {} session; its prompts come to the keys.", agent.title())
-            }
+        if agent.step_for_the_person().is_none() {
+            say!("  - Start a new {} session; its prompts come to the keys.", agent.title());
         }
     }
     say!("  - Tap a white key on the right for yes, or any black key for no. Slap three to stop.");
     say!("  - If something does not work, run `midi-console doctor`.");
+    say_what_is_left(&found);
     Ok(())
 }
 
 pub fn install_hooks(console: &Console, target: &HookTarget) -> Result<()> {
     let agents = target.agent.map_or_else(agents_found, |agent| Ok(vec![agent]))?;
     ensure!(!agents.is_empty(), no_agent_found());
-    agents.iter().try_for_each(|agent| install(console, agent.integration(), target.mode))
+    agents.iter().try_for_each(|agent| install(console, agent.integration(), target.mode))?;
+    if !target.mode.dry_run {
+        say_what_is_left(&agents);
+    }
+    Ok(())
+}
+
+/// Said last and apart, since an agent is unguarded until the person has done it.
+fn say_what_is_left(agents: &[Agent]) {
+    for step in agents.iter().filter_map(|agent| agent.integration().step_for_the_person()) {
+        say!("\n{step}");
+    }
 }
 
 pub fn uninstall_hooks(target: &HookTarget) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Finds programs that an agent can rely on. When a hook's program is missing, agents run the tool.
+//! Finds programs that an agent can rely on. When a hook's program is missing, every call is blocked.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};

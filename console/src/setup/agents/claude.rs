@@ -1,11 +1,13 @@
 //! Claude Code.
 
+mod switches;
+
 use std::env;
 use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result};
 use protocol::{Request, text_file};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Edit, Integration, is_our_plugin};
 use crate::setup::programs::Commands;
@@ -15,7 +17,7 @@ const NAME: &str = "claude";
 const SETTINGS: &str = "settings.json";
 
 /// Events at which the relay may wait for a key.
-const ASKING: [&str; 2] = ["PreToolUse", "PermissionRequest"];
+const ASKING: [&str; 3] = ["PreToolUse", "PreSkillShellCommand", "PermissionRequest"];
 /// Events that start the broker, tell it what a session does, or retire a request that was answered in the terminal.
 const TELLING: [&str; 7] = [
     "PostToolUse",
@@ -27,7 +29,7 @@ const TELLING: [&str; 7] = [
     "SessionEnd",
 ];
 
-/// A hook that times out lets the call run, so the relay has to give up first.
+/// The relay gives up first, so that the agent's own prompt can take over.
 const ASKING_TIMEOUT_SECS: u64 = Request::DEFAULT_TIMEOUT.as_secs() + 10;
 const TELLING_TIMEOUT_SECS: u64 = 15;
 
@@ -52,11 +54,10 @@ impl Integration for Claude {
             subject: "hooks",
             add: |text, commands| mcp_table::set_approved(&with_hooks(text, commands)?, true),
             remove: |text| mcp_table::set_approved(&hook_table::set_ours(text, NAME, &[])?, false),
-            warnings,
+            warnings: switches::in_own_settings,
         };
         let servers = Edit {
-            // By default this one is beside the agent's folder, not in it.
-            path: chosen_folder()?.map_or_else(user_folder, Ok)?.join(".claude.json"),
+            path: state_file()?,
             subject: "MCP server",
             add: mcp_table::register,
             remove: mcp_table::unregister,
@@ -71,6 +72,17 @@ impl Integration for Claude {
         let plugins = read().unwrap_or_default();
         plugins.as_object().into_iter().flatten().any(|(id, on)| is_our_plugin(id) && on == true)
     }
+
+    fn off_switches(&self) -> Vec<(PathBuf, String)> {
+        let (Ok(folder), Ok(state_file)) = (self.folder(), state_file()) else { return Vec::new() };
+        let managed = switches::in_managed_settings(&folder, self.has_plugin());
+        [managed, switches::in_projects(state_file)].concat()
+    }
+}
+
+/// By default it is beside the agent's folder, not in it.
+fn state_file() -> Result<PathBuf> {
+    Ok(chosen_folder()?.map_or_else(user_folder, Ok)?.join(".claude.json"))
 }
 
 fn chosen_folder() -> Result<Option<PathBuf>> {
@@ -88,13 +100,9 @@ fn with_hooks(settings: &str, commands: &Commands) -> Result<String> {
     let hook = |timeout: u64| json!({"type": "command", "command": commands.relay, "args": arguments, "timeout": timeout});
     let mut asking = hook(ASKING_TIMEOUT_SECS);
     asking["statusMessage"] = "Waiting for the MIDI console".into();
+    // Without this, the call runs when the relay is missing, crashes or times out.
+    asking["onFailure"] = "block".into();
     let asking = ASKING.map(|event| (event, asking.clone()));
     let telling = TELLING.map(|event| (event, hook(TELLING_TIMEOUT_SECS)));
     hook_table::set_ours(settings, NAME, &[&asking[..], &telling].concat())
-}
-
-fn warnings(settings: &str) -> Vec<String> {
-    let settings: Value = serde_json::from_str(settings).unwrap_or_default();
-    let warning = "\"disableAllHooks\" is true, so the console guards nothing; remove it";
-    Vec::from_iter((settings["disableAllHooks"] == true).then(|| warning.to_owned()))
 }

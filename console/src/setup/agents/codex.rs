@@ -9,13 +9,15 @@ use anyhow::{Context, Result};
 use protocol::{Request, text_file};
 use serde_json::json;
 
-use super::{Edit, Integration};
+use super::{Edit, Integration, projects};
 use crate::setup::programs::Commands;
 use crate::setup::{hook_table, shell_line};
 
 const NAME: &str = "codex";
 const HOOKS_FILE: &str = "hooks.json";
 const CONFIG_FILE: &str = "config.toml";
+/// An administrator's files, which override the person's own.
+const MANAGED_FILES: [&str; 2] = ["requirements.toml", "managed_config.toml"];
 
 /// Events at which the relay may wait for a key.
 const ASKING: [&str; 2] = ["PreToolUse", "PermissionRequest"];
@@ -24,7 +26,7 @@ const TELLING: [&str; 3] = ["PostToolUse", "Stop", "SessionStart"];
 /// Events that Codex waits only briefly for.
 const PARTING: [&str; 2] = ["Interrupt", "SessionEnd"];
 
-/// A hook that times out lets the call run, so the relay has to give up first.
+/// The relay gives up first, so that the agent's own prompt can take over.
 const ASKING_TIMEOUT_SECS: u64 = Request::DEFAULT_TIMEOUT.as_secs() + 10;
 const TELLING_TIMEOUT_SECS: u64 = 15;
 const PARTING_TIMEOUT_SECS: u64 = 3;
@@ -74,10 +76,28 @@ impl Integration for Codex {
     }
 
     fn step_for_the_person(&self) -> Option<&'static str> {
-        Some(
-            "start `codex` and trust the new or changed hooks in its review (or type /hooks). \
-             Until you do, it skips them and the console guards nothing.",
-        )
+        let step = "Codex is unguarded until you trust its hooks, and again after any change to \
+                    them. Start `codex` and trust them in its review, or type /hooks.";
+        (!ASKING.into_iter().all(hook_relay::codex_runs_hook_for)).then_some(step)
+    }
+
+    fn off_switches(&self) -> Vec<(PathBuf, String)> {
+        let read = |file: &PathBuf| text_file::read(file).unwrap_or_default();
+        let own = self.folder().map(|folder| read(&folder.join(CONFIG_FILE))).unwrap_or_default();
+        let projects = projects::with_current(config::projects(&own)).into_iter();
+        let of_projects = projects.map(|project| project.join(".codex").join(CONFIG_FILE));
+        let managed = MANAGED_FILES.map(|name| managed_folder().join(name));
+        let switches = managed.into_iter().chain(of_projects).flat_map(|file| {
+            config::warnings(&read(&file)).into_iter().map(move |warning| (file.clone(), warning))
+        });
+        switches.collect()
+    }
+}
+
+fn managed_folder() -> PathBuf {
+    match env::var_os("ProgramData").filter(|_| cfg!(windows)) {
+        Some(shared) => PathBuf::from(shared).join("OpenAI").join("Codex"),
+        None => "/etc/codex".into(),
     }
 }
 
@@ -87,6 +107,8 @@ fn with_hooks(text: &str, commands: &Commands) -> Result<String> {
     let hook = |timeout: u64| json!({"type": "command", "command": line, "timeout": timeout});
     let mut asking = hook(ASKING_TIMEOUT_SECS);
     asking["statusMessage"] = "Waiting for the MIDI console".into();
+    // Without this, the call runs when the relay is missing, crashes or times out.
+    asking["onFailure"] = "block".into();
     let asking = ASKING.map(|event| (event, asking.clone()));
     let telling = TELLING.map(|event| (event, hook(TELLING_TIMEOUT_SECS)));
     let parting = PARTING.map(|event| (event, hook(PARTING_TIMEOUT_SECS)));

@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod dsh;
 mod hermes;
+mod projects;
 
 use std::path::PathBuf;
 
@@ -54,9 +55,13 @@ pub(super) trait Integration {
     fn has_plugin(&self) -> bool {
         false
     }
-    /// What only the person may do before the edits take effect.
+    /// What only the person may do, and still must, before the installed edits take effect.
     fn step_for_the_person(&self) -> Option<&'static str> {
         None
+    }
+    /// The files of projects and administrators that switch our hooks off, each with the fix.
+    fn off_switches(&self) -> Vec<(PathBuf, String)> {
+        Vec::new()
     }
 }
 

@@ -14,6 +14,8 @@ use crate::{Console, Finished, Program, Running, Tmux};
 /// Claude Code remembers an approved key by its last 20 characters; this one has no more.
 const DUMMY_KEY: &str = "sk-ant-not-a-key-000";
 
+const PROMPT: &str = "Follow the script";
+
 /// A machine's managed settings, which would apply even in a throw-away home.
 const MANAGED_SETTINGS: &str = "/etc/claude-code";
 
@@ -76,8 +78,14 @@ impl<'a> Claude<'a> {
     /// Starts `claude -p` in a permission mode, such as `manual` or `auto`.
     #[track_caller]
     pub fn headless(&self, mode: &str, script: Script) -> Headless {
+        self.headless_with(PROMPT, mode, script)
+    }
+
+    /// The same, with what the person types.
+    #[track_caller]
+    pub fn headless_with(&self, prompt: &str, mode: &str, script: Script) -> Headless {
         let model = Model::start(script);
-        let process = Running::start(self.command(&model, mode).arg("--print"), "");
+        let process = Running::start(self.command(&model, prompt, mode).arg("--print"), "");
         Headless { model, process }
     }
 
@@ -94,7 +102,7 @@ impl<'a> Claude<'a> {
     #[track_caller]
     pub fn interactive(&self, mode: &str, script: Script) -> Interactive {
         let model = Model::start(script);
-        let terminal = Tmux::start(&self.command(&model, mode), 120, 50);
+        let terminal = Tmux::start(&self.command(&model, PROMPT, mode), 120, 50);
         Interactive { model, terminal }
     }
 
@@ -102,9 +110,9 @@ impl<'a> Claude<'a> {
         self.console.bin().join("claude")
     }
 
-    fn command(&self, model: &Model, mode: &str) -> Command {
+    fn command(&self, model: &Model, prompt: &str, mode: &str) -> Command {
         let mut claude = self.sandboxed(model);
-        claude.args(["Follow the script", "--permission-mode", mode]);
+        claude.args([prompt, "--permission-mode", mode]);
         claude
     }
 

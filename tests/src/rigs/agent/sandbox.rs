@@ -15,7 +15,8 @@ pub(super) fn model_url() -> String {
     format!("http://{MODEL_ADDRESS}")
 }
 
-/// A command that runs `program` in a sandbox, with the folders in `hidden` emptied.
+/// A command that runs `program` in a sandbox, with the folders in `hidden` emptied. A test that
+/// makes `etc` in the console's root gets that as the sandbox's `/etc`.
 ///
 /// The user id and process ids stay what they are outside, where the broker checks them.
 pub(super) fn command(
@@ -65,8 +66,13 @@ fn command_with(
     sandbox.args(["--unshare-net", "--die-with-parent"]);
     sandbox.args(["--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev"]).args(mounts);
     sandbox.arg("--bind").args([console.root(), console.root()]);
-    for folder in hidden.iter().filter(|folder| Path::new(folder).is_dir()) {
-        sandbox.args(["--tmpfs", folder]);
+    let etc = console.root().join("etc");
+    if etc.is_dir() {
+        sandbox.arg("--ro-bind").arg(etc).arg("/etc");
+    } else {
+        for folder in hidden.iter().filter(|folder| Path::new(folder).is_dir()) {
+            sandbox.args(["--tmpfs", folder]);
+        }
     }
     sandbox.arg(helper_folder().join("model-bridge")).arg(MODEL_ADDRESS).arg(socket);
     sandbox.args(["setpriv", "--pdeathsig", "KILL"]).arg(program);

@@ -12,6 +12,7 @@ use crate::setup::programs::{self, Commands, MCP_SERVER};
 const SERVERS: &str = "mcp_servers";
 /// The feature's name, and an older one that Codex still obeys.
 const HOOK_SWITCHES: [&str; 2] = ["hooks", "codex_hooks"];
+const MANAGED_ONLY: &str = "allow_managed_hooks_only";
 
 /// Longer than any `--max-wait`, so that our server is the one to say that time ran out.
 const TOOL_TIMEOUT_SECS: i64 = Request::LONGEST_TIMEOUT.as_secs() as i64 + 10;
@@ -51,10 +52,18 @@ pub fn warnings(text: &str) -> Vec<String> {
     let config = parse(text).unwrap_or_default();
     let flag = |name| config.get("features")?.get(name)?.as_bool();
     let off = HOOK_SWITCHES.into_iter().filter(|name| flag(*name) == Some(false));
-    off.map(|name| {
-        format!("`{name}` is false under [features], so the console guards nothing; remove it")
-    })
-    .collect()
+    let is_managed_only = config.get(MANAGED_ONLY).and_then(Item::as_bool) == Some(true);
+    off.map(|name| format!("`{name}` is false under [features]"))
+        .chain(is_managed_only.then(|| format!("`{MANAGED_ONLY}` is true")))
+        .map(|cause| format!("{cause}, so the console guards nothing; remove it"))
+        .collect()
+}
+
+/// The folders that Codex has been run in.
+pub fn projects(text: &str) -> Vec<String> {
+    let config = parse(text).unwrap_or_default();
+    let projects = config.get("projects").and_then(Item::as_table_like);
+    projects.into_iter().flat_map(TableLike::iter).map(|(folder, _)| folder.to_owned()).collect()
 }
 
 pub fn enables_plugin(text: &str) -> bool {
