@@ -69,8 +69,10 @@ pub fn encode(robot: &Robot, message: Outgoing) -> Frame {
             let twist = json!({"linear": {"x": speed}, "angular": {"z": turn_rate}});
             let message = match robot.command_type {
                 CommandType::Twist => twist,
-                // The server fills an empty header from its own clock, which the robot shares.
-                CommandType::TwistStamped => json!({"header": {}, "twist": twist}),
+                // With no header the stamp is zero, which a controller replaces with its own time.
+                // Even an empty header would get the server's time, and a controller whose clock is
+                // behind that would never find the command old enough to time out.
+                CommandType::TwistStamped => json!({"twist": twist}),
             };
             json!({"op": "publish", "topic": topic, "msg": message})
         }

@@ -1,4 +1,5 @@
-//! What is behind the server: a TurtleBot3, which keeps its last speed, and rosapi.
+//! What is behind the server: a TurtleBot3, which keeps its last speed, or ros2_control's
+//! differential drive; and rosapi.
 
 use std::time::Instant;
 
@@ -10,8 +11,18 @@ const FEEDBACK: &str = "/odom";
 /// A speed and a turn rate.
 pub type Velocity = (f64, f64);
 
+/// A base that stops when its last command's stamp is too old by its own clock.
+#[derive(Debug, Clone, Copy)]
+pub struct Controller {
+    /// How far the server's clock is ahead of the controller's, in seconds.
+    pub clock_lag: f64,
+    pub timeout: f64,
+}
+
 #[derive(Debug)]
 pub struct Graph {
+    /// None for a TurtleBot3.
+    pub controller: Option<Controller>,
     /// It takes TwistStamped, as on Jazzy.
     pub is_stamped: bool,
     pub has_rosapi: bool,
@@ -24,6 +35,8 @@ pub struct Graph {
     pub complaints: Vec<String>,
     pose: (f64, f64, f64),
     posed_at: Instant,
+    /// When the last command came, and whether the server put its own time on it.
+    last_command: (Instant, bool),
 }
 
 /// What the server knows of one client.
@@ -36,6 +49,7 @@ pub(super) struct Client {
 impl Graph {
     pub(super) fn new() -> Self {
         Self {
+            controller: None,
             is_stamped: true,
             has_rosapi: true,
             obeys: true,
@@ -44,6 +58,7 @@ impl Graph {
             complaints: Vec::new(),
             pose: (0.0, 0.0, 0.0),
             posed_at: Instant::now(),
+            last_command: (Instant::now(), false),
         }
     }
 
@@ -51,7 +66,8 @@ impl Graph {
     pub(super) fn handle(&mut self, client: &mut Client, text: &str) -> Option<Value> {
         let frame: Value = serde_json::from_str(text).unwrap_or_default();
         let kind = frame["type"].as_str().map(|name| name.replace("/msg/", "/"));
-        match (frame["op"].as_str(), frame["topic"].as_str(), kind.as_deref()) {
+        let topic = frame["topic"].as_str().and_then(|topic| topic.strip_prefix(self.namespace()));
+        match (frame["op"].as_str(), topic, kind.as_deref()) {
             (Some("call_service"), ..) => return Some(self.answer(&frame)),
             (Some("subscribe"), Some(FEEDBACK), None | Some("nav_msgs/Odometry")) => {
                 client.is_subscribed = true;
@@ -60,7 +76,7 @@ impl Graph {
                 client.advertised = kind;
             }
             (Some("publish"), Some(COMMANDS), _) => match self.command(client, &frame["msg"]) {
-                Some(velocity) => self.obey(velocity),
+                Some(velocity) => self.obey(velocity, frame["msg"].get("header").is_some()),
                 None => self.complaints.push(text.into()),
             },
             _ => self.complaints.push(text.into()),
@@ -68,16 +84,21 @@ impl Graph {
         None
     }
 
+    fn namespace(&self) -> &'static str {
+        self.controller.map_or("", |_| "/diff_drive_controller")
+    }
+
     fn command_type(&self) -> &'static str {
         if self.is_stamped { "geometry_msgs/msg/TwistStamped" } else { "geometry_msgs/msg/Twist" }
     }
 
-    /// None for a wrong type or an unknown field, and for a stamp that is not the server's own.
+    /// None for a wrong type or an unknown field, and for a stamp from the client's clock.
     fn command(&self, client: &Client, message: &Value) -> Option<Velocity> {
         let has_only = |value: &Value, fields: &[&str]| {
             value.as_object().is_some_and(|it| it.keys().all(|key| fields.contains(&key.as_str())))
         };
-        let is_wrapped = has_only(message, &["header", "twist"]) && message["header"] == json!({});
+        let is_wrapped = has_only(message, &["header", "twist"])
+            && message.get("header").is_none_or(|header| *header == json!({}));
         let twist = if self.is_stamped { is_wrapped.then(|| &message["twist"])? } else { message };
         let part = |vector: &str, axis: &str| match twist.get(vector) {
             Some(it) if !has_only(it, &["x", "y", "z"]) => None,
@@ -88,8 +109,11 @@ impl Graph {
         part("linear", "x").zip(part("angular", "z")).filter(|_| fits)
     }
 
-    fn obey(&mut self, velocity: Velocity) {
+    /// The server stamps an empty header. With none, the stamp is zero, and a controller takes that
+    /// as its own present time.
+    fn obey(&mut self, velocity: Velocity, has_header: bool) {
         self.roll();
+        self.last_command = (Instant::now(), has_header);
         self.commands.push(velocity);
         if self.obeys {
             self.velocity = velocity;
@@ -97,7 +121,7 @@ impl Graph {
     }
 
     fn answer(&self, call: &Value) -> Value {
-        let is_known = call["args"] == json!({"topic": COMMANDS});
+        let is_known = call["args"] == json!({"topic": format!("{}{COMMANDS}", self.namespace())});
         let values = match call["service"].as_str().filter(|_| self.has_rosapi) {
             Some("/rosapi/topic_type") => {
                 json!({"type": if is_known { self.command_type() } else { "" }})
@@ -113,11 +137,19 @@ impl Graph {
         })
     }
 
-    fn roll(&mut self) {
+    /// Brings the base up to the present.
+    pub(super) fn roll(&mut self) {
         let seconds = std::mem::replace(&mut self.posed_at, Instant::now()).elapsed().as_secs_f64();
         let ((x, y, yaw), (speed, turn_rate)) = (self.pose, self.velocity);
         let distance = speed * seconds;
         self.pose = (x + distance * yaw.cos(), y + distance * yaw.sin(), yaw + turn_rate * seconds);
+        if let Some(Controller { clock_lag, timeout }) = self.controller {
+            let (came, has_servers_time) = self.last_command;
+            let age = came.elapsed().as_secs_f64() - if has_servers_time { clock_lag } else { 0.0 };
+            if age > timeout {
+                self.velocity = (0.0, 0.0);
+            }
+        }
     }
 
     pub(super) fn odometry(&mut self) -> Value {
@@ -133,6 +165,6 @@ impl Graph {
             "angular": {"x": 0.0, "y": 0.0, "z": turn_rate},
         });
         let message = json!({"pose": {"pose": pose}, "twist": {"twist": twist}});
-        json!({"op": "publish", "topic": FEEDBACK, "msg": message})
+        json!({"op": "publish", "topic": format!("{}{FEEDBACK}", self.namespace()), "msg": message})
     }
 }

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use tungstenite::{Message, WebSocket};
 
 use self::graph::Client;
-pub use self::graph::{Graph, Velocity};
+pub use self::graph::{Controller, Graph, Velocity};
 
 const POLL: Duration = Duration::from_millis(5);
 const ODOMETRY: Duration = Duration::from_millis(50);
@@ -80,7 +80,9 @@ impl Rosbridge {
     }
 
     pub fn graph(&self) -> MutexGuard<'_, Graph> {
-        self.shared.graph()
+        let mut graph = self.shared.graph();
+        graph.roll();
+        graph
     }
 
     /// While it is not, every client is dropped.

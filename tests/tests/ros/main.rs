@@ -7,7 +7,7 @@ use std::fs;
 
 use end_to_end::keys::YES;
 use end_to_end::orders::{result, send};
-use end_to_end::rosbridge::{Rosbridge, Velocity};
+use end_to_end::rosbridge::{Controller, Rosbridge, Velocity};
 use end_to_end::{Broker, Console, Keys, Program, Running, Watch, wait_for};
 use protocol::device::{JobStatus, Reason};
 use protocol::status::{Confirmation, Device};
@@ -132,6 +132,25 @@ fn after_a_lost_link_the_robot_runs_on_until_it_can_be_sent_zeros() {
     device(&broker, "rest", |it| it.online && it.state.get("speed").is_some_and(|it| *it == 0.0));
     let graph = server.graph();
     assert!(graph.commands.iter().all(|it| *it == REST), "{graph:?}");
+}
+
+#[test]
+fn a_base_on_another_clock_than_the_server_still_times_out_when_the_link_is_cut() {
+    let case = include_str!("../../fixtures/devices/ros-robot-on-another-clock.json");
+    let case: serde_json::Value = serde_json::from_str(case).unwrap();
+    let clock = |name: &str| case[name].as_f64().unwrap();
+    let clock_lag = clock("rosbridge_clock_s") - clock("controller_clock_s");
+    let (console, server) = (lenient(), Rosbridge::start());
+    server.graph().controller = Some(Controller { clock_lag, timeout: 0.5 });
+    let broker = console.broker();
+    let _bridge = bridge(&console, &[&server.spec(case["robot"].as_str().unwrap())]);
+    online(&broker);
+    let call = send(&console, "MOVE 0.1 0 5000");
+    wait_for_velocity(&server, (0.1, 0.0));
+    server.set_reachable(false);
+    assert_eq!(result(call).reason, Some(Reason::Unknown));
+    wait_for_velocity(&server, REST);
+    assert_eq!(server.graph().commands.last(), Some(&(0.1, 0.0)));
 }
 
 #[test]
