@@ -75,7 +75,10 @@ fn answer_of(device: &Device) -> Halted {
     let answer = Halted::default().with_device(&device.id);
     match device.stop {
         Some(Confirmation::Confirmed) => answer.with_confirmed(true),
-        _ => answer.with_note(device.problem.as_deref().unwrap_or("it did not answer")),
+        _ => {
+            let cause = device.problem.as_deref().or(device.stop_problem.as_deref());
+            answer.with_note(cause.unwrap_or("it did not answer"))
+        }
     }
 }
 

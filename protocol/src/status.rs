@@ -275,6 +275,9 @@ pub struct Device {
     /// What came of the last stop or halt, until it is reset or moved again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop: Option<Confirmation>,
+    /// Why that stop is not confirmed, if its bridge has said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_problem: Option<String>,
     /// Its last known state. The console's status leaves out one of over 1 KiB.
     pub state: Values,
     /// Its health and position, if its bridge tells and it is online.

@@ -163,9 +163,12 @@ impl From<Halted> for Stop {
 
 impl From<Vec<Halted>> for Outcome<Stops> {
     fn from(answers: Vec<Halted>) -> Self {
-        let verdict = match silent(&answers) {
-            Some(devices) => Verdict::unconfirmed(format!("there is no word from {devices}")),
-            None => Verdict::done(),
+        let failed = answers.iter().filter(|answer| !answer.confirmed);
+        let causes =
+            Vec::from_iter(failed.map(|answer| format!("{} ({})", answer.device, answer.note)));
+        let verdict = match causes.is_empty() {
+            true => Verdict::done(),
+            false => Verdict::unconfirmed(causes.join(", ")),
         };
         verdict.with(Stops { devices: answers.into_iter().map(Stop::from).collect() })
     }

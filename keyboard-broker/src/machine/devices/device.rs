@@ -21,6 +21,8 @@ pub(super) struct Device {
     pub vitals: Option<Vitals>,
     /// The last stop that it was sent, until it is reset or moved again.
     pub stop: Option<SentStop>,
+    /// Why that stop is not confirmed.
+    pub stop_problem: Option<String>,
     pub standing: Standing,
 }
 
@@ -172,6 +174,7 @@ impl Device {
             .with_problem(self.problem().map(String::from))
             .with_vitals(self.vitals.clone().filter(|_| self.problem().is_none()))
             .with_stop(self.stop.map(|stop| stop.confirmation))
+            .with_stop_problem(self.open_stop().and_then(|_| self.stop_problem.clone()))
     }
 
     pub fn detail(&self, now: Time, policy: &Policy) -> Detail {
@@ -179,7 +182,15 @@ impl Device {
         for action in &mut description.actions {
             action.tier = policy.tier(self.id(), action);
         }
-        description.stop_action = self.standing.stop_action;
+        if description.stop_action != self.standing.stop_action {
+            description.stop_action = self.standing.stop_action;
+            description.on_estop = match description.stop_action {
+                Some(StopAction::Off) => "by the policy, it is switched off as far as it can be",
+                Some(StopAction::Stop) => "by the policy, only its moving covers stop",
+                _ => "by the policy, it stays as it is",
+            }
+            .into();
+        }
         let age = self.state.as_ref().map(|it| now.saturating_sub(it.heard).as_millis() as u64);
         Detail::default().with_status(self.status()).with_description(description).with_age_ms(age)
     }

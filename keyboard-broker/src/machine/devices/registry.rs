@@ -81,7 +81,15 @@ impl Registry {
     pub fn insert(&mut self, description: Description, link: Link, standing: Standing) {
         // Registering again is no confirmation.
         let stop = self.get(&description.id).and_then(Device::open_stop);
-        let device = Device { description, link, vitals: None, state: None, stop, standing };
+        let device = Device {
+            description,
+            link,
+            vitals: None,
+            state: None,
+            stop,
+            stop_problem: None,
+            standing,
+        };
         note(&mut self.notable, &device);
         self.devices.insert(device.id().to_owned(), device);
     }

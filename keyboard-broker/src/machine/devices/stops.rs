@@ -172,6 +172,7 @@ impl Machine {
         let is_heard = device.bridge().is_some();
         let confirmation = if is_heard { Confirmation::Pending } else { Confirmation::Unconfirmed };
         device.stop = Some(SentStop { number: stop, emergency, due, confirmation });
+        device.stop_problem = None;
         let action = device.stop_action(emergency);
         self.gate.registry.mind_deadline_of(id);
         self.command(id, Command::Stop { stop, emergency, action });
@@ -204,8 +205,10 @@ impl Machine {
 
     /// Takes a device's answer to the stop with this number, and to all before it.
     pub(super) fn settle_stop(&mut self, id: &str, number: u64, problem: Option<&str>) {
-        let sent = self.gate.registry.get_mut(id).and_then(|device| device.stop.as_mut());
-        if let Some(sent) = sent.filter(|sent| sent.number <= number) {
+        if let Some(device) = self.gate.registry.get_mut(id)
+            && let Some(sent) = device.stop.as_mut().filter(|sent| sent.number <= number)
+        {
+            device.stop_problem = problem.map(String::from);
             sent.confirmation =
                 problem.map_or(Confirmation::Confirmed, |_| Confirmation::Unconfirmed);
         }
