@@ -119,8 +119,9 @@ impl Device {
         self.entities().flat_map(Entity::feeds)
     }
 
-    pub fn is_online(&self, feeds: &Feeds) -> bool {
-        self.entities().any(|entity| entity.availability.is_online(feeds))
+    /// Why it is offline, which it is when all its entities are.
+    pub fn problem(&self, feeds: &Feeds) -> Option<&'static str> {
+        self.entities().map(|entity| entity.availability.problem(feeds)).min().flatten()
     }
 
     /// Every field that can be read, as null while it is not known.

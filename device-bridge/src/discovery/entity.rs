@@ -1,9 +1,10 @@
 //! What every format of discovery is read into.
 
 use protocol::device::Tier;
+use serde_json::Value;
 
 use super::availability::Availability;
-use super::feeds::Feed;
+use super::feeds::{Feed, Feeds};
 use super::point::Point;
 use super::topics::is_within;
 
@@ -49,6 +50,12 @@ impl Entity {
 
     pub fn point(&self, name: &str) -> Option<&Point> {
         self.points.iter().find(|point| point.name == name)
+    }
+
+    /// What the point `name` last reported, or null.
+    pub fn value(&self, name: &str, feeds: &Feeds) -> Value {
+        let reading = self.point(name).and_then(|point| point.reading.as_ref());
+        reading.map(|reading| reading.value(feeds)).unwrap_or_default()
     }
 
     pub fn is_controllable(&self) -> bool {

@@ -104,9 +104,13 @@ impl Feeds {
         topic.devices.is_empty() && self.topics.remove(&feed.topic).is_some()
     }
 
-    /// Takes in a message, and returns the devices for which it may have changed something.
-    pub fn hear(&mut self, topic: &str, payload: &str, is_retained: bool) -> Vec<&str> {
-        let Some(topic) = self.topics.get_mut(topic) else { return Vec::new() };
+    /// The devices for which a message on `topic` may change something.
+    pub fn followers(&self, topic: &str) -> impl Iterator<Item = &String> {
+        self.topics.get(topic).into_iter().flat_map(|topic| topic.devices.keys())
+    }
+
+    pub fn hear(&mut self, topic: &str, payload: &str, is_retained: bool) {
+        let Some(topic) = self.topics.get_mut(topic) else { return };
         self.now.0 += 1;
         let message = Heard { text: payload.into(), at: self.now, is_retained };
         let needs_json = topic.values.keys().any(Selector::needs_json);
@@ -117,7 +121,6 @@ impl Feeds {
             }
         }
         topic.last = (payload.len() <= MAX_KEPT).then_some(message);
-        topic.devices.keys().map(String::as_str).collect()
     }
 }
 

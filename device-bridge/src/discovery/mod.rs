@@ -1,7 +1,8 @@
 //! An MQTT home as a model with no I/O and no clock: messages go in, and [`Change`]s come out.
 //!
 //! The [`formats`] read discovery into announcements, [`sources`] groups those by device, and the
-//! [`roster`] keeps the broker told of each [`device`].
+//! [`roster`] keeps the broker told of each [`device`]. [`motion`] follows what is moving, which
+//! decides what a [`stop`] may send.
 
 mod availability;
 mod complaints;
@@ -10,6 +11,7 @@ mod entity;
 mod feeds;
 mod formats;
 mod ids;
+mod motion;
 mod names;
 mod offer;
 mod point;
@@ -30,6 +32,7 @@ use self::complaints::Complaints;
 use self::roster::Roster;
 use self::sources::Sources;
 pub use self::write::{Verdict, Write};
+use crate::os::Time;
 
 const MAX_STATE_PAYLOAD: usize = 256 * 1024;
 
@@ -87,6 +90,11 @@ impl Home {
         self.options.discovery(topic).is_some()
     }
 
+    /// Dates the messages and the commands that follow.
+    pub fn set_time(&mut self, now: Time) {
+        self.roster.motions.set_time(now);
+    }
+
     pub fn receive(&mut self, topic: &str, payload: &[u8], retained: bool) {
         let outcome = match self.options.discovery(topic) {
             Some(format) => {
@@ -128,18 +136,31 @@ impl Home {
         let parts = &self.roster.reachable(device).map_err(offline)?.parts;
         let part = parts.iter().find(|part| part.action.as_deref() == Some(action));
         let entity = part.ok_or_else(|| invalid("it has no such action"))?.entity();
-        if !entity.availability.is_online(self.roster.feeds()) {
-            return Err(offline(roster::UNAVAILABLE));
+        let feeds = self.roster.feeds();
+        if let Some(problem) = entity.availability.problem(feeds) {
+            return Err(offline(problem));
         }
-        let mut write = Write::new(self.roster.feeds().now());
-        write.add(entity, args).map_err(|mistake| invalid(&mistake))?;
+        let mut write = Write::new(feeds.now());
+        write.add(entity, args, feeds).map_err(|mistake| invalid(&mistake))?;
         Ok(write)
     }
 
-    /// What to publish for a stop action, or why the device cannot do it. A device that is said
-    /// to be offline is tried all the same.
+    /// What to publish for a stop action, which may be nothing, or why the device cannot do it.
+    /// A device that is said to be offline is switched off all the same.
     pub fn stop(&self, device: &str, action: StopAction) -> Result<Write, String> {
-        stop::write(self.roster.reachable(device)?, action, self.roster.feeds().now())
+        let roster = &self.roster;
+        stop::write(roster.reachable(device)?, action, roster.feeds(), &roster.motions)
+    }
+
+    /// Must follow each write that is published, since the next stop depends on it.
+    pub fn note_sent(&mut self, write: &Write) {
+        for (motor, effect) in &write.effects {
+            self.roster.motions.note_sent(motor, *effect);
+        }
+    }
+
+    pub fn note_refused(&mut self, write: &Write) {
+        write.effects.iter().for_each(|(motor, _)| self.roster.motions.note_refused(motor));
     }
 
     /// Judges only by messages that are not retained and came after `write` was made.

@@ -8,10 +8,9 @@ use super::complaints::Complaints;
 use super::device::Device;
 use super::feeds::Feeds;
 use super::ids::Ids;
+use super::motion::{Motions, Motor};
 use super::sources::{Source, Sources};
 use super::{Change, Options, offer};
-
-pub const UNAVAILABLE: &str = "it has not said that it is online; check its power and its network";
 
 #[derive(Debug, Default)]
 pub struct Roster {
@@ -19,6 +18,7 @@ pub struct Roster {
     by_source: HashMap<Source, String>,
     ids: Ids,
     feeds: Feeds,
+    pub motions: Motions,
     link_problem: Option<String>,
     changes: VecDeque<Change>,
     stale: Backlog,
@@ -73,12 +73,19 @@ impl Roster {
     }
 
     pub fn hear(&mut self, topic: &str, payload: &str, is_retained: bool) {
-        for id in self.feeds.hear(topic, payload, is_retained) {
+        self.feeds.hear(topic, payload, is_retained);
+        for id in self.feeds.followers(topic) {
             self.stale.push(id);
+            for entity in self.entries.get(id).iter().flat_map(|entry| entry.device.entities()) {
+                self.motions.observe(entity, &self.feeds);
+            }
         }
     }
 
     pub fn set_link_problem(&mut self, problem: Option<String>) {
+        if problem.is_some() {
+            self.motions.doubt_all();
+        }
         if self.link_problem != problem {
             self.link_problem = problem;
             BTreeSet::from_iter(self.entries.keys()).into_iter().for_each(|id| self.stale.push(id));
@@ -113,6 +120,13 @@ impl Roster {
         former.extend(groups.iter().flatten().filter_map(|(source, _)| self.take_holder(source)));
 
         let devices = Vec::from_iter(groups.into_iter().filter_map(Device::assemble));
+        let motors = |device: &Device| Vec::from_iter(device.entities().filter_map(Motor::of));
+        let kept: HashSet<Motor> = devices.iter().flat_map(motors).collect();
+        let old_motors = former.values().flat_map(|entry| motors(&entry.device));
+        old_motors
+            .filter(|motor| !kept.contains(motor))
+            .for_each(|gone| self.motions.forget(&gone));
+
         let wishes = Vec::from_iter(devices.iter().map(Device::wish));
         let ids = self.ids.assign(&wishes, |id| self.entries.contains_key(id));
         for (id, mut device) in ids.into_iter().zip(devices) {
@@ -144,6 +158,7 @@ impl Roster {
                 self.changes.push_back(Change::Subscribe(feed.topic.clone()));
             }
         }
+        entry.device.entities().for_each(|entity| self.motions.observe(entity, &self.feeds));
         self.by_source.extend(entry.device.group.iter().map(|(it, _)| (it.clone(), id.clone())));
         self.stale.push(&id);
         self.entries.insert(id, entry);
@@ -163,7 +178,7 @@ impl Roster {
     fn refresh(&mut self, id: String) {
         let Some(entry) = self.entries.get_mut(&id) else { return };
         let Entry { device, description, told } = &mut **entry;
-        let unavailable = || (!device.is_online(&self.feeds)).then(|| UNAVAILABLE.to_owned());
+        let unavailable = || device.problem(&self.feeds).map(String::from);
         let problem = self.link_problem.clone().or_else(unavailable);
         let state = device.state(&self.feeds);
         match told.as_ref().filter(|told| told.problem == problem) {

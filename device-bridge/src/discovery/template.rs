@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 const MAX_TEMPLATE: usize = 512;
+const QUOTES: [char; 2] = ['"', '\''];
 
 /// Where a value is in a state message. The default is the whole payload.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -21,7 +22,12 @@ enum Filter {
     Int,
     Float,
     Round(u8),
-    Either { yes: String, no: String },
+    /// Whether the value equals `equals`, or with none, is true.
+    Either {
+        equals: Option<Value>,
+        yes: String,
+        no: String,
+    },
 }
 
 impl Selector {
@@ -32,7 +38,11 @@ impl Selector {
     /// None if `template` has a form that is not supported.
     pub fn parse(template: &str) -> Option<Self> {
         let mut rest = Cursor::over(template)?;
-        let selector = if rest.skip("{{") { rest.expression()? } else { rest.condition()? };
+        let selector = match rest.skip("{{") {
+            true if rest.0.trim_start().starts_with(QUOTES) => rest.inline_condition()?,
+            true => rest.expression()?,
+            false => rest.condition()?,
+        };
         rest.0.trim().is_empty().then_some(selector)
     }
 
@@ -70,7 +80,10 @@ impl fmt::Display for Selector {
             Filter::Int => write!(f, " | int"),
             Filter::Float => write!(f, " | float"),
             Filter::Round(digits) => write!(f, " | round({digits})"),
-            Filter::Either { yes, no } => write!(f, " ? {yes:?} : {no:?}"),
+            Filter::Either { equals, yes, no } => {
+                equals.iter().try_for_each(|other| write!(f, " == {other}"))?;
+                write!(f, " ? {yes:?} : {no:?}")
+            }
         })
     }
 }
@@ -88,12 +101,21 @@ impl Filter {
                 let unit = 10f64.powi((*digits).into());
                 ((number(&text)? * unit).round_ties_even() / unit).into()
             }
-            Self::Either { yes, no } => {
-                let is_false = *value == false || value.as_f64() == Some(0.0) || text.is_empty();
+            Self::Either { equals, yes, no } => {
+                let is_false = match equals {
+                    Some(other) if other.is_string() => value != other,
+                    Some(other) => as_number(value) != as_number(other),
+                    None => as_number(value) == Some(0.0) || text.is_empty(),
+                };
                 if is_false { no } else { yes }.as_str().into()
             }
         })
     }
+}
+
+/// In a template, true equals 1 and false equals 0.
+fn as_number(value: &Value) -> Option<f64> {
+    value.as_f64().or(value.as_bool().map(f64::from))
 }
 
 /// A single value as Home Assistant prints it, which is what discovered payloads are written for.
@@ -146,6 +168,21 @@ fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
+/// What follows an `if`.
+struct Test {
+    path: Vec<String>,
+    equals: Option<Value>,
+    is_negated: bool,
+}
+
+impl Test {
+    fn choosing(self, yes: &str, no: &str) -> Selector {
+        let (yes, no) = if self.is_negated { (no, yes) } else { (yes, no) };
+        let either = Filter::Either { equals: self.equals, yes: yes.into(), no: no.into() };
+        Selector { path: self.path, filters: vec![either] }
+    }
+}
+
 /// What is left of a template.
 struct Cursor<'a>(&'a str);
 
@@ -176,17 +213,46 @@ impl<'a> Cursor<'a> {
         Some(Selector { path, filters })
     }
 
-    /// `{% if PATH %}YES{% else %}NO{% endif %}`
+    /// `'YES' if TEST else 'NO' }}`
+    fn inline_condition(&mut self) -> Option<Selector> {
+        let yes = self.quoted()?;
+        self.expect(&["if "])?;
+        let test = self.test()?;
+        self.expect(&["else"])?;
+        let no = self.quoted()?;
+        self.expect(&["}}"])?;
+        Some(test.choosing(yes, no))
+    }
+
+    /// `{% if TEST %}YES{% else %}NO{% endif %}`
     fn condition(&mut self) -> Option<Selector> {
         self.expect(&["{%", "if "])?;
-        let path = self.path()?;
+        let test = self.test()?;
         self.expect(&["%}"])?;
         let yes = self.until("{%")?.trim();
         self.expect(&["else", "%}"])?;
         let no = self.until("{%")?.trim();
         self.expect(&["endif", "%}"])?;
-        let filters = vec![Filter::Either { yes: yes.into(), no: no.into() }];
-        (is_fixed(yes) && is_fixed(no)).then_some(Selector { path, filters })
+        (is_fixed(yes) && is_fixed(no)).then(|| test.choosing(yes, no))
+    }
+
+    /// `PATH`, `PATH == LITERAL` or `PATH != LITERAL`
+    fn test(&mut self) -> Option<Test> {
+        let (path, is_negated) = (self.path()?, self.skip("!="));
+        let equals = if is_negated || self.skip("==") { Some(self.literal()?) } else { None };
+        Some(Test { path, equals, is_negated })
+    }
+
+    /// A quoted text, a whole number or a truth value.
+    fn literal(&mut self) -> Option<Value> {
+        if self.0.trim_start().starts_with(QUOTES) {
+            return self.quoted().map(Value::from);
+        }
+        match self.word()? {
+            "true" | "True" => Some(true.into()),
+            "false" | "False" => Some(false.into()),
+            digits => digits.parse::<u32>().ok().map(Value::from),
+        }
     }
 
     /// `value`, or `value_json` and its steps.
@@ -206,10 +272,15 @@ impl<'a> Cursor<'a> {
     }
 
     fn subscript(&mut self) -> Option<&'a str> {
-        match ["\"", "'"].into_iter().find(|quote| self.skip(quote)) {
-            Some(quote) => self.until(quote).filter(|key| !key.contains('\\')),
-            None => self.word().filter(|index| index.parse::<usize>().is_ok()),
+        match self.0.trim_start().starts_with(QUOTES) {
+            true => self.quoted(),
+            false => self.word().filter(|index| index.parse::<usize>().is_ok()),
         }
+    }
+
+    fn quoted(&mut self) -> Option<&'a str> {
+        let quote = ["\"", "'"].into_iter().find(|quote| self.skip(quote))?;
+        self.until(quote).filter(|text| !text.contains('\\'))
     }
 
     fn word(&mut self) -> Option<&'a str> {

@@ -1,5 +1,7 @@
 //! What a call publishes, and whether the device's state has shown it since.
 
+use std::collections::HashSet;
+
 use protocol::device::Values;
 use protocol::text;
 use serde_json::Value;
@@ -7,6 +9,7 @@ use serde_json::Value;
 use super::availability::Availability;
 use super::entity::Entity;
 use super::feeds::{Feeds, Moment};
+use super::motion::{Effect, Motor, RESTING};
 use super::point::{BRIGHTNESS, Control, Input, POSITION, Reading, STATE};
 
 /// Messages to publish, in order and never retained.
@@ -16,6 +19,9 @@ pub struct Write {
     pub publishes: Vec<(String, String)>,
     /// The state that would confirm it may be no more than an echo of the command.
     pub only_echoes: bool,
+    /// Why a part of a stop was not sent.
+    pub shortfall: Option<&'static str>,
+    pub(super) effects: Vec<(Motor, Effect)>,
     expected: Vec<Expectation>,
     /// Some of it can never be confirmed.
     is_blind: bool,
@@ -26,6 +32,7 @@ pub struct Write {
 struct Expectation {
     reading: Reading,
     value: Value,
+    takes_any_rest: bool,
     availability: Availability,
 }
 
@@ -44,12 +51,25 @@ pub enum Verdict {
 
 impl Write {
     pub(super) fn new(made_at: Moment) -> Self {
-        let (publishes, expected) = Default::default();
-        Self { publishes, only_echoes: false, expected, is_blind: false, made_at }
+        let (publishes, shortfall, effects, expected) = Default::default();
+        Self {
+            publishes,
+            only_echoes: false,
+            shortfall,
+            effects,
+            expected,
+            is_blind: false,
+            made_at,
+        }
     }
 
     /// Adds what sets `args` on `entity`, or says what is wrong with them.
-    pub(super) fn add(&mut self, entity: &Entity, args: &Values) -> Result<(), String> {
+    pub(super) fn add(
+        &mut self,
+        entity: &Entity,
+        args: &Values,
+        feeds: &Feeds,
+    ) -> Result<(), String> {
         let control = |name: &str| entity.point(name)?.control.as_ref();
         if let Some(name) = args.keys().find(|name| control(name).is_none()) {
             return Err(format!("there is no `{}` to set", text::line(name, 100)));
@@ -77,13 +97,20 @@ impl Write {
         if lights_up {
             self.expect(entity, STATE, &"ON".into());
         }
-        self.only_echoes |= entity.only_echoes;
+        self.effects
+            .extend(Motor::of(entity).map(|motor| (motor, Effect::of(entity, args, feeds))));
         Ok(())
     }
 
-    /// Notes that a part of what was wanted is not even sent.
-    pub(super) fn fall_short(&mut self) {
-        self.is_blind = true;
+    /// Notes that a part of what was wanted cannot be done.
+    pub(super) fn fall_short(&mut self, cause: &'static str) {
+        (self.is_blind, self.shortfall) = (true, Some(cause));
+    }
+
+    /// Entities may share a command, and a second press of one button undoes the first.
+    pub(super) fn drop_repeats(&mut self) {
+        let mut seen = HashSet::new();
+        self.publishes.retain(|publish| seen.insert(publish.clone()));
     }
 
     pub(super) fn verdict(&self, feeds: &Feeds) -> Verdict {
@@ -91,15 +118,24 @@ impl Write {
         let mut heard_on = self.expected.iter().flat_map(|it| &it.reading.feeds);
         let hears_itself =
             heard_on.any(|feed| self.publishes.iter().any(|(topic, _)| *topic == feed.topic));
+        if self.is_blind || hears_itself {
+            return Verdict::CannotTell;
+        }
+        // A stop expects nothing of what is at rest already.
         let verdicts = self.expected.iter().map(|it| it.verdict(feeds, self.made_at));
-        verdicts.max().filter(|_| !self.is_blind && !hears_itself).unwrap_or(Verdict::CannotTell)
+        verdicts.max().unwrap_or(Verdict::Confirmed)
     }
 
-    fn expect(&mut self, entity: &Entity, name: &str, value: &Value) {
+    /// Makes the confirmation wait for the point `name` to show `value`.
+    pub(super) fn expect(&mut self, entity: &Entity, name: &str, value: &Value) {
+        self.only_echoes |= entity.only_echoes;
+        // Some covers never say `stopped`, only `open` or `closed`. An echo's OPEN may be an old one.
+        let takes_any_rest = name == STATE && value == "STOP" && !entity.only_echoes;
         let shown_by = |name, value: Value| {
             let reading = entity.point(name)?.reading.clone()?;
             let availability = entity.availability.clone();
-            reading.meaning.can_show(&value).then_some(Expectation { reading, value, availability })
+            let can_show = reading.meaning.can_show(&value);
+            can_show.then_some(Expectation { reading, value, takes_any_rest, availability })
         };
         let by_position = || match value.as_str()? {
             "OPEN" => shown_by(POSITION, 100.into()),
@@ -125,6 +161,7 @@ impl Expectation {
             Some((shown, wanted)) => {
                 (shown - wanted).abs() <= wanted.abs() * f64::from(f32::EPSILON)
             }
+            None if self.takes_any_rest => RESTING.iter().any(|word| shown == *word),
             None => shown == self.value,
         };
         if is_same { Verdict::Confirmed } else { Verdict::Differs }

@@ -28,13 +28,17 @@ pub struct Refusal {
 }
 
 impl Delivery {
-    pub fn start(write: Write, session: &mut Session, now: Time) -> Self {
+    pub fn start(write: Write, home: &mut Home, session: &mut Session, now: Time) -> Self {
+        home.note_sent(&write);
         let ticket = session.publish(&write.publishes, now);
         Self { write, ticket, taken: 0, refusals: Vec::new() }
     }
 
-    pub fn take_receipt(&mut self, ticket: Ticket, refusal: Option<u8>) {
+    pub fn take_receipt(&mut self, ticket: Ticket, refusal: Option<u8>, home: &mut Home) {
         if ticket == self.ticket {
+            if refusal.is_some() {
+                home.note_refused(&self.write);
+            }
             self.taken += usize::from(refusal.is_none());
             self.refusals.extend(refusal);
         }
@@ -53,6 +57,11 @@ impl Delivery {
 
     pub fn only_echoes(&self) -> bool {
         self.write.only_echoes
+    }
+
+    /// Why a part of a stop was not sent.
+    pub fn shortfall(&self) -> Option<&'static str> {
+        self.write.shortfall
     }
 }
 

@@ -42,19 +42,28 @@ impl Stop {
             Err(problem) => problem.clone(),
             Ok(delivery) => match delivery.progress(home) {
                 Progress::Refused(refusal) => format!("the {}", refusal.cause()),
-                Progress::Taken(Verdict::Confirmed) if delivery.only_echoes() => {
-                    "it was sent, but the reply may only echo the command".into()
+                Progress::Taken(Verdict::Confirmed) if !delivery.only_echoes() => {
+                    return Some(Answer::Confirmed);
                 }
-                Progress::Taken(Verdict::Confirmed) => return Some(Answer::Confirmed),
-                Progress::Taken(Verdict::CannotTell) => {
-                    "it was sent, but the device reports nothing that could show it".into()
+                Progress::OnItsWay | Progress::Taken(Verdict::NoWord | Verdict::Differs)
+                    if !is_due =>
+                {
+                    return None;
                 }
-                _ if !is_due => return None,
                 Progress::OnItsWay => "the MQTT server has not taken it".into(),
-                Progress::Taken(Verdict::NoWord) => "it was sent, but there is no reply".into(),
-                Progress::Taken(Verdict::Differs) => "the device reports something else".into(),
+                Progress::Taken(verdict) => delivery.shortfall().unwrap_or(doubt(verdict)).into(),
             },
         };
         self.due.take().map(|_| Answer::Unconfirmed(problem))
+    }
+}
+
+/// Why a stop that was sent is not confirmed.
+fn doubt(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Confirmed => "it was sent, but the reply may only echo the command",
+        Verdict::CannotTell => "it was sent, but the device reports nothing that could show it",
+        Verdict::NoWord => "it was sent, but there is no reply",
+        Verdict::Differs => "the device reports something else",
     }
 }

@@ -55,6 +55,15 @@ impl House {
         self.devices.retain(&format!("homeassistant/{component}/{id}/config"), config.to_string());
     }
 
+    /// Leaves the retained messages of a file in `tests/fixtures/devices` on the server.
+    pub fn retain_case(&self, case: &str) {
+        let case: Value = serde_json::from_str(case).unwrap();
+        for message in case["retained_messages"].as_array().unwrap() {
+            let payload = message[1].as_str().map_or_else(|| message[1].to_string(), String::from);
+            self.devices.retain(message[0].as_str().unwrap(), payload);
+        }
+    }
+
     #[track_caller]
     pub fn wait_for(&self, id: &str, what: &str, so: impl Fn(&Device) -> bool) -> Device {
         let find =

@@ -17,6 +17,8 @@ fn an_emergency_stop_gives_each_adopted_device_its_own_action() {
         house.adopt(id);
     }
 
+    house.devices.publish("home/blind", "closing");
+    house.wait_for("blind", "closing", |blind| blind.state["state"] == "CLOSING");
     house.broker.slap();
     house.answer("heating", 1, "off");
     house.answer("blind", 1, "stopped");
@@ -35,6 +37,50 @@ fn an_emergency_stop_gives_each_adopted_device_its_own_action() {
     let sent =
         ["heating", "blind", "iron", "lamp", "neighbour"].map(|id| house.commands(id).join(" "));
     assert_eq!(sent, ["off", "STOP", "OFF", "", ""]);
+}
+
+#[test]
+fn no_stop_starts_a_cover_at_rest_and_each_result_gives_its_real_cause() {
+    let mut house = House::new(Door::default(), json!({"heating": {"estop": "keep"}}));
+    let commands = ["shed/door/command", "rts/3/dir/set", "zigbee2mqtt/Hall radiator/set"];
+    commands.iter().for_each(|topic| house.devices.subscribe(topic));
+    for case in [
+        include_str!("../../fixtures/devices/mqtt-one-relay-garage-at-rest.json"),
+        include_str!("../../fixtures/devices/mqtt-radio-blind-at-rest.json"),
+        include_str!("../../fixtures/devices/mqtt-radiator-valve-without-off.json"),
+    ] {
+        house.retain_case(case);
+    }
+    house.announce("climate", "heating", json!({}));
+    let _bridge = house.bridge(&[]);
+    ["shed_door", "radio_blind", "hall_radiator"].into_iter().for_each(|id| house.adopt(id));
+    for id in ["hall_radiator", "heating"] {
+        let described = house.mcp.call("device_describe", json!({"device": id}));
+        assert!(described["on_estop"].as_str().unwrap().contains("stays"), "{described}");
+    }
+
+    assert_eq!(house.mcp.call("stop_device", json!({}))["status"], "done");
+    let stopped = house.mcp.call("emergency_stop", json!({}));
+    let mut answers = stopped["devices"].as_array().unwrap().clone();
+    answers.sort_by_key(|answer| answer["device"].to_string());
+    let cause = "it has no command that only switches it off";
+    let expected = [
+        json!({"device": "hall_radiator", "confirmed": false, "note": cause}),
+        json!({"device": "radio_blind", "confirmed": true}),
+        json!({"device": "shed_door", "confirmed": true}),
+    ];
+    assert_eq!(answers, expected);
+    assert!(house.console.run(&["stop"]).to_string().contains(cause));
+    house.devices.sync();
+    assert!(commands.iter().all(|topic| house.devices.payloads(topic).is_empty()));
+
+    house.devices.publish("shed/door/state", "opening");
+    house.wait_for("shed_door", "opening", |door| door.state["state"] == "OPENING");
+    for _ in 0..2 {
+        house.mcp.call("emergency_stop", json!({}));
+    }
+    house.devices.sync();
+    assert_eq!(house.devices.payloads(commands[0]), ["STOP"]);
 }
 
 #[test]

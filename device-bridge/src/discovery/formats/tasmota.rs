@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::{identifier_alias, mac_alias, malformed, text_of};
-use crate::discovery::availability::{Availability, Rule, Signal};
+use crate::discovery::availability::{Availability, Signal};
 use crate::discovery::entity::{Announcement, Category, Entity};
 use crate::discovery::feeds::Feed;
 use crate::discovery::point::{
@@ -213,12 +213,14 @@ impl Board<'_> {
         let control = |input| self.control(&format!("ShutterPosition{}", index + 1), input);
         let read =
             |part, meaning| Some(Reading { feeds: self.feeds(&[&key, part], "SENSOR"), meaning });
-        let directions = [("STOP", "0"), ("OPENING", "1"), ("CLOSING", "-1")];
+        // Inversion turns the direction round with the position, but not OPEN and CLOSE.
+        let is_inverted = self.config.shutter_options.get(index).is_some_and(|bits| bits & 1 != 0);
+        let (opening, closing) = if is_inverted { ("-1", "1") } else { ("1", "-1") };
+        let directions = [("STOP", "0"), ("OPENING", opening), ("CLOSING", closing)];
         let directions = directions.map(|(word, payload)| (word.into(), payload.into())).into();
         let commands = Input::words(verbatim(["OPEN", "CLOSE", "STOP"].map(String::from)));
         let state =
             Point::new(STATE, read("Direction", Meaning::Words(directions)), control(commands));
-        let is_inverted = self.config.shutter_options.get(index).is_some_and(|bits| bits & 1 != 0);
         let travel =
             if is_inverted { Travel { closed: 100.0, open: 0.0 } } else { Travel::PERCENT };
         let input = Some(Input::Percent { travel, frame: Frame::default() });
@@ -240,6 +242,6 @@ impl Board<'_> {
     fn availability(&self) -> Availability {
         let feed = Feed::new(&format!("{}/LWT", self.telemetry), &[]);
         let (online, offline) = (self.config.online.clone(), self.config.offline.clone());
-        Availability { signals: vec![Signal { feed, online, offline }], rule: Rule::Latest }
+        Availability { signals: vec![Signal { feed, online, offline }], ..Availability::default() }
     }
 }

@@ -104,7 +104,11 @@ fn availability(base: &str, device: &str) -> Availability {
     // Before version 2 the word could come bare.
     let feeds = topics.iter().flat_map(|it| [Feed::new(it, &["state"]), Feed::new(it, &[])]);
     let signal = |feed| Signal { feed, online: "online".into(), offline: "offline".into() };
-    Availability { signals: feeds.map(signal).collect(), rule: Rule::AllThatSpoke }
+    Availability {
+        signals: feeds.map(signal).collect(),
+        rule: Rule::AllThatSpoke,
+        has_unreadable: false,
+    }
 }
 
 /// Where a device's state is published.
@@ -181,11 +185,13 @@ impl Topic {
     fn single(&self, feature: &Feature) -> Option<Entity> {
         let point = match &*feature.kind {
             _ if !feature.is_usable() => return None,
-            "binary" => {
-                let is_contact = feature.name == "contact" && feature.value_on == false;
-                let note = if is_contact { "ON means open" } else { "" };
-                Point { note, ..self.words(STATE, feature, feature.binary("ON", "OFF")) }
+            "binary" if feature.is_contact() => {
+                // A contact is true while it is shut, whichever value its model calls `value_on`.
+                let words =
+                    vec![("ON".into(), &Value::Bool(false)), ("OFF".into(), &Value::Bool(true))];
+                Point { note: "ON means open", ..self.words(STATE, feature, words) }
             }
+            "binary" => self.words(STATE, feature, feature.binary("ON", "OFF")),
             "enum" if feature.access & SETTABLE != 0 => {
                 self.words(VALUE, feature, feature.choices())
             }
@@ -235,6 +241,10 @@ impl Topic {
 impl Feature {
     fn is_usable(&self) -> bool {
         (1..=MAX_WORD).contains(&self.property.len())
+    }
+
+    fn is_contact(&self) -> bool {
+        ["contact", "garage_door_contact"].contains(&&*self.name) && self.value_on.is_boolean()
     }
 
     fn binary(&self, on: &str, off: &str) -> Vec<(String, &Value)> {

@@ -185,6 +185,18 @@ fn availability_follows_its_mode() {
 }
 
 #[test]
+fn an_availability_that_cannot_be_read_never_passes_for_online() {
+    for (mode, is_online) in [("latest", false), ("all", false), ("any", true)] {
+        let signals = json!([{"t": "a"}, {"t": "b", "val_tpl": "{{ value[:6] }}"}]);
+        let config = json!({"cmd_t": "c", "avty": signals, "avty_mode": mode});
+        let mut bench = Bench::of("lock/it", config);
+        assert!(bench.devices["it"].problem.as_ref().unwrap().contains("not supported"));
+        bench.say("a", "online");
+        assert_eq!(bench.is_online("it"), is_online, "{mode}");
+    }
+}
+
+#[test]
 fn a_lost_link_takes_devices_offline_and_its_return_asks_their_availability() {
     let mut bench = Bench::of("switch/up", json!({"cmd_t": "a"}));
     bench.announce("switch/down", json!({"cmd_t": "b", "avty_t": "lwt"}));

@@ -105,6 +105,7 @@ fn a_tasmota_shutter_is_a_cover_and_never_two_relays() {
     let dim = bench.call("pond", "set_power3", json!({"state": "ON", "brightness": 5})).unwrap();
     assert_eq!(sent(&dim), ["pond/cmnd/POWER3 ON", "pond/cmnd/Dimmer 5"]);
 
+    bench.say("pond/stat/RESULT", r#"{"Shutter1": {"Direction": 1}}"#);
     let stop = bench.home.stop("pond", StopAction::Stop).unwrap();
     assert_eq!(sent(&stop), ["pond/cmnd/ShutterPosition1 STOP"]);
     for (direction, verdict) in [(1, Verdict::Differs), (0, Verdict::Confirmed)] {

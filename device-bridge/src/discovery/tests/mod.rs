@@ -1,7 +1,9 @@
 mod bench;
+mod captures;
+mod cases;
 mod discovery;
-mod fixtures;
 mod formats;
 mod promises;
+mod samples;
 mod templates;
 mod writes;

@@ -138,7 +138,7 @@ fn assert_writable(bench: &Bench, device: &Description) {
             }
         }
     }
-    for write in writes {
+    for write in writes.into_iter().filter(|write| !write.publishes.is_empty()) {
         assert_ne!(bench.home.verdict(&write), Verdict::Confirmed);
         for (topic, _) in &write.publishes {
             assert!(!topic.contains(['#', '+', '\0']) && !topic.starts_with('$'), "{topic}");

@@ -15,11 +15,18 @@ fn it(platform: &str, mut config: Value) -> Bench {
     Bench::of(&format!("{platform}/it"), config)
 }
 
-/// The device `it`, with an entity of each of `platforms` that has topics of that name.
+/// The device `it`, with an entity of each of `platforms` that has topics of that name. A
+/// cover is opening.
 fn with_all(platforms: &[&str]) -> Bench {
-    let component = |&it: &&str| (it.to_owned(), json!({"p": it, "cmd_t": it, "mode_cmd_t": it}));
+    let component = |&name: &&str| {
+        let state = format!("{name}/state");
+        (name.to_owned(), json!({"p": name, "cmd_t": name, "mode_cmd_t": name, "stat_t": state}))
+    };
     let components = Value::Object(platforms.iter().map(component).collect());
-    Bench::of("device/it", json!({"dev": {"ids": "1", "name": "It"}, "cmps": components}))
+    let device = json!({"dev": {"ids": "1", "name": "It"}, "cmps": components});
+    let mut bench = Bench::of("device/it", device);
+    bench.say("cover/state", "opening");
+    bench
 }
 
 #[test]
@@ -71,10 +78,11 @@ fn some_devices_can_never_confirm() {
 }
 
 #[test]
-fn an_offline_device_is_sent_its_stop_but_confirms_nothing() {
-    let mut bench = it("cover", json!({"avty_t": "lwt"}));
-    let write = bench.home.stop("it", StopAction::Stop).unwrap();
-    bench.say("state", "stopped");
+fn an_offline_device_is_switched_off_but_confirms_nothing() {
+    let mut bench = it("switch", json!({"avty_t": "lwt"}));
+    let write = bench.home.stop("it", StopAction::Off).unwrap();
+    assert_eq!(sent(&write), ["set OFF"]);
+    bench.say("state", "OFF");
     assert_eq!(bench.home.verdict(&write), Verdict::NoWord);
 }
 
@@ -150,7 +158,8 @@ fn heating_takes_a_mode_and_a_temperature_in_its_range() {
 
 #[test]
 fn off_locks_and_closes_and_a_stop_is_only_for_covers() {
-    let bench = with_all(&["lock", "cover", "valve", "light", "switch", "button"]);
+    let bench =
+        with_all(&["lock", "cover", "valve", "light", "switch", "button", "vacuum", "siren"]);
     assert_eq!(bench.stop("it", StopAction::Stop), ["cover STOP"]);
     assert_eq!(
         bench.stop("it", StopAction::Off),
@@ -174,16 +183,36 @@ fn a_stop_is_never_a_toggle_or_a_guess() {
     for (platform, config) in [
         ("cover", json!({"pl_open": "PULSE", "pl_cls": "PULSE", "pl_stop": "PULSE"})),
         ("cover", json!({"pl_stop": null})),
+        ("cover", json!({"pl_stop": "Toggle"})),
         ("lock", json!({"pl_lock": "1", "pl_unlk": "1"})),
+        ("valve", json!({"pl_open": "1", "pl_cls": "1"})),
+        ("fan", json!({"pl_off": "TOGGLE"})),
         ("climate", json!({"mode_cmd_t": "set", "modes": ["heat"]})),
     ] {
-        assert!(it(platform, config.clone()).home.stop("it", StopAction::Off).is_err(), "{config}");
+        let mut bench = it(platform, config.clone());
+        bench.say("state", "opening");
+        let stop = bench.home.stop("it", StopAction::Off).unwrap();
+        assert!(stop.publishes.is_empty() && stop.shortfall.is_some(), "{config}");
+        assert!(bench.description("it").on_estop.contains(match platform {
+            "cover" => "run on",
+            _ => "stays",
+        }));
     }
+}
+
+#[test]
+fn covers_that_share_one_button_have_it_pressed_once() {
+    let cover = json!({"cmd_t": "set", "stat_t": "state", "dev": {"ids": "1", "name": "It"}});
+    let mut bench = Bench::of("cover/left", cover.clone());
+    bench.announce("cover/right", cover);
+    bench.say("state", "opening");
+    assert_eq!(bench.stop("it", StopAction::Stop), ["set STOP"]);
 }
 
 #[test]
 fn a_stop_that_misses_a_part_is_never_confirmed() {
     let mut bench = it("cover", json!({"name": "it", "dev": {"ids": "1", "name": "It"}}));
+    bench.say("state", "opening");
     let whole = bench.home.stop("it", StopAction::Stop).unwrap();
     bench.announce("cover/other", json!({"cmd_t": "b", "pl_stop": null, "dev": {"ids": "1"}}));
     let partial = bench.home.stop("it", StopAction::Stop).unwrap();

@@ -15,6 +15,7 @@ const NO_CONNECTION: &str = "there is no connection to the MQTT server";
 impl Hub {
     /// Takes all the commands that wait, so that a stop overtakes the calls before it.
     pub fn command(&mut self, commands: Vec<(String, Command)>, now: Time) {
+        self.home.set_time(now);
         let mut runs = Vec::new();
         for (device, command) in commands {
             match command {
@@ -76,7 +77,7 @@ impl Hub {
 
     fn run(&mut self, job: RequestId, device: String, action: &str, args: &Values, now: Time) {
         let delivery = match (self.home.write(&device, action, args), &mut self.session) {
-            (Ok(write), Some(session)) => Delivery::start(write, session, now),
+            (Ok(write), Some(session)) => Delivery::start(write, &mut self.home, session, now),
             (Ok(_), None) => {
                 return self.report(job, Report::rejected(Reason::Offline, NO_CONNECTION));
             }
@@ -99,7 +100,8 @@ impl Hub {
         let action = action.filter(|it| *it != StopAction::Keep);
         if let Some(action) = action.or(is_moving.then_some(StopAction::Stop)) {
             let delivery = self.home.stop(&device, action).and_then(|write| {
-                Ok(Delivery::start(write, self.session.as_mut().ok_or(NO_CONNECTION)?, now))
+                let session = self.session.as_mut().ok_or(NO_CONNECTION)?;
+                Ok(Delivery::start(write, &mut self.home, session, now))
             });
             self.stops.insert(device, Stop::new(number, delivery, now));
         } else if let Some(earlier) = self.stops.get_mut(&device) {

@@ -82,6 +82,7 @@ impl Hub {
     /// Takes what one read brought. It fails if the server says goodbye.
     pub fn receive(&mut self, packets: Vec<Incoming>, now: Time) -> Result<(), String> {
         self.session.iter_mut().for_each(|session| session.hear_from_server(now));
+        self.home.set_time(now);
         for packet in packets {
             match packet {
                 Incoming::Message { topic, payload, is_retained } => {
@@ -143,7 +144,9 @@ impl Hub {
             News::Receipt(ticket, refusal) => {
                 let calls = self.calls.iter_mut().map(|call| &mut call.delivery);
                 let stops = self.stops.values_mut().filter_map(|stop| stop.delivery.as_mut().ok());
-                calls.chain(stops).for_each(|delivery| delivery.take_receipt(ticket, refusal));
+                for delivery in calls.chain(stops) {
+                    delivery.take_receipt(ticket, refusal, &mut self.home);
+                }
             }
             News::Denied(filter) => _ = self.denied.get_or_insert(filter),
             News::CaughtUp => {

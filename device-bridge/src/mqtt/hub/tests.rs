@@ -12,11 +12,15 @@ use crate::mqtt::decoder::Decoder;
 use crate::mqtt::packet::Version;
 
 /// Each device's id, component, and what it has besides a command topic.
-const DEVICES: [(&str, &str, &str); 4] = [
+const DEVICES: [(&str, &str, &str); 8] = [
     ("plug", "switch", r#""stat_t": "plug""#),
     ("echo", "switch", r#""stat_t": "echo", "opt": true"#),
     ("mute", "switch", r#""qos": 0"#),
     ("blind", "cover", r#""stat_t": "blind""#),
+    ("door", "cover", r#""stat_t": "door", "avty_t": "link""#),
+    ("shade", "cover", r#""stat_t": "shade", "pos_t": "at", "opt": true"#),
+    ("tap", "valve", r#""stat_t": "tap""#),
+    ("bolt", "lock", r#""stat_t": "bolt""#),
 ];
 
 /// One packet for discovery, and one for the states.
@@ -76,6 +80,12 @@ impl Bench {
                 self.commands.push((id.into(), run));
             }
             ["off", id] => self.commands.push((id.into(), stop(true, Some(StopAction::Off)))),
+            ["stop", id] => self.commands.push((id.into(), stop(false, Some(StopAction::Stop)))),
+            // Long waits need a server that answers the pings.
+            ["minutes", count] => (0..12 * count.parse::<u32>().unwrap()).for_each(|_| {
+                self.wait(Duration::from_secs(5));
+                self.hear(Incoming::Pong);
+            }),
             ["halt", id] => self.commands.push((id.into(), stop(false, None))),
             [wait] => self.wait(Duration::from_millis(wait.parse().unwrap())),
             _ => panic!("{step} is not a step"),
@@ -230,6 +240,83 @@ fn a_halt_with_no_action_stops_only_what_we_are_moving() {
             "set:blind:OPEN ack say:blind:open halt:blind => >OPEN running =OPEN confirmed stopped",
         ],
     );
+}
+
+/// As [`check`], with only the commands and the stops' answers.
+#[track_caller]
+fn check_stops(cases: &[&str]) {
+    for case in cases {
+        let (script, expected) = case.split_once(" => ").unwrap();
+        let trace = Bench::new(Version::V5, 20).play(script);
+        let is_shown = |word: &&str| word.starts_with('>') || ["stopped", "unsure"].contains(word);
+        let shown = Vec::from_iter(trace.split(' ').filter(is_shown));
+        assert_eq!(shown.join(" "), expected, "{script}");
+    }
+}
+
+#[test]
+fn a_cover_is_sent_stop_only_while_it_is_known_to_move() {
+    check_stops(&[
+        "retained:blind:closed stop:blind off:blind => stopped stopped",
+        "stop:blind 1800 say:blind:closed => unsure stopped",
+        "say:blind:opening stop:blind ack say:blind:stopped => >STOP stopped",
+        "retained:blind:closing off:blind ack say:blind:open => >STOP stopped",
+        "say:blind:opening say:blind:open stop:blind => stopped",
+        "say:blind:opening say:blind:jammed stop:blind 1800 => unsure",
+        "say:blind:opening minutes:1 stop:blind => >STOP",
+        "say:blind:opening minutes:2 stop:blind 1800 => unsure",
+        "say:blind:opening lose connect announce pong stop:blind 1800 => unsure",
+        "say:link:online say:door:opening say:link:offline say:link:online stop:door => ",
+        "retained:door:closed retained:link:online stop:door => stopped",
+        "say:link:offline say:door:closed stop:door 1800 => unsure",
+    ]);
+}
+
+#[test]
+fn our_own_command_counts_as_motion_briefly_and_never_after_a_report_of_rest() {
+    check_stops(&[
+        "say:blind:closed set:blind:OPEN ack 9999 stop:blind => >OPEN >STOP",
+        "say:blind:closed set:blind:OPEN ack 10000 stop:blind 1800 => >OPEN unsure",
+        "set:blind:OPEN ack retained:blind:closed stop:blind => >OPEN >STOP",
+        "set:blind:OPEN ack say:blind:closed halt:blind => >OPEN stopped",
+        "set:blind:OPEN ack say:blind:open stop:blind => >OPEN stopped",
+        "say:blind:closed set:blind:CLOSE ack halt:blind 1800 => >CLOSE unsure",
+        "set:blind:OPEN ack:135 stop:blind 1800 => >OPEN unsure",
+        // An echo is no report of rest, but the position at the goal is.
+        "set:shade:OPEN ack say:shade:open stop:shade => >OPEN >STOP",
+        "set:shade:OPEN ack 2000 say:at:30 say:shade:open stop:shade => >OPEN >STOP",
+        "set:shade:OPEN ack 2000 say:at:100 stop:shade 1800 => >OPEN unsure",
+        "set:shade:OPEN ack 2000 say:shade:open stop:shade 1800 => >OPEN unsure",
+    ]);
+}
+
+#[test]
+fn each_motion_is_sent_one_stop() {
+    check_stops(&[
+        "say:blind:opening stop:blind,off:blind ack say:blind:opening stop:blind => >STOP",
+        "set:blind:OPEN ack halt:blind ack say:blind:opening off:blind => >OPEN >STOP",
+        "say:blind:opening set:blind:STOP ack off:blind => >STOP",
+        "say:blind:opening stop:blind ack announce stop:blind => >STOP",
+        "say:blind:opening stop:blind ack lose connect announce retained:blind:opening pong \
+         stop:blind => >STOP unsure",
+        "say:blind:opening stop:blind ack say:blind:stopped say:blind:opening stop:blind \
+         => >STOP stopped >STOP",
+        "say:blind:closing stop:blind ack say:blind:opening stop:blind => >STOP >STOP",
+        "say:blind:opening stop:blind ack set:blind:CLOSE ack stop:blind => >STOP >CLOSE unsure >STOP",
+    ]);
+}
+
+#[test]
+fn a_valve_or_a_lock_that_is_shut_or_shutting_is_sent_nothing() {
+    check_stops(&[
+        "retained:tap:closed off:tap => stopped",
+        "say:bolt:LOCKED off:bolt => stopped",
+        "say:tap:closing off:tap say:tap:closed => stopped",
+        "say:tap:open off:tap ack say:tap:closed off:tap => >CLOSE stopped stopped",
+        "say:tap:closed set:tap:OPEN ack off:tap => >OPEN >CLOSE",
+        "say:tap:closing set:tap:OPEN ack off:tap => >OPEN >CLOSE",
+        "off:bolt => >LOCK",
+    ]);
 }
 
 #[test]

@@ -106,11 +106,14 @@ fn availability(config: &Config) -> Result<Availability, String> {
     }
     let signal = |config: &Config, topic, template| {
         let word = |key, default| config.text_or(key, default).filter(|it| it.len() <= MAX_PAYLOAD);
-        Some(Signal {
-            feed: points::feed(config, topic, template)?,
-            online: word("payload_available", "online")?,
-            offline: word("payload_not_available", "offline")?,
-        })
+        let readable = || {
+            Some(Signal {
+                feed: points::feed(config, topic, template)?,
+                online: word("payload_available", "online")?,
+                offline: word("payload_not_available", "offline")?,
+            })
+        };
+        config.topic(topic).map(|_| readable())
     };
     let listed = config.availability().filter_map(|it| signal(&it, "topic", "value_template"));
     let single = signal(config, "availability_topic", "availability_template");
@@ -119,7 +122,9 @@ fn availability(config: &Config) -> Result<Availability, String> {
         Some("any") => Rule::Any,
         _ => Rule::Latest,
     };
-    Ok(Availability { signals: listed.chain(single).collect(), rule })
+    let signals = Vec::from_iter(listed.chain(single));
+    let has_unreadable = signals.contains(&None);
+    Ok(Availability { signals: signals.into_iter().flatten().collect(), rule, has_unreadable })
 }
 
 fn aliases(device: &Config) -> Vec<String> {
