@@ -46,6 +46,17 @@ impl Console {
         console
     }
 
+    /// A console with a copy of the home that `release` wrote, from `tests/fixtures`.
+    pub fn stored_by(release: &str) -> Self {
+        let console = Self::new();
+        console.home.create().unwrap();
+        let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("fixtures/home-{release}"));
+        for file in fs::read_dir(stored).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), console.home.path().join(file.file_name())).unwrap();
+        }
+        console
+    }
+
     /// The folder that holds all the others.
     pub fn root(&self) -> &Path {
         &self.root

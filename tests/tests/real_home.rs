@@ -75,3 +75,32 @@ fn zigbee2mqtts_devices_appear_once_and_an_echo_is_called_an_echo() {
         .filter(|it| it.topic.starts_with("zigbee2mqtt/front_door/set"));
     assert_eq!(commands.count(), 1);
 }
+
+#[test]
+fn a_lamp_that_was_adopted_with_release_0_1_0_is_still_adopted() {
+    // An adoption is tied to the server's address.
+    let settings = "listener 18831 127.0.0.1\nallow_anonymous true";
+    let server = Mosquitto::start(Door { settings, ..Door::default() });
+    let config = json!({
+        "name": null, "cmd_t": "n1/l/set", "stat_t": "n1/l/state",
+        "device": {"identifiers": ["0x01"], "name": "Küche 灯"},
+    });
+    let lamp = server.client();
+    lamp.subscribe("n1/l/set");
+    lamp.retain("homeassistant/light/n1/l/config", config.to_string());
+
+    let console = Console::stored_by("0.1.0");
+    let mut broker = console.broker();
+    broker.hold();
+    let mut command = console.command(Program::Mcp);
+    let mut mcp = Mcp::start(command.args(["--device", "mqtt://127.0.0.1:18831"]), NEW, json!({}));
+    let status =
+        broker.wait_for("the lamp", |status| status.devices.iter().any(|lamp| lamp.online));
+    assert_eq!((&*status.devices[0].id, status.devices[0].adopted), ("k_che", Some(true)));
+
+    let call = set(&mut mcp, "k_che", json!({"state": "ON"}));
+    broker.tap();
+    lamp.wait_for("n1/l/set", 1);
+    lamp.publish("n1/l/state", "ON");
+    assert_eq!(mcp.structured(call)["status"], "done");
+}
