@@ -10,7 +10,7 @@ use protocol::bridges::Wanted;
 use protocol::client::{Client, Error};
 pub use protocol::latch::Stopped;
 use protocol::settings::{self, Settings};
-use protocol::{ClientMessage, Endpoint, Home, Status, latch, transport};
+use protocol::{ClientMessage, Endpoint, Home, Status, latch, run_record, transport};
 
 use crate::os;
 
@@ -73,7 +73,10 @@ impl Console {
     }
 
     pub fn is_latched_on_disk(&self) -> bool {
-        self.forwarded().is_none() && latch::is_set(&self.home)
+        match self.forwarded() {
+            Some(socket) => latch::heard_through(&self.home, socket).is_set(),
+            None => latch::is_set(&self.home),
+        }
     }
 
     /// A stop made while trying things out would otherwise surprise the next agent session.
@@ -88,7 +91,17 @@ impl Console {
 
     /// The emergency stop. On this machine it needs no broker.
     pub fn stop(&self) -> Result<Stopped> {
-        Ok(latch::stop(&self.endpoint, CLIENT_NAME)?)
+        let stopped = latch::stop(&self.endpoint, CLIENT_NAME)?;
+        // The link may drop before any relay here has heard of it.
+        let remembered = self
+            .forwarded()
+            .map_or(Ok(()), |socket| latch::heard_through(&self.home, socket).set());
+        if let Err(error) = remembered {
+            crate::output::warn(&format!(
+                "this machine forgets the stop if its link drops: {error}"
+            ));
+        }
+        Ok(stopped)
     }
 
     /// Ends the broker to make way for one with `options`, unless that one could not start.
@@ -102,15 +115,18 @@ impl Console {
     }
 
     /// Ends the broker through the OS, waits until it is gone, and says whether there was one.
+    /// No hook call starts it again, nor one that had died.
     pub fn end_broker(&self) -> Result<bool> {
         ensure!(
             self.forwarded().is_none(),
             "a broker behind --socket can only be ended on its own machine"
         );
         let pid = match transport::broker_pid(&self.home) {
-            Err(Error::NoBroker(_)) => return Ok(false),
-            pid => pid?,
+            Err(Error::NoBroker(_)) => run_record::running_pid(&self.home),
+            pid => Some(pid?),
         };
+        run_record::remove(&self.home);
+        let Some(pid) = pid else { return Ok(false) };
         for end in [os::ask_to_end, os::force_to_end] {
             end(pid).with_context(|| format!("cannot end the broker (process {pid})"))?;
             if in_time(|| !os::is_running(pid)) {

@@ -4,21 +4,21 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use protocol::client::{Client, Error, REPLY_TIMEOUT};
+use protocol::client::{Error, REPLY_TIMEOUT};
 use protocol::settings::Settings;
 use protocol::{
     Answer, Call, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request, ServerMessage,
-    Stage, latch, launch, text,
+    Stage, launch, text,
 };
 
 use crate::danger::{self, Place, Verdict};
 use crate::dialect::Dialect;
 use crate::event::{Event, Gate, Moment, Reply, ToolCall};
+use crate::link::{self, Link};
 use crate::options::Options;
 use crate::own_tools::OwnTool;
 use crate::questions::{self, Question};
 
-const CLIENT: &str = "hook-relay";
 /// How often to look whether the person has answered in the agent's own dialog.
 const DIALOG_POLL: Duration = Duration::from_millis(100);
 /// After a slower judgement the broker is asked again, since a stop may have come meanwhile.
@@ -121,7 +121,7 @@ impl Relay {
         let announced = may_pass.then(|| send_start(self.connect()?, call));
         let announced_at = Instant::now();
 
-        let settings = home.map_or_else(|| Ok(Settings::default()), Settings::load);
+        let settings = home.map_or_else(|| Ok(Settings::default()), Settings::load_and_remember);
         let force_ask =
             settings.as_ref().map_or(true, |it| it.agent(self.dialect.name()).force_ask);
         let announced = match announced {
@@ -180,7 +180,7 @@ impl Relay {
     }
 
     /// Reads the reply to [`send_start`].
-    fn hear_of_stop(&self, broker: Result<Client, Error>) -> Reply {
+    fn hear_of_stop(&self, broker: Result<Link, Error>) -> Reply {
         match broker.and_then(|mut it| it.receive(REPLY_TIMEOUT)) {
             // An older broker may still tell of its stop, whose latch can be on another machine.
             Err(Error::Refused(_)) => self.unless_stopped(Reply::NoOpinion),
@@ -190,7 +190,7 @@ impl Relay {
 
     fn ask(
         &self,
-        broker: Result<Client, Error>,
+        broker: Result<Link, Error>,
         call: &ToolCall,
         verdict: Option<Verdict>,
         problems: &[String],
@@ -255,7 +255,7 @@ impl Relay {
     /// Returning hangs up, which withdraws a request that still waits.
     fn wait_for_answer(
         &self,
-        mut client: Client,
+        mut client: Link,
         call: &ToolCall,
         request: Request,
     ) -> Result<Answer, Error> {
@@ -291,20 +291,19 @@ impl Relay {
     }
 
     fn latched_on_disk(&self) -> bool {
-        self.home.as_ref().is_some_and(latch::is_set)
+        link::is_latched_on_disk(self.endpoint.as_ref(), self.home.as_ref())
     }
 
     fn exchange(&self, message: &ClientMessage) -> Result<ServerMessage, Error> {
         self.connect()?.call(message)
     }
 
-    fn connect(&self) -> Result<Client, Error> {
-        let homeless = || Error::Io(io::Error::other("no home folder; pass --home DIR"));
-        Client::connect(self.endpoint.as_ref().ok_or_else(homeless)?, CLIENT)
+    fn connect(&self) -> Result<Link, Error> {
+        Link::connect(self.endpoint.as_ref(), self.home.as_ref())
     }
 }
 
-fn send_start(mut broker: Client, call: &ToolCall) -> Result<Client, Error> {
+fn send_start(mut broker: Link, call: &ToolCall) -> Result<Link, Error> {
     let started = Call::default()
         .with_origin(call.origin.clone())
         .with_tool(&call.tool)
@@ -313,6 +312,6 @@ fn send_start(mut broker: Client, call: &ToolCall) -> Result<Client, Error> {
     broker.send(&ClientMessage::CallStarted(started.displayable())).map(|()| broker)
 }
 
-fn skip_reply(mut broker: Client) -> Result<Client, Error> {
+fn skip_reply(mut broker: Link) -> Result<Link, Error> {
     broker.receive(REPLY_TIMEOUT).map(|_| broker)
 }

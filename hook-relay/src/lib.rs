@@ -8,6 +8,7 @@ mod decide;
 mod dialect;
 mod event;
 mod failsafe;
+mod link;
 mod options;
 mod own_tools;
 mod payload;

@@ -55,6 +55,8 @@ pub struct Engine {
     options: Vec<String>,
     /// Entries sent to the audit log's thread and not yet written.
     pub unlogged: AtomicUsize,
+    /// Entries for which that thread had no room, and which it has yet to count as a gap.
+    pub dropped: AtomicUsize,
     changed: watch::Sender<()>,
     settings: watch::Sender<Arc<Settings>>,
     deadline_moved: Notify,
@@ -85,6 +87,7 @@ impl Engine {
             outlets,
             options,
             unlogged: AtomicUsize::new(0),
+            dropped: AtomicUsize::new(0),
             changed: watch::Sender::new(()),
             settings: watch::Sender::default(),
             deadline_moved: Notify::new(),
@@ -144,6 +147,7 @@ impl Engine {
                 self.unlogged.fetch_add(1, Ordering::Relaxed);
                 if self.outlets.audit.try_send(AuditJob::Record(event, ticket)).is_err() {
                     self.unlogged.fetch_sub(1, Ordering::Relaxed);
+                    self.dropped.fetch_add(1, Ordering::Relaxed);
                     let message =
                         "the audit log cannot keep up, so entries are lost; check the disk";
                     state.problems.insert(Problem::Audit, message.to_owned());

@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 
 use anyhow::{Context, bail};
-use protocol::{Home, transport};
+use protocol::{Home, run_record, transport};
 
 /// Held for as long as the broker runs. The OS frees it however the broker ends.
 #[derive(Debug)]
@@ -14,7 +14,7 @@ pub struct Instance {
 impl Instance {
     pub fn claim(home: &Home) -> anyhow::Result<Self> {
         let folder = home.path().display();
-        let path = home.path().join("broker.lock");
+        let path = home.lock_file();
         let lock = home
             .create()
             .and_then(|()| Home::private_file().write(true).create(true).truncate(false).open(path))
@@ -25,6 +25,8 @@ impl Instance {
             Ok(()) => Ok(Self { _lock: lock }),
             Err(TryLockError::WouldBlock) => {
                 let pid = transport::broker_pid(home)
+                    .ok()
+                    .or_else(|| run_record::running_pid(home))
                     .map(|pid| format!(" (process {pid})"))
                     .unwrap_or_default();
                 bail!(

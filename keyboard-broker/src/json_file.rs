@@ -14,10 +14,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 /// The default, if there is no file. A mistake comes with the file's name and the fix.
 pub fn read<T: Default + DeserializeOwned>(path: &Path) -> Result<T, String> {
     let if_empty = r#"write {"version": 1}, or delete it"#;
-    let parsed = match text_file::read(path) {
-        Ok(source) => serde_json::from_str(&source)
+    let parsed = match text_file::read_if_present(path) {
+        Ok(Some(source)) => serde_json::from_str(&source)
             .map_err(|error| text_file::explain_json(&source, &error, if_empty)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
+        Ok(None) => Ok(T::default()),
         Err(error) => Err(error.to_string()),
     };
     parsed.map_err(|cause| format!("{}: {}", path.display(), text::line(&cause, 400)))

@@ -74,6 +74,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// These options for a broker that has no standard input.
+    pub fn in_background(&self) -> Self {
+        Self { midi_raw: self.midi_raw.clone().filter(|path| path != "-"), ..self.clone() }
+    }
+
     /// The arguments that give another broker these options.
     pub fn to_args(&self) -> Vec<String> {
         let feedback = self.feedback.map(|feedback| match feedback {

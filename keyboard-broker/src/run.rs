@@ -4,6 +4,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::Context;
+use protocol::run_record::{self, RunRecord};
 use protocol::transport::{self, Listener};
 use protocol::{Home, latch, launch};
 
@@ -59,6 +60,10 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     storage::keep_log(home, &engine, audit_jobs);
     storage::keep_latch(home, &engine, latch_jobs);
     inputs::start(&engine, config, cli, input_commands, buddy_commands)?;
+    // Only now, so that options that do not work are never tried again.
+    let _record = RunRecord::new(cli.options.in_background().to_args())
+        .write(home)
+        .inspect_err(|error| tracing::warn!("no hook can start this broker again: {error}"));
     let has_desktop =
         !cli.for_eval && std::env::var_os(launch::NO_DESKTOP).is_none_or(|value| value.is_empty());
     if has_desktop && !cli.options.quiet {
@@ -72,8 +77,9 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
         never = server.accept_clients() => match never {},
         never = engine.keep_time() => match never {},
         never = notifier.follow(&engine), if has_desktop => match never {},
+        // Its screen has gone. One that was closed, and did not crash, has removed the record.
         () = engine.asked_to_end() => {}
-        () = told_to_end => {}
+        () = told_to_end => run_record::remove(home),
     }
 
     engine.handle(Event::ShuttingDown);

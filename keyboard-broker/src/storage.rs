@@ -5,9 +5,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
+use std::thread;
 use std::time::Duration;
-use std::{fs, io, iter, thread};
 
+use protocol::marker::Marker;
 use protocol::{Home, latch};
 
 use crate::audit::{self, Source, Writer};
@@ -17,6 +18,8 @@ use crate::machine::{Event, Ticket};
 /// The most entries that may wait for the disk.
 pub const BACKLOG: usize = 2048;
 const LATCH_CHECK: Duration = Duration::from_secs(1);
+/// How long a gap in the log waits for another entry, before it is tried on its own.
+const GAP_RETRY: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub enum AuditJob {
@@ -41,10 +44,15 @@ pub fn keep_log(home: &Home, engine: &Arc<Engine>, jobs: Receiver<AuditJob>) {
     let (home, engine) = (home.clone(), Arc::clone(engine));
     thread::spawn(move || {
         let mut writer = Writer::new(home.clone());
-        while let Ok(first) = jobs.recv() {
+        loop {
+            let patience = if writer.has_gap() { GAP_RETRY } else { Duration::MAX };
+            let first = match jobs.recv_timeout(patience) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                first => first.ok(),
+            };
             let (mut events, mut tickets, mut flushes) = (Vec::new(), Vec::new(), Vec::new());
             // All that is waiting shares one sync.
-            for job in iter::once(first).chain(jobs.try_iter().take(BACKLOG)) {
+            for job in first.into_iter().chain(jobs.try_iter().take(BACKLOG)) {
                 match job {
                     AuditJob::Record(event, ticket) => {
                         events.push(event);
@@ -53,8 +61,9 @@ pub fn keep_log(home: &Home, engine: &Arc<Engine>, jobs: Receiver<AuditJob>) {
                     AuditJob::Flush(done) => flushes.push(done),
                 }
             }
+            writer.note_lost(engine.dropped.swap(0, Ordering::Relaxed));
             let count = events.len();
-            if count == 0 {
+            if count == 0 && !writer.has_gap() {
                 continue;
             }
             let written = writer.append(events);
@@ -81,6 +90,7 @@ pub fn keep_log(home: &Home, engine: &Arc<Engine>, jobs: Receiver<AuditJob>) {
 pub fn keep_latch(home: &Home, engine: &Arc<Engine>, jobs: Receiver<LatchJob>) {
     let (home, engine) = (home.clone(), Arc::clone(engine));
     thread::spawn(move || {
+        let latch = latch::marker(&home);
         let (mut stopped, mut to_remove) = (false, false);
         loop {
             let _flush = match jobs.recv_timeout(LATCH_CHECK) {
@@ -92,27 +102,39 @@ pub fn keep_latch(home: &Home, engine: &Arc<Engine>, jobs: Receiver<LatchJob>) {
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => return,
             };
-            let result = match (stopped, latch::is_set(&home)) {
-                (true, false) => latch::set(&home),
-                (false, true) if to_remove => fs::remove_file(latch::file(&home)),
-                (false, true) => {
+            let result = if stopped {
+                save(&latch)
+            } else if to_remove {
+                latch.clear().map_err(|error| {
+                    let file = latch.file();
+                    format!(
+                        "cannot remove {}: {error}. A restart brings the stop back",
+                        file.display()
+                    )
+                })
+            } else {
+                if latch.is_set() {
                     engine.handle(stop_from_disk());
-                    Ok(())
                 }
-                _ => Ok(()),
+                Ok(())
             };
             to_remove &= result.is_err();
-            engine.report(Problem::Latch, result.err().map(|error| latch_problem(&home, &error)));
+            engine.report(Problem::Latch, result.err());
         }
     });
 }
 
-fn latch_problem(home: &Home, error: &io::Error) -> String {
-    let file = latch::file(home);
-    format!(
-        "cannot update {}: {error}. Until that is fixed, a restart may get the stop wrong",
-        file.display()
-    )
+/// A latch in a temporary folder may not outlast a reboot, so the home folder is tried each time.
+fn save(latch: &Marker) -> Result<(), String> {
+    if latch.is_set_in_home() {
+        return Ok(());
+    }
+    let file = latch.file().display().to_string();
+    match latch.set() {
+        Ok(()) if latch.is_set_in_home() => Ok(()),
+        Ok(()) => Err(format!("cannot write {file}, so the stop is kept in a temporary folder")),
+        Err(error) => Err(format!("cannot write {file}: {error}. {}", latch::NOT_SAVED)),
+    }
 }
 
 /// Waits for both threads to finish what they have been given, for at most `patience`.

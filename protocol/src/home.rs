@@ -62,6 +62,11 @@ impl Home {
         self.0.join("config.toml")
     }
 
+    /// A copy of the settings as they were last read without a mistake.
+    pub fn last_settings_file(&self) -> PathBuf {
+        self.0.join("config.last.toml")
+    }
+
     /// The person's tiers for devices.
     pub fn policy_file(&self) -> PathBuf {
         self.0.join("iot_policy.json")
@@ -85,6 +90,11 @@ impl Home {
     /// The audit log.
     pub fn audit_file(&self) -> PathBuf {
         self.0.join("audit.jsonl")
+    }
+
+    /// The lock that keeps a second broker out.
+    pub fn lock_file(&self) -> PathBuf {
+        self.0.join("broker.lock")
     }
 
     /// Where a broker in the background writes its messages.

@@ -1,13 +1,15 @@
 //! Starts our programs in the background.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
 use crate::client::{Client, Error};
+use crate::file_lock::FileLock;
 use crate::log::Log;
+use crate::run_record::{self, RunRecord};
 use crate::{Endpoint, Home, os};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,6 +35,10 @@ const KEPT_VARIABLES: [&str; 13] = [
     "TMP",
 ];
 
+pub(crate) fn kept_environment<'a>() -> impl Iterator<Item = (&'a str, OsString)> {
+    KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, env::var_os(name)?)))
+}
+
 /// One of our programs: the copy beside the running one, else whichever is on `PATH`.
 pub fn program(name: &str) -> PathBuf {
     let file = format!("{name}{}", env::consts::EXE_SUFFIX);
@@ -43,32 +49,72 @@ pub fn program(name: &str) -> PathBuf {
 }
 
 /// Starts a broker that outlives this process, unless one already runs for `home`.
+///
+/// With no `options`, a broker that died is started as it was.
 pub fn ensure_broker(home: &Home, options: &[impl AsRef<OsStr>]) -> io::Result<()> {
     if !matches!(Client::connect(&Endpoint::Local(home.clone()), ""), Err(Error::NoBroker(_))) {
         return Ok(());
     }
-    let mut child = spawn_broker(home, options, Stdio::null())?;
-    // Reaped here, so that a long-lived starter collects no zombie.
+    if options.is_empty() && revive_broker(home)? {
+        return Ok(());
+    }
+    spawn_broker(home, options, Stdio::null()).map(reap)
+}
+
+/// If the broker of `home` died, starts it with the options and the environment that it had.
+/// Says whether it did. It is for a caller that has found no broker at the socket.
+pub fn revive_broker(home: &Home) -> io::Result<bool> {
+    let record = RunRecord::read(home).filter(|_| run_record::running_pid(home).is_none());
+    let Some(RunRecord { options, mut environment, .. }) = record else { return Ok(false) };
+    let environment = KEPT_VARIABLES
+        .into_iter()
+        .filter_map(|name| Some((name, environment.remove(name)?.into())));
+    match start_broker(home, &options, environment, Stdio::null()) {
+        Ok(child) => reap(child),
+        Err(error) if options.is_empty() => return Err(error),
+        Err(error) => {
+            return Err(io::Error::other(format!(
+                "{error}. It had the options of the broker that died, `{}`; `midi-console quit` forgets them",
+                options.join(" ")
+            )));
+        }
+    }
+    Ok(true)
+}
+
+/// So that a long-lived starter collects no zombie.
+fn reap(mut child: Child) {
     thread::spawn(move || child.wait());
-    Ok(())
 }
 
 /// Starts a broker with `input` as its standard input, and waits until `home` has one that answers.
 ///
 /// It has no terminal, and writes its messages to [`Home::log_file`].
 pub fn spawn_broker(home: &Home, options: &[impl AsRef<OsStr>], input: Stdio) -> io::Result<Child> {
+    start_broker(home, options, kept_environment(), input)
+}
+
+fn start_broker(
+    home: &Home,
+    options: &[impl AsRef<OsStr>],
+    environment: impl Iterator<Item = (&'static str, OsString)>,
+    input: Stdio,
+) -> io::Result<Child> {
     home.create()?;
     let mut log = Log::open(&home.log_file())?;
-    let mut child = spawn_detached("keyboard-broker", home, options, None, input, &log)?;
+    let mut child = spawn_detached("keyboard-broker", home, options, environment, input, &log)?;
 
     let endpoint = Endpoint::Local(home.clone());
     let deadline = Instant::now() + START_TIMEOUT;
+    // Hooks run side by side, so ours may have made way for another's, which is not listening yet.
+    let another_is_starting =
+        || FileLock::is_taken(&home.lock_file()) && run_record::running_pid(home).is_none();
     loop {
-        let exited = child.try_wait()?.is_some();
+        let has_failed = child.try_wait()?.is_some() && !another_is_starting();
         if Client::connect(&endpoint, "").and_then(|mut client| client.status()).is_ok() {
             return Ok(child);
         }
-        if exited || Instant::now() > deadline {
+        if has_failed || Instant::now() > deadline {
             let messages = log.news()?;
             return Err(io::Error::other(format!("the broker did not start: {}", messages.trim())));
         }
@@ -76,24 +122,19 @@ pub fn spawn_broker(home: &Home, options: &[impl AsRef<OsStr>], input: Stdio) ->
     }
 }
 
-/// Starts the program called `name` with no terminal and a scrubbed environment.
-pub(crate) fn spawn_detached(
+/// Starts the program called `name` with no terminal, and no variable but those given.
+pub(crate) fn spawn_detached<'a>(
     name: &str,
     home: &Home,
     options: &[impl AsRef<OsStr>],
-    extra_variable: Option<&str>,
+    environment: impl Iterator<Item = (&'a str, OsString)>,
     input: Stdio,
     log: &Log,
 ) -> io::Result<Child> {
     let program = program(name);
     let mut command = Command::new(&program);
     command.arg("--home").arg(home.path()).arg("--detach").args(options);
-    command.env_clear().envs(
-        KEPT_VARIABLES
-            .into_iter()
-            .chain(extra_variable)
-            .filter_map(|name| Some((name, env::var_os(name)?))),
-    );
+    command.env_clear().envs(environment);
     command.stdin(input).stdout(Stdio::null()).stderr(log.for_child()?);
     os::spawn_in_background(&mut command).map_err(|error| {
         let fix = format!("install {name} beside this program");

@@ -60,7 +60,11 @@ pub mod launch;
 #[doc(hidden)]
 pub mod log;
 #[doc(hidden)]
+pub mod marker;
+#[doc(hidden)]
 pub mod port_lock;
+#[doc(hidden)]
+pub mod run_record;
 #[doc(hidden)]
 pub mod settings;
 #[doc(hidden)]

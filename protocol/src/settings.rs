@@ -1,8 +1,9 @@
 //! The person's `config.toml`, which every program reads for itself.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, process};
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
@@ -55,12 +56,16 @@ pub struct ProjectSettings {
 impl ProjectSettings {
     /// Reads the file at `path`. One with normal rules is refused.
     pub fn load(path: &Path) -> Result<Self, SettingsError> {
-        let settings: Self = read_toml(path)?;
+        // Most folders have none, and the relay looks in each one up to the root.
+        if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+            return Ok(Self::default());
+        }
+        let settings: Self = parse(path, &read(path)?.unwrap_or_default())?;
         if settings.danger.normal_commands.is_empty() && settings.danger.normal_paths.is_empty() {
             return Ok(settings);
         }
-        let cause = "a project cannot make anything normal; move those rules to config.toml".into();
-        Err(SettingsError { path: path.to_owned(), line: None, cause })
+        let cause = "a project cannot make anything normal; move those rules to config.toml";
+        Err(SettingsError::new(path, None, cause))
     }
 }
 
@@ -247,10 +252,47 @@ pub struct SettingsError {
     pub cause: String,
 }
 
+impl SettingsError {
+    fn new(path: &Path, line: Option<usize>, cause: &str) -> Self {
+        Self { path: path.to_owned(), line, cause: text::line(cause, 400) }
+    }
+}
+
 impl Settings {
     /// Reads the settings of `home`.
     pub fn load(home: &Home) -> Result<Self, SettingsError> {
-        read_toml(&home.settings_file())
+        Self::load_with_source(home).map(|(settings, _)| settings)
+    }
+
+    /// As [`Self::load`], for a program that acts on them: it also keeps [`Self::last_good`] up to date.
+    pub fn load_and_remember(home: &Home) -> Result<Self, SettingsError> {
+        let (settings, source) = Self::load_with_source(home)?;
+        // A home that cannot be written has no copy, and its settings still count.
+        let _ = if settings == Self::default() {
+            fs::remove_file(home.last_settings_file())
+        } else {
+            remember(home, &source)
+        };
+        Ok(settings)
+    }
+
+    /// The settings that were in force before the file broke. None if those were the defaults.
+    pub fn last_good(home: &Home) -> Option<Self> {
+        let copy = home.last_settings_file();
+        let settings = parse(&copy, &text_file::read(&copy).ok()?).ok();
+        settings.filter(|settings| *settings != Self::default())
+    }
+
+    fn load_with_source(home: &Home) -> Result<(Self, String), SettingsError> {
+        let path = home.settings_file();
+        let Some(source) = read(&path)? else { return Ok(Default::default()) };
+        // An empty file is valid TOML, but it is also what a failed save leaves.
+        if source.trim().is_empty() && Self::last_good(home).is_some() {
+            let cause = "the file has been emptied; restore it from config.last.toml beside it, \
+                or delete it to get the defaults";
+            return Err(SettingsError::new(&path, None, cause));
+        }
+        Ok((parse(&path, &source)?, source))
     }
 
     /// The settings for one agent.
@@ -259,27 +301,35 @@ impl Settings {
     }
 }
 
-/// Reads a TOML file, giving the default when there is none.
-fn read_toml<T: Default + serde::de::DeserializeOwned>(path: &Path) -> Result<T, SettingsError> {
-    let error = |line, cause: &str| SettingsError {
-        path: path.to_owned(),
-        line,
-        cause: text::line(cause, 400),
-    };
-    match text_file::read(path) {
-        Ok(source) => toml::from_str(&source).map_err(|fault| {
-            let before = fault.span().and_then(|span| source.get(..span.start));
-            let index = before.map(|text| text.matches('\n').count());
-            let line = index.and_then(|index| source.lines().nth(index)).unwrap_or_default();
-            let cause = match syntax_fix(line, fault.message()) {
-                Some(fix) => format!("{}; {fix}", fault.message()),
-                None => text_file::in_plain_words(fault.message()),
-            };
-            error(index.map(|index| index + 1), &cause)
-        }),
-        Err(fault) if fault.kind() == io::ErrorKind::NotFound => Ok(T::default()),
-        Err(fault) => Err(error(None, &fault.to_string())),
+/// Replaces the copy of `config.toml` in one step, since relays read and write it side by side.
+fn remember(home: &Home, source: &str) -> io::Result<()> {
+    let copy = home.last_settings_file();
+    if text_file::read(&copy).is_ok_and(|old| old == source) {
+        return Ok(());
     }
+    let draft = copy.with_extension(format!("{}.new", process::id()));
+    let mut file = Home::private_file().write(true).create(true).truncate(true).open(&draft)?;
+    let written = file.write_all(source.as_bytes());
+    drop(file);
+    written.and_then(|()| fs::rename(&draft, copy)).or_else(|_| fs::remove_file(&draft))
+}
+
+fn read(path: &Path) -> Result<Option<String>, SettingsError> {
+    text_file::read_if_present(path)
+        .map_err(|fault| SettingsError::new(path, None, &fault.to_string()))
+}
+
+fn parse<T: serde::de::DeserializeOwned>(path: &Path, source: &str) -> Result<T, SettingsError> {
+    toml::from_str(source).map_err(|fault| {
+        let before = fault.span().and_then(|span| source.get(..span.start));
+        let index = before.map(|text| text.matches('\n').count());
+        let line = index.and_then(|index| source.lines().nth(index)).unwrap_or_default();
+        let cause = match syntax_fix(line, fault.message()) {
+            Some(fix) => format!("{}; {fix}", fault.message()),
+            None => text_file::in_plain_words(fault.message()),
+        };
+        SettingsError::new(path, index.map(|index| index + 1), &cause)
+    })
 }
 
 const BACKSLASH_FIX: &str = "put a Windows path in single quotes, or write it with forward slashes";

@@ -12,6 +12,28 @@ pub fn read(path: &Path) -> io::Result<String> {
     read_up_to(path, MAX_MIB)
 }
 
+/// As [`read`], but none if there is no such file.
+///
+/// A dead link, at the file or at a folder above it, is an error: the file is only out of reach.
+pub fn read_if_present(path: &Path) -> io::Result<Option<String>> {
+    match read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let nearest =
+                path.ancestors().find_map(|part| Some((part, part.symlink_metadata().ok()?)));
+            match nearest {
+                Some((link, found)) if found.is_symlink() && !link.exists() => {
+                    Err(invalid(&format!(
+                        "the link {} leads nowhere; restore what it points to, or delete it",
+                        link.display()
+                    )))
+                }
+                _ => Ok(None),
+            }
+        }
+        text => text.map(Some),
+    }
+}
+
 /// As [`read`], for a file that may be as large as `max_mib` MiB.
 pub fn read_up_to(path: &Path, max_mib: u64) -> io::Result<String> {
     let metadata = fs::metadata(path)?;

@@ -93,6 +93,9 @@ fn with_no_log_a_yes_does_not_count_but_a_no_and_a_stop_do() {
     fs::remove_dir(console.home().audit_file()).unwrap();
     broker.hold();
     assert_eq!(broker.status().problems, [""; 0]);
+    let report = console.run(&["audit"]).success();
+    assert!(report.contains("Entry 1 marks a gap") && !report.contains("intact"), "{report}");
+    assert!(console.run(&["audit", "list"]).success().contains("could not be logged"));
 }
 
 #[test]
@@ -108,6 +111,7 @@ fn a_stop_outlives_a_crash_and_the_removal_of_its_file() {
 
     let hook = console.relay(&console.call("ls").pre_tool_use()).reply();
     assert_eq!((hook.decision(), hook.ends_turn()), (Some("deny"), true));
+    console.run(&["quit"]).success();
     let mut broker = console.broker();
     assert!(broker.status().estop);
     broker.hold();
@@ -120,4 +124,124 @@ fn stop_works_with_no_broker() {
     let console = Console::new();
     console.run(&["stop"]).success();
     assert!(console.broker().status().estop);
+}
+
+/// Real file systems that take no file, in a mount namespace that only these programs see.
+#[cfg(all(feature = "rigs", target_os = "linux"))]
+mod on_a_broken_disk {
+    use std::process::Command;
+
+    use end_to_end::{Broker, Finished, Hook, Program, Running};
+
+    use super::*;
+
+    struct Machine {
+        namespace: Running,
+        _open_input: std::process::ChildStdin,
+        console: Console,
+    }
+
+    impl Machine {
+        fn new() -> Self {
+            let console = Console::new();
+            console.home().create().unwrap();
+            let mut unshare = console.scrubbed("unshare");
+            unshare.args(["--map-root-user", "--mount", "sh", "-c", "echo ready; exec cat"]);
+            let (namespace, _open_input) = Running::start_with_pipe(&mut unshare);
+            wait_until("the namespace", || namespace.stdout().contains("ready"));
+            let machine = Self { namespace, _open_input, console };
+            machine.shell(r#"mount -t tmpfs spare /dev/shm && mount --bind "$1" "$1""#);
+            // These may hold the programs themselves, so they cannot be covered.
+            for folder in ["/tmp", "/var/tmp"] {
+                machine.shell(&format!("mount --rbind {folder} {folder}"));
+                machine.shell(&format!("mount -o remount,bind,ro {folder}"));
+            }
+            machine
+        }
+
+        fn enter(&self) -> Command {
+            let mut nsenter = self.console.scrubbed("nsenter");
+            nsenter.args(["--user", "--mount", "--preserve-credentials", "--target"]);
+            nsenter.arg(self.namespace.pid().to_string());
+            nsenter
+        }
+
+        /// `$1` is the home folder.
+        #[track_caller]
+        fn shell(&self, script: &str) {
+            let home = self.console.home().path();
+            Finished::run(self.enter().args(["sh", "-c", script, "sh"]).arg(home)).success();
+        }
+
+        fn make_home_read_only(&self) {
+            self.shell(r#"mount --bind "$1" "$1" && mount -o remount,bind,ro "$1""#);
+        }
+
+        fn command(&self, program: Program) -> Command {
+            let mut command = self.enter();
+            command.arg(program.path()).arg("--home").arg(self.console.home().path());
+            command
+        }
+
+        fn run(&self, verb: &str) -> Finished {
+            Finished::run(self.command(Program::Console).arg(verb))
+        }
+
+        fn broker(&self) -> Broker {
+            Broker::start(&mut self.command(Program::Broker), self.console.home())
+        }
+
+        fn stops_a_call(&self) -> bool {
+            let call = self.console.call("ls").pre_tool_use().to_string();
+            Hook::start(self.command(Program::Relay).arg("claude"), call).reply().ends_turn()
+        }
+    }
+
+    #[test]
+    fn a_stop_and_its_gap_outlive_a_broker_whose_disk_turned_read_only() {
+        let machine = Machine::new();
+        let mut broker = machine.broker();
+        machine.make_home_read_only();
+        machine.run("stop").success();
+        broker.wait_for("both writes to fail", |status| status.problems.len() == 2);
+        broker.process.kill();
+        assert!(machine.stops_a_call());
+        let report = machine.run("audit").success();
+        assert!(report.contains("ends in a gap") && !report.contains("intact"), "{report}");
+
+        machine.shell(r#"umount "$1""#);
+        let mut broker = machine.broker();
+        assert!(broker.status().estop);
+        broker.hold();
+        assert!(machine.run("audit").success().contains("Entry 1 marks a gap"));
+        machine.run("quit").success();
+        assert!(!machine.stops_a_call());
+        machine.shell(r#"test -z "$(ls /dev/shm)""#);
+    }
+
+    #[test]
+    fn a_stop_needs_no_inode_in_the_home_folder() {
+        let machine = Machine::new();
+        machine.shell(r#"mount -t tmpfs -o nr_inodes=1 home "$1" && ! touch "$1/file""#);
+        assert!(!machine.stops_a_call());
+        machine.run("stop").success();
+        assert!(machine.stops_a_call());
+    }
+
+    #[test]
+    fn stop_fails_when_the_latch_can_be_kept_nowhere() {
+        let machine = Machine::new();
+        let mut broker = machine.broker();
+        machine.make_home_read_only();
+        machine.shell("mount -o remount,bind,ro /dev/shm");
+        assert!(machine.run("stop").failure().contains("could NOT be saved"));
+        broker.wait_for("the problem", |status| {
+            status.estop && status.problems.concat().contains("could NOT be saved")
+        });
+        let socket = protocol::transport::address(machine.console.home());
+        let from_afar = Console::new().run(&["--socket", socket.to_str().unwrap(), "stop"]);
+        assert!(from_afar.failure().contains("could NOT be saved"));
+        broker.process.kill();
+        assert!(machine.run("stop").failure().contains("NOT stopped"));
+    }
 }

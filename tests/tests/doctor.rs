@@ -58,7 +58,7 @@ fn each_fault_at_the_desk_fails_with_its_fix() {
     console.write_settings("[keyboard]\nstop_keys = \"many\"\n");
     assert_line(&doctor(&console).failure(), "FAIL", &["Settings", "line 2"]);
 
-    console.write_settings("");
+    console.write_settings("version = 1");
     let report = doctor(&console).failure();
     assert_line(&report, "ok", &["Broker", "started just now"]);
     assert_line(&report, "FAIL", &["Keyboard", "plug one in"]);

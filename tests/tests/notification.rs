@@ -39,7 +39,7 @@ rm &lt;b&gt;x&lt;/b&gt; &amp;&amp; \u{202e}ls\n"
     desktop.wait_until_showing(1);
     console.write_settings("[notifications]\nenabled = false\n");
     desktop.wait_until_showing(0);
-    console.write_settings("");
+    console.write_settings("version = 1");
     desktop.wait_until_showing(1);
     console.run(&["quit"]).success();
     desktop.wait_until_showing(0);

@@ -1,6 +1,8 @@
 //! The design's table of hooks, row by row, through the real relay and broker.
 
-use end_to_end::{ClaudeCall, Console, Keys, Watch};
+use std::fs;
+
+use end_to_end::{Broker, ClaudeCall, Console, Hook, Keys, Program, Watch};
 use protocol::Risk;
 use serde_json::json;
 
@@ -144,4 +146,75 @@ fn a_session_start_leaves_a_broker_running_and_lets_go_of_its_output() {
     assert_eq!(console.status().broker.pid, first);
     console.run(&["quit"]).success();
     assert!(console.try_status().is_err());
+}
+
+#[test]
+fn the_next_hook_calls_start_a_broker_that_died_as_it_was() {
+    let console = Console::new();
+    let mut command = console.command(Program::Broker);
+    command.args(["--profile", "nanokey2", "--quiet"]).env("TZ", "Asia/Tokyo");
+    let mut broker = Broker::start(&mut command, console.home());
+    broker.process.kill();
+
+    let hooks = [(); 4].map(|()| {
+        let mut relay = console.command(Program::Relay);
+        relay.arg("claude").env("TZ", "Agent/Zone").env("PULSE_SERVER", "the agent's");
+        Hook::start(&mut relay, console.call("git push").pre_tool_use().to_string())
+    });
+    for hook in hooks {
+        let reply = hook.reply();
+        assert!(reply.reason().contains("no keyboard"), "a broker has answered: {reply:?}");
+    }
+    assert_eq!(console.try_status().unwrap().broker.options, ["--profile", "nanokey2", "--quiet"]);
+    // The new broker has written down the environment that it got.
+    let record = fs::read_to_string(console.home().path().join("broker.json")).unwrap();
+    assert!(record.contains("Asia/Tokyo") && !record.to_lowercase().contains("agent"), "{record}");
+}
+
+#[test]
+fn no_hook_call_starts_a_broker_that_the_person_quit() {
+    for had_died in [false, true] {
+        let console = Console::new();
+        let mut broker = console.broker();
+        if had_died {
+            broker.process.kill();
+        }
+        console.run(&["quit"]).success();
+        let call = console.call("ls");
+        for payload in [call.pre_tool_use(), call.post_tool_use(), call.event("Stop")] {
+            assert_eq!(console.relay(&payload).reply().decision(), None);
+        }
+        assert!(console.try_status().is_err());
+    }
+}
+
+#[test]
+fn a_new_session_and_restart_keep_the_options_of_a_broker_that_died() {
+    for by_session in [true, false] {
+        let console = Console::new();
+        console.broker_with(&["--profile", "nanokey2"]).process.kill();
+        if by_session {
+            console.relay(&console.call("ls").event("SessionStart")).reply();
+        } else {
+            console.run(&["restart"]).success();
+        }
+        assert_eq!(console.try_status().unwrap().broker.options, ["--profile", "nanokey2"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn quit_and_restart_find_a_broker_whose_socket_was_deleted() {
+    for verb in ["quit", "restart"] {
+        let console = Console::new();
+        let mut broker = console.broker_with(&["--profile", "nanokey2"]);
+        fs::remove_file(protocol::transport::address(console.home())).unwrap();
+        console.relay(&console.call("ls").pre_tool_use()).reply();
+        assert!(!console.home().log_file().exists(), "no second broker was tried");
+
+        console.run(&[verb]).success();
+        broker.process.finish().success();
+        let options = console.try_status().ok().map(|status| status.broker.options.join(" "));
+        assert_eq!(options.as_deref(), (verb == "restart").then_some("--profile nanokey2"));
+    }
 }

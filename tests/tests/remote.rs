@@ -37,6 +37,7 @@ fn elsewhere(console: &Console) -> Command {
 
 fn relay(server: &Console, payload: &Value) -> Hook {
     let mut relay = elsewhere(server);
+    relay.arg("--bind").args([server.user_folder(), server.user_folder()]);
     relay.arg(Program::Relay.path()).args(["claude", "--socket"]).arg(forwarded(server));
     Hook::start(&mut relay, payload.to_string())
 }
@@ -81,9 +82,9 @@ fn a_cut_link_withdraws_its_request_and_a_new_link_works() {
 }
 
 #[test]
-fn the_stop_and_doctor_reach_as_far_as_the_link() {
+fn a_stop_that_was_heard_outlasts_the_link_until_it_is_heard_cleared() {
     let (desk, server) = (Console::new(), Console::new());
-    let (_broker, sshd) = (desk.broker(), Sshd::new(&server));
+    let (mut broker, sshd) = (desk.broker(), Sshd::new(&server));
     let on_server = |args: &[&str]| {
         let mut console = server.command(Program::Console);
         console.env("PATH", server.bin()).arg("--socket").arg(forwarded(&server));
@@ -95,7 +96,14 @@ fn the_stop_and_doctor_reach_as_far_as_the_link() {
     assert!(on_server(&["doctor"]).success().contains("came back denied"));
 
     desk.run(&["stop"]).success();
-    assert!(relay(&server, &server.call("ls").pre_tool_use()).reply().ends_turn());
+    let is_stopped = || relay(&server, &server.call("ls").pre_tool_use()).reply().ends_turn();
+    assert!(is_stopped());
+    drop(link);
+    assert!(is_stopped());
+    broker.hold();
+    assert!(is_stopped());
+    let link = dial(&sshd, &server, &desk, sshd_config_of_the_manual());
+    assert!(link.is_granted() && !is_stopped());
 
     drop(link);
     assert_eq!(relay(&server, &server.call("ls").pre_tool_use()).reply().decision(), None);

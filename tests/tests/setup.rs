@@ -232,11 +232,16 @@ fn a_forwarded_broker_is_never_ended_or_stood_in_for() {
     assert!(run("stop").failure().contains("NOT stopped") && !latch::is_set(here.home()));
     assert!(run("setup").success().contains("Keyboard: the one behind"));
 
-    let _broker = there.broker();
+    let mut broker = there.broker();
     assert!(run("quit").failure().contains("its own machine"));
     assert!(run("restart").failure().contains("its own machine"));
     run("stop").success();
     assert!(there.status().estop);
+
+    broker.process.kill();
+    let call = here.call("ls").pre_tool_use().to_string();
+    assert!(here.relay_with(&["--socket", socket.to_str().unwrap()], call).reply().ends_turn());
+    assert!(!latch::is_set(here.home()) && there.try_status().is_err());
 }
 
 #[test]

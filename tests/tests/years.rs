@@ -1,12 +1,13 @@
-//! What years of use do to a home: logs that grow, and files that get damaged.
+//! What years of use do to a home: logs that grow, files that get damaged, and upgrades.
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use end_to_end::{Broker, Console, Finished, Keys, Program, Watch, orders, wait_until};
+use end_to_end::{Broker, Console, Finished, Keys, Program, Running, Watch, orders, wait_until};
 use protocol::device::JobStatus;
 use protocol::{Outcome, Request, latch};
+use serde_json::{Value, json};
 
 const MIB: usize = 1024 * 1024;
 
@@ -86,6 +87,91 @@ fn damaged_settings_are_named_and_neither_approve_nor_hinder_a_stop() {
     }
 }
 
+/// What the relay makes of a call that only the person's own rule makes dangerous.
+fn own_rule_holds(console: &Console) -> bool {
+    let decide = |command| {
+        let call = console.call(command).pre_tool_use().to_string();
+        console.relay_with(&["--timeout", "0.1"], call).reply().decision().is_some()
+    };
+    assert!(!decide("ls"), "ordinary calls go on");
+    decide("kubectl get pods -n prod")
+}
+
+const OWN_SETTINGS: &str =
+    "[keyboard]\nstop_keys = 4\n[danger]\ndangerous_commands = ['kubectl *prod*']\n";
+
+/// The ways in which a file loses its content while nobody has deleted it.
+fn losses() -> Vec<fn(&Path)> {
+    vec![
+        |file| fs::write(file, "").unwrap(),
+        |file| fs::write(file, "\u{feff}\r\n").unwrap(),
+        |file| fs::write(file, DAMAGE[0]).unwrap(),
+        #[cfg(unix)]
+        |file| {
+            let link = file.with_extension("link");
+            std::os::unix::fs::symlink("/nowhere/dotfiles", &link).unwrap();
+            fs::rename(link, file).unwrap();
+        },
+    ]
+}
+
+#[test]
+fn lost_settings_are_a_broken_edit_and_deleted_ones_are_the_defaults() {
+    for lose in losses() {
+        let console = Console::new();
+        console.write_settings(OWN_SETTINGS);
+        let broker = console.broker();
+        lose(&console.home().settings_file());
+        let status = broker.wait_for("the problem", |status| !status.problems.is_empty());
+        assert_eq!(status.broker.stop_keys, 4);
+        assert!(console.run(&["status"]).success().contains("config.toml"));
+        assert!(own_rule_holds(&console));
+
+        fs::remove_file(console.home().settings_file()).unwrap();
+        broker.wait_for("the defaults", |status| {
+            status.problems.is_empty() && status.broker.stop_keys == 3
+        });
+        assert!(!own_rule_holds(&console));
+        console.write_settings("");
+        assert!(!own_rule_holds(&console));
+    }
+}
+
+#[test]
+fn a_relay_with_no_broker_keeps_the_rules_of_lost_settings() {
+    for lose in losses() {
+        let console = Console::new();
+        console.write_settings(OWN_SETTINGS);
+        assert!(own_rule_holds(&console));
+        lose(&console.home().settings_file());
+        assert!(own_rule_holds(&console));
+        assert!(console.run(&["status"]).failure().contains("config.toml"));
+        assert!(console.run(&["restart"]).failure().contains("config.toml"));
+    }
+}
+
+#[test]
+fn a_lost_policy_still_denies_and_a_deleted_one_does_not() {
+    for lose in losses() {
+        let console = Console::new();
+        console.write_settings("[[devices]]\nspec = 'sim'");
+        let policy = console.home().policy_file();
+        fs::write(&policy, r#"{"devices": {"sim": {"tier": "deny"}}}"#).unwrap();
+        let mut broker = console.broker();
+        broker.wait_for("the simulator", |status| status.devices.iter().any(|sim| sim.online));
+        lose(&policy);
+        broker.wait_for("the problem", |status| status.problems.concat().contains("iot_policy"));
+        let refused = orders::result(orders::send(&console, "LED 0 1 1 1"));
+        assert_eq!(refused.status, JobStatus::Rejected);
+
+        fs::remove_file(&policy).unwrap();
+        broker.wait_for("the deletion", |status| status.problems.is_empty());
+        let led = orders::send(&console, "LED 0 1 1 1");
+        broker.tap();
+        assert_eq!(orders::result(led).status, JobStatus::Done);
+    }
+}
+
 #[test]
 fn a_damaged_file_about_devices_is_named_and_agents_can_still_be_answered() {
     for (name, damage) in
@@ -126,6 +212,7 @@ fn a_damaged_journal_is_named_and_can_be_moved_aside() {
 fn a_damaged_latch_is_still_a_stop_and_a_hold_clears_it() {
     for damage in [DAMAGE[0], b""] {
         let console = damaged("estop.json", damage);
+        console.run(&["quit"]).success();
         let reply = console.relay(&console.call("ls").pre_tool_use()).reply();
         assert_eq!(reply.decision(), Some("deny"));
         let mut broker = console.broker();
@@ -144,4 +231,64 @@ fn a_damaged_audit_log_is_reported_and_written_on() {
         assert!(console.run(&["audit", "list"]).success().contains("test: x"));
         assert!(console.run(&["audit"]).failure().contains("does not verify"), "{name}");
     }
+}
+
+/// Its adopted lamp needs an MQTT server, and is in `real_home.rs`.
+#[test]
+fn the_home_of_release_0_1_0_opens_whole() {
+    let console = Console::stored_by("0.1.0");
+    let stored = |name| fs::read(console.home().path().join(name)).unwrap();
+    let untouched = ["config.toml", "mine.json", "iot_policy.json", "adopted.json"];
+    let (before, old_log) = (untouched.map(stored), stored("audit.jsonl"));
+
+    assert!(console.run(&["audit"]).success().contains("is intact: 7 entries"));
+    let listed = console.run(&["audit", "list"]).success();
+    let rows = [
+        ["yes", "tap", "claude: npm test"],
+        ["no", "no key", "claude: npm install left-pad"],
+        ["yes", "hold", "claude: git push"],
+        ["yes", "hold", "k_che (light): adopt it"],
+        ["yes", "tap", "brain: Plan for sim: go forward"],
+        ["yes", "hold", "drive left=90 pwm, right=90 pwm, ms=200"],
+        ["STOP", "slap", "emergency stop"],
+    ];
+    assert_eq!(listed.lines().count(), rows.len());
+    for (line, row) in listed.lines().zip(rows) {
+        assert!(row.iter().all(|cell| line.contains(cell)), "{line}");
+    }
+
+    let run = console.run(&["runs", "0d9468943e", "--json"]).success();
+    let run: Value = serde_json::from_str(&run).unwrap();
+    assert_eq!([&run["task"], &run["device"], &run["status"]], ["go forward", "sim", "done"]);
+    let [plan, drive] = run["steps"].as_array().unwrap().as_slice() else { panic!("{run}") };
+    assert_eq!(plan["args"]["plan"], "1. Drive forward.\n2. Finish.");
+    assert_eq!(drive["args"], json!({"left": 90, "right": 90, "ms": 200}));
+    assert_eq!(drive["observed"]["x"], 0.021);
+    assert_eq!(drive["audit"], console.audit()[5]["hash"]);
+
+    let decide = |command| console.relay(&console.call(command).pre_tool_use()).reply();
+    assert!(decide("ls").ends_turn());
+    let mut broker = console.broker();
+    let status = broker.status();
+    assert!(status.estop && status.problems.is_empty(), "{status:?}");
+    let keys = status.input.unwrap();
+    assert_eq!((&*keys.profile, keys.split_note), ("My keyboard", Some(60)));
+    assert_eq!((keys.range, status.broker.stop_keys), (Some((48, 72)), 3));
+    assert!(keys.controls.keys().eq(["mod_strip", "pedal", "pitch_strip"]));
+    broker.hold();
+
+    assert!(own_rule_holds(&console));
+    assert_eq!(decide("rm -rf scratch").decision(), None);
+    let settings = protocol::settings::Settings::load(console.home()).unwrap();
+    assert_eq!(settings.danger.normal_paths, ["scratch"]);
+    assert!(!settings.agent("codex").force_ask && settings.agent("claude").force_ask);
+
+    let _sim = Running::start(console.command(Program::Bridge).arg("sim"), "");
+    broker.wait_for("the simulator", |status| status.devices.iter().any(|sim| sim.online));
+    assert_eq!(orders::result(orders::send(&console, "LED 0 1 2 3")).status, JobStatus::Done);
+    assert_eq!(console.audit().pop().unwrap()["rule"], "free");
+
+    assert!(console.run(&["audit"]).success().contains("is intact"));
+    assert!(stored("audit.jsonl").starts_with(&old_log));
+    assert_eq!(untouched.map(stored), before);
 }

@@ -16,7 +16,16 @@ pub fn verify(console: &Console) -> Result<()> {
     for line in &report.torn_lines {
         say!("Line {line} was torn by a crash; nothing was approved by it.");
     }
+    for (seq, entries) in &report.gaps {
+        say!("Entry {seq} marks a gap: {}.", lost(*entries));
+    }
+    if report.ends_in_gap {
+        say!("The log ends in a gap: {}. See `midi-console status`.", lost(None));
+    }
     match report.entries {
+        _ if report.ends_in_gap || !report.gaps.is_empty() => {
+            say!("{file} is unchanged, but incomplete. No yes took effect without its entry.");
+        }
         0 => say!("Nothing has been logged in {file} yet."),
         1 => say!("{file} is intact: 1 entry."),
         entries => say!("{file} is intact: {entries} entries."),

@@ -1,16 +1,18 @@
 //! `stop`, `pause`, `resume`, `quit` and `restart`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use protocol::client::Error;
-use protocol::{ClientMessage, halting, launch};
+use protocol::run_record::RunRecord;
+use protocol::{ClientMessage, halting, latch, launch};
 
 use crate::broker::{self, Console, Stopped};
 use crate::output::{say, warn};
 use crate::words;
 
 pub fn stop(console: &Console) -> Result<()> {
-    let answers = match console.stop()? {
-        Stopped::ByBroker => {
+    let stopped = console.stop()?;
+    let answers = match stopped {
+        Stopped::ByBroker | Stopped::NotSaved => {
             say!("Stopped.");
             console.connect().and_then(halting::after_stop).ok()
         }
@@ -23,6 +25,7 @@ pub fn stop(console: &Console) -> Result<()> {
         Some(answers) => answers.iter().for_each(|it| say!("{}", words::halted(it))),
         None => say!("No device has confirmed it. If one is moving, switch it off."),
     }
+    ensure!(stopped != Stopped::NotSaved, latch::NOT_SAVED);
     say!("Every call is denied until you hold a yes key. With no keyboard, run `midi-console`.");
     Ok(())
 }
@@ -59,10 +62,11 @@ pub fn restart(console: &Console, options: Vec<String>) -> Result<()> {
 }
 
 fn present_options(console: &Console) -> Vec<String> {
-    match console.status() {
-        Ok(status) => status.broker.options,
-        Err(Error::NoBroker(_)) => Vec::new(),
-        Err(_) => {
+    match (console.status(), RunRecord::read(&console.home)) {
+        (Ok(status), _) => status.broker.options,
+        (_, Some(record)) => record.options,
+        (Err(Error::NoBroker(_)), None) => Vec::new(),
+        (Err(_), None) => {
             warn("the broker did not tell its options; the new one has those of config.toml");
             Vec::new()
         }

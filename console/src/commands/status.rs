@@ -1,7 +1,9 @@
 //! `status`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
+use protocol::client::Error;
 use protocol::device::Lease;
+use protocol::settings::Settings;
 use protocol::status::{Confirmation, Device, Grant};
 use protocol::{RELEASE, Risk, Status};
 
@@ -13,12 +15,7 @@ use crate::words;
 const DEVICES_SHOWN: usize = 25;
 
 pub fn run(console: &Console, json: bool) -> Result<()> {
-    let status = match console.status() {
-        Err(error) if console.is_latched_on_disk() => {
-            bail!("{error}. The emergency stop is latched on disk, so every call is denied")
-        }
-        status => status?,
-    };
+    let status = console.status().map_err(|error| with_what_the_disk_says(console, &error))?;
     if json {
         say!("{}", serde_json::to_string(&status)?);
     } else {
@@ -27,6 +24,17 @@ pub fn run(console: &Console, json: bool) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn with_what_the_disk_says(console: &Console, error: &Error) -> anyhow::Error {
+    let mut message = error.to_string();
+    if console.is_latched_on_disk() {
+        message += ". The emergency stop is latched on disk, so every call is denied";
+    }
+    match Settings::load(&console.home) {
+        Ok(_) => anyhow!(message),
+        Err(mistake) => anyhow!("{message}. The settings are broken: {mistake}"),
+    }
 }
 
 fn rows(status: &Status) -> Vec<(&'static str, String)> {

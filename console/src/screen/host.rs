@@ -5,7 +5,7 @@ use std::process::Child;
 
 use anyhow::{Result, ensure};
 use protocol::client::Error;
-use protocol::{ClientMessage, Status, launch};
+use protocol::{ClientMessage, Status, launch, run_record};
 
 use crate::broker::{self, Console};
 use crate::os;
@@ -122,6 +122,7 @@ impl Host {
         let has_input = status.buddy.is_some() || status.inputs.iter().any(|it| !it.on_screen);
         let successor = self.own.as_ref().filter(|own| own.replaced_another || has_input);
         let options = successor.map(|own| own.background_options.clone());
+        run_record::remove(&self.console.home);
         self.close_own();
         if let Some(options) = options {
             launch::ensure_broker(&self.console.home, &options)?;

@@ -26,6 +26,7 @@ impl Jobs {
     pub fn stop(&self) {
         self.start(|console| match console.stop() {
             Ok(Stopped::ByBroker) => None,
+            Ok(Stopped::NotSaved) => Some(protocol::latch::NOT_SAVED.into()),
             Ok(Stopped::OnDisk) => Some("STOPPED, by the latch on disk.".into()),
             Err(error) => Some(format!("{error:#}")),
         });

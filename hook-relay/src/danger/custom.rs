@@ -45,7 +45,7 @@ impl Rules {
         let console = home.map(|home| Word::literal(home.path().to_string_lossy()));
         match settings {
             Ok(settings) => rules.add(place, &start, &settings.danger),
-            Err(error) => rules.salvage(place, &start, error),
+            Err(error) => rules.salvage(place, &start, error, home.and_then(Settings::last_good)),
         }
         if !rules.normal_commands.is_empty() || !rules.normal_paths.is_empty() {
             rules.console = console.map(|it| place.spellings(&it, true)).unwrap_or_default();
@@ -56,7 +56,7 @@ impl Rules {
                 Ok(project) => rules.add(place, &base, &project.danger),
                 // A folder that cannot be entered is not known to have the file.
                 Err(error) if error.path.symlink_metadata().is_err() => {}
-                Err(error) => rules.salvage(place, &base, &error),
+                Err(error) => rules.salvage(place, &base, &error, None),
             }
         }
         rules
@@ -76,8 +76,22 @@ impl Rules {
     }
 
     /// Keeps the dangerous rules of a broken file, since dropping them would make calls normal.
-    fn salvage(&mut self, place: &Place, base: &Word, error: &SettingsError) {
-        let effect = match text_of(&error.path) {
+    fn salvage(
+        &mut self,
+        place: &Place,
+        base: &Word,
+        error: &SettingsError,
+        last_good: Option<Settings>,
+    ) {
+        let mut text = text_of(&error.path);
+        if let Some(Settings { mut danger, .. }) = last_good {
+            (danger.normal_commands, danger.normal_paths) = (Vec::new(), Vec::new());
+            self.add(place, base, &danger);
+            // A file that is empty or has vanished holds no newer rules than these.
+            let has_content = error.path.metadata().is_ok_and(|file| file.len() > 0);
+            text = text.or_else(|| (!has_content).then(String::new));
+        }
+        let effect = match text {
             Some(text) => {
                 self.add(place, base, &DangerRules::salvaged(&text));
                 "its normal rules are off, and the dangerous ones that can be made out still hold"

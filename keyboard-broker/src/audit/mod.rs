@@ -4,6 +4,7 @@
 //! so that cutting off the end shows too.
 
 mod entry;
+mod gap;
 mod head;
 mod mask;
 mod older;

@@ -48,7 +48,7 @@ fn denial(id: u64, command: &str) -> Event {
 fn the_chain_goes_on_across_restarts() {
     let log = Log::with_entries(3);
     log.restart_and_append();
-    assert_eq!(verify(&log.home).unwrap(), Report { entries: 4, torn_lines: vec![] });
+    assert_eq!(verify(&log.home).unwrap(), Report { entries: 4, ..Report::default() });
     let events: Vec<_> =
         recent(&log.home, 2).unwrap().into_iter().map(|entry| entry.event).collect();
     assert_eq!(events, [denial(3, "ls"), Event::Stop(Source::default())]);
@@ -131,7 +131,35 @@ fn a_crash_at_any_byte_leaves_a_log_that_goes_on() {
         let torn_lines = if end < whole.len() - 1 { vec![2] } else { vec![] };
         assert_eq!(verify(&log.home).unwrap().torn_lines, torn_lines);
         log.restart_and_append();
-        assert_eq!(verify(&log.home).unwrap(), Report { entries: 3, torn_lines });
+        assert_eq!(
+            verify(&log.home).unwrap(),
+            Report { entries: 3, torn_lines, ..Report::default() }
+        );
+    }
+}
+
+#[test]
+fn lost_entries_are_a_gap_before_and_after_the_log_can_be_written_again() {
+    for restarts in [false, true] {
+        let log = Log::with_entries(1);
+        let (file, aside) = (log.home.audit_file(), log.home.path().join("aside"));
+        let mut writer = Writer::new(log.home.clone());
+        fs::rename(&file, &aside).unwrap();
+        fs::create_dir(&file).unwrap();
+        writer.append([denial(2, "ls"), denial(3, "ls")]).unwrap_err();
+        writer.note_lost(5);
+        fs::remove_dir(&file).unwrap();
+        fs::rename(&aside, &file).unwrap();
+        assert!(verify(&log.home).unwrap().ends_in_gap);
+
+        if restarts {
+            writer = Writer::new(log.home.clone());
+        }
+        for id in [9, 10] {
+            assert_eq!(writer.append([denial(id, "ls")]).unwrap().len(), 1);
+        }
+        let gaps = vec![(2, (!restarts).then_some(7))];
+        assert_eq!(verify(&log.home).unwrap(), Report { entries: 4, gaps, ..Report::default() });
     }
 }
 

@@ -1,4 +1,4 @@
-//! Checks the whole chain, in constant memory.
+//! Checks the whole chain, without holding it in memory.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -8,7 +8,7 @@ use protocol::{Home, text};
 
 use super::head::Head;
 use super::read::LONGEST_LINE;
-use super::{Entry, Event, older};
+use super::{Entry, Event, gap, older};
 
 /// A log whose chain is whole.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,10 @@ pub struct Report {
     pub entries: u64,
     /// Lines of the newest file that a crash left unfinished. What they recorded as a yes never took effect.
     pub torn_lines: Vec<u64>,
+    /// The number of each entry that stands for lost ones, and how many those were, if known.
+    pub gaps: Vec<(u64, Option<usize>)>,
+    /// Entries were lost after the last one, and the log has not been written since.
+    pub ends_in_gap: bool,
 }
 
 /// Where the log is damaged, and how.
@@ -56,6 +60,8 @@ pub fn verify(home: &Home) -> Result<Report, VerifyError> {
 }
 
 fn verify_with(home: &Home, older: &[PathBuf]) -> Result<Report, VerifyError> {
+    // Before the log: a running broker removes the marker only once the log has the gap.
+    let ends_in_gap = gap::marker(home).is_set();
     // The head first: a running broker writes it last, so it is never ahead of what is read next.
     let mut chain = Chain::new(Head::read(home)?);
     for path in older {
@@ -65,7 +71,7 @@ fn verify_with(home: &Home, older: &[PathBuf]) -> Result<Report, VerifyError> {
         })?;
     }
     chain.read(&home.audit_file())?;
-    chain.finish()
+    chain.finish(ends_in_gap)
 }
 
 struct Chain {
@@ -75,6 +81,7 @@ struct Chain {
     /// Where the lines since the last entry begin, and their bytes. A crash may explain them.
     unexplained: Option<(u64, Vec<u8>)>,
     torn_lines: Vec<u64>,
+    gaps: Vec<(u64, Option<usize>)>,
 }
 
 impl Chain {
@@ -85,6 +92,7 @@ impl Chain {
             line: 0,
             unexplained: None,
             torn_lines: Vec::new(),
+            gaps: Vec::new(),
         }
     }
 
@@ -137,11 +145,14 @@ impl Chain {
         if entry.event == Event::HeadLost {
             return Err(VerifyError::HeadLost { line });
         }
+        if let Event::Gap { entries } = entry.event {
+            self.gaps.push((entry.seq, entries));
+        }
         self.last = Head::new(entry.seq, hash);
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Report, VerifyError> {
+    fn finish(mut self, ends_in_gap: bool) -> Result<Report, VerifyError> {
         let (line, found) = (self.line, self.last.seq);
         let expected = match self.head {
             Some(head) => head.seq,
@@ -163,6 +174,6 @@ impl Chain {
             None if found < expected => return Err(VerifyError::CutOff { line, expected, found }),
             None => {}
         }
-        Ok(Report { entries: found, torn_lines: self.torn_lines })
+        Ok(Report { entries: found, torn_lines: self.torn_lines, gaps: self.gaps, ends_in_gap })
     }
 }

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use protocol::{Home, text};
 
 use super::entry::{Entry, Event, FORMAT_VERSION};
+use super::gap::Gap;
 use super::head::Head;
 use super::mask::Masker;
 use super::older;
@@ -18,6 +19,7 @@ const FILE_BYTES: u64 = 64 * 1024 * 1024;
 pub(crate) struct Writer {
     home: Home,
     masker: Masker,
+    gap: Gap,
     /// The last entry and the file's length after it. None until read, and after a failure.
     known: Option<(Head, u64)>,
     /// The length at which a new file is begun.
@@ -26,11 +28,33 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new(home: Home) -> Self {
-        Self { home, masker: Masker::new(), known: None, file_bytes: FILE_BYTES }
+        Self {
+            gap: Gap::new(&home),
+            home,
+            masker: Masker::new(),
+            known: None,
+            file_bytes: FILE_BYTES,
+        }
     }
 
-    /// Gives the hash of each of `events`, once they are safely on disk.
+    /// Whether entries were lost, and the log does not say so yet.
+    pub fn has_gap(&self) -> bool {
+        self.gap.event().is_some()
+    }
+
+    /// Counts entries that never came as far as this writer.
+    pub fn note_lost(&mut self, entries: usize) {
+        self.gap.widen(entries);
+    }
+
+    /// Gives the hash of each of `events`, once they are safely on disk. Otherwise they are a gap.
     pub fn append(&mut self, events: impl IntoIterator<Item = Event>) -> io::Result<Vec<String>> {
+        let events = Vec::from_iter(events);
+        let count = events.len();
+        self.write(events).inspect(|_| self.gap.close()).inspect_err(|_| self.gap.widen(count))
+    }
+
+    fn write(&mut self, events: Vec<Event>) -> io::Result<Vec<String>> {
         self.rotate_if_full();
         // Opened afresh, so that nothing goes to a file that has been deleted or replaced.
         let mut file = Home::private_file()
@@ -46,6 +70,9 @@ impl Writer {
             Some((head, expected)) if expected == length => Batch { head, bytes: Vec::new() },
             _ => self.resume(&mut file)?,
         };
+        if let Some(gap) = self.gap.event() {
+            batch.push(gap)?;
+        }
         let mut hashes = Vec::new();
         for mut event in events {
             if let Event::Request(record) = &mut event {

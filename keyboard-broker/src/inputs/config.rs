@@ -46,7 +46,7 @@ impl Config {
     fn read(&mut self) -> anyhow::Result<()> {
         self.watched.clear();
         self.watch(self.home.settings_file());
-        let settings = Settings::load(&self.home)?;
+        let settings = Settings::load_and_remember(&self.home)?;
         self.profiles =
             match self.options.profile.clone().or_else(|| settings.keyboard.profile.clone()) {
                 Some(chosen) => {
@@ -95,6 +95,7 @@ impl Config {
 }
 
 pub(super) fn stamp(path: &std::path::Path) -> Stamp {
-    let metadata = path.metadata().ok()?;
+    // A dead link has its own, since making one or deleting it is an edit.
+    let metadata = path.metadata().or_else(|_| path.symlink_metadata()).ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
 }

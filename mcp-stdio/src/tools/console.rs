@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use protocol::client::{AsyncClient, Error};
-use protocol::latch::Stopped;
+use protocol::latch::{NOT_SAVED, Stopped};
 use protocol::status::GrantKind;
 use protocol::{ClientMessage, Risk, Status, halting};
 use schemars::JsonSchema;
@@ -150,6 +150,7 @@ async fn stop(call: Call, _: NoArguments) -> Result<Latched, NoResult> {
     let broker = &call.session.broker;
     let (latched, answers) = match broker.stop().await? {
         Stopped::ByBroker => ("Stopped.", broker.run_to_end(halting::after_stop).await.ok()),
+        Stopped::NotSaved => (NOT_SAVED, broker.run_to_end(halting::after_stop).await.ok()),
         Stopped::OnDisk => ("No broker answered, so the stop was latched on disk.", None),
     };
     let doubt = match answers.as_deref().map(outcome::silent) {

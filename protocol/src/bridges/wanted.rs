@@ -133,8 +133,16 @@ impl Keeper {
         options.extend(self.device.to_args(self.home.path()));
         let log = Log::open(&Files::of(&self.home, &address_as_written(&self.device)).log)?;
         let password = self.device.mqtt_password_env.as_deref();
-        let child =
-            launch::spawn_detached(PROGRAM, &self.home, &options, password, Stdio::null(), &log)?;
+        let password = password.and_then(|name| Some((name, std::env::var_os(name)?)));
+        let environment = launch::kept_environment().chain(password);
+        let child = launch::spawn_detached(
+            PROGRAM,
+            &self.home,
+            &options,
+            environment,
+            Stdio::null(),
+            &log,
+        )?;
         Ok((child, log))
     }
 

@@ -1,9 +1,9 @@
 #![allow(unsafe_code)]
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::{io, ptr};
 
@@ -89,6 +89,25 @@ pub fn private_file() -> OpenOptions {
 /// NTFS journals a new name with the file's own sync.
 pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
+}
+
+/// Not `%TEMP%`, on which an agent's programs and the person's may disagree.
+pub fn spare_folders() -> Vec<PathBuf> {
+    Vec::from_iter(std::env::home_dir().map(|user| user.join(r"AppData\Local\Temp")))
+}
+
+/// No other user can write in the [spare folders](spare_folders).
+pub fn is_own_file(path: &Path) -> bool {
+    path.is_file()
+}
+
+/// A pipe cannot be deleted, so it always names its broker, and no file has to.
+pub fn hold(_: &File) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn holder(_: &File) -> Option<u32> {
+    None
 }
 
 /// Starts a program with no console window, which outlives its starter.

@@ -123,7 +123,7 @@ fn beside_keys_it_follows_the_settings_and_the_first_answer_clears_it() {
     }
     assert!(asked.answer().is_yes());
 
-    console.write_settings("");
+    console.write_settings("version = 1");
     console.wait_for("the Buddy to go", |status| status.buddy.is_none());
 }
 

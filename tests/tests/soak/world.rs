@@ -93,6 +93,8 @@ impl World {
 
     /// `kill -9`, and after a while another broker.
     pub fn replace_broker(&mut self) {
+        // Or a hook would start the next one, and its keys would not be this test's.
+        protocol::run_record::remove(self.host.console.home());
         self.broker.process.kill();
         let downtime = self.some(0..400);
         self.pass(downtime);

@@ -38,6 +38,7 @@ code|cursor/user/mcp.json
 const CONSOLE: &str = "\
 share|local|application support/midi-console
 .midi-console.toml
+midi-console-spare-*
 bin/keyboard-broker*|midi-console*|hook-relay*|mcp-stdio*|device-bridge*
 /dev/snd|midi*|ttyusb*|ttyacm*|cu.*|tty.usb*|serial
 /pipe/midi-console-*";
