@@ -180,7 +180,7 @@ mod headless {
     }
 
     #[test]
-    fn with_the_broker_down_normal_calls_run_and_a_push_does_not() {
+    fn after_the_broker_dies_normal_calls_run_and_a_push_does_not() {
         let console = console_with_a_commit();
         let mut broker = console.broker();
         let claude = Claude::set_up(&console);
@@ -190,7 +190,7 @@ mod headless {
         broker.wait_for_queue(1);
         broker.process.kill();
         session.complete();
-        assert!(console.try_status().is_err(), "a broker came back");
+        assert_eq!(console.wait_for_audit()[0]["outcome"], "no_input", "a new broker answers");
         assert!(made(&console, "marker") && !pushed(&console));
     }
 

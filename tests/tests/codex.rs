@@ -113,7 +113,7 @@ fn when_nobody_answers_nothing_runs() {
 }
 
 #[test]
-fn with_the_broker_down_normal_calls_run_and_dangerous_ones_do_not() {
+fn after_the_broker_dies_normal_calls_run_and_dangerous_ones_do_not() {
     let console = console();
     let mut broker = console.broker();
     let script = Script::new([DANGEROUS, "touch marker", DANGEROUS].map(Codex::unasked));
@@ -122,7 +122,7 @@ fn with_the_broker_down_normal_calls_run_and_dangerous_ones_do_not() {
     broker.wait_for_queue(1);
     broker.process.kill();
     session.complete();
-    assert!(console.try_status().is_err(), "a broker came back");
+    assert_eq!(console.wait_for_audit()[0]["outcome"], "no_input", "a new broker answers");
     assert!(made(&console, "marker") && !made(&console, DANGEROUS_RAN));
 }
 
