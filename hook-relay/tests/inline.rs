@@ -15,8 +15,8 @@ fn verdict(reader: &str, code: &str) -> Option<Verdict> {
 #[test]
 fn a_verdict_names_the_call_to_blame() {
     let code = "import shutil\nprint(1)\nshutil.rmtree('src')\nprint(2)";
-    assert_eq!(verdict("python -c", code).unwrap().part, "shutil.rmtree('src')");
-    assert_eq!(verdict("python -c", "a = 1; os.system(b)").unwrap().part, "os.system(b)");
+    assert_eq!(verdict("python -c", code).unwrap().worst().part, "shutil.rmtree('src')");
+    assert_eq!(verdict("python -c", "a = 1; os.system(b)").unwrap().worst().part, "os.system(b)");
 }
 
 #[test]
@@ -31,7 +31,7 @@ fn files_of_statements_are_read() {
         std::fs::write(project.path().join(name), text).unwrap();
     }
     let place = Place::new(project.path(), None);
-    let kind = |command| judge(Action::Shell(command), &place).map(|verdict| verdict.kind);
+    let kind = |command| judge(Action::Shell(command), &place).map(|verdict| verdict.worst().kind);
     for command in
         ["psql -f drop.sql", "mysql a < drop.sql", "cat drop.sql | sqlite3 a", "psql -f outer.sql"]
     {
@@ -60,9 +60,9 @@ fn code_past_a_limit_is_dangerous() {
 #[test]
 fn a_long_script_is_followed_to_its_end() {
     let code = "a = b.c(1, 'd')\n".repeat(3000) + "shutil.rmtree('src')";
-    assert_eq!(verdict("python -c", &code).unwrap().kind, Kind::DeleteInterpreter);
+    assert_eq!(verdict("python -c", &code).unwrap().worst().kind, Kind::DeleteInterpreter);
     let sql = "INSERT INTO a VALUES (1, 'b');\n".repeat(3000) + "DROP TABLE a";
-    assert_eq!(verdict("psql -c", &sql).unwrap().kind, Kind::Database);
+    assert_eq!(verdict("psql -c", &sql).unwrap().worst().kind, Kind::Database);
 }
 
 /// Set `MUTATIONS` for a longer run.

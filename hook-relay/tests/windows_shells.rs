@@ -6,7 +6,7 @@ use hook_relay::danger::{Action, Place, judge};
 
 fn kind_in(project: &Path, command: &str) -> &'static str {
     let verdict = judge(Action::PowerShell(command), &Place::new(project, None));
-    verdict.map_or("normal", |verdict| verdict.kind.name())
+    verdict.map_or("normal", |verdict| verdict.worst().kind.name())
 }
 
 fn kind_of(command: &str) -> &'static str {

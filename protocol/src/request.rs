@@ -145,11 +145,9 @@ impl Request {
         for long in [&mut self.summary, &mut self.detail] {
             *long = text::block(long, Self::MAX_TEXT);
         }
-        let danger = self.danger.iter_mut();
-        let notes =
-            danger.flat_map(|it| [&mut it.kind, &mut it.reason, &mut it.part, &mut it.loss]);
-        for note in notes.chain(&mut self.options) {
-            *note = text::line(note, Self::MAX_NOTE);
+        self.danger = self.danger.map(Danger::displayable);
+        for option in &mut self.options {
+            *option = text::line(option, Self::MAX_NOTE);
         }
         self
     }
@@ -215,9 +213,52 @@ pub struct Danger {
     pub reason: String,
     /// The part of the call that is dangerous.
     pub part: String,
-    /// What would be lost, where that is known.
+    /// What would be lost, where that is known. It counts all of the call's dangers.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub loss: String,
+    /// Each danger with its own loss, worst first, if the call has several. The kind, reason and
+    /// part above are then the first's.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub all: Vec<Danger>,
+}
+
+impl Danger {
+    /// The most dangers that are shown one by one.
+    const MAX_SHOWN: usize = 32;
+
+    /// Each danger in the call, worst first.
+    pub fn each(&self) -> &[Self] {
+        if self.all.is_empty() { std::slice::from_ref(self) } else { &self.all }
+    }
+
+    /// The worst reason, for a place with no room for the others. It says that there are some.
+    pub fn headline(&self) -> String {
+        match self.all.len() {
+            0 | 1 => self.reason.clone(),
+            _ => format!("Several dangers. Worst: {}", self.reason),
+        }
+    }
+
+    /// Bounds each text, and the list, as [`Request::displayable`] does.
+    #[must_use]
+    pub fn displayable(mut self) -> Self {
+        if self.all.len() > Self::MAX_SHOWN {
+            let more = self.all.split_off(Self::MAX_SHOWN - 1).len();
+            self.all.push(Self::default().with_reason(format!("It has {more} more dangers.")));
+        }
+        self.bound();
+        for danger in &mut self.all {
+            danger.all.clear();
+            danger.bound();
+        }
+        self
+    }
+
+    fn bound(&mut self) {
+        for note in [&mut self.kind, &mut self.reason, &mut self.part, &mut self.loss] {
+            *note = text::line(note, Request::MAX_NOTE);
+        }
+    }
 }
 
 /// Whether a yes is a tap or a hold.
@@ -304,6 +345,7 @@ mod tests {
     fn the_worst_request_fits_in_a_message_and_is_bounded_only_once() {
         let huge = "\"\u{1}\n".repeat(400_000);
         let danger = Danger::default().with_reason(&huge).with_part(&huge);
+        let danger = danger.clone().with_all(vec![danger; 40]);
         let request =
             Request::new(&huge, &huge).with_detail(&huge).with_danger(danger).displayable();
         assert!(request.summary.contains("bytes left out"));

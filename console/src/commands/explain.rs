@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use hook_relay::danger::{self, Action, Place};
 use protocol::settings::Settings;
 use protocol::{Danger, Risk};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::broker::Console;
 use crate::cli::Explain;
@@ -22,29 +22,39 @@ pub fn run(console: &Console, explain: &Explain) -> Result<()> {
     let action = if explain.powershell { Action::PowerShell } else { Action::Shell };
     let danger = danger::judge(action(&command), &place).map(|verdict| Danger::from(&verdict));
     if explain.json {
-        let field =
-            |get: fn(&Danger) -> &String| danger.as_ref().map(get).filter(|it| !it.is_empty());
-        let object = json!({
-            "risk": if danger.is_some() { Risk::Dangerous } else { Risk::Normal },
-            "kind": field(|it| &it.kind),
-            "reason": field(|it| &it.reason),
-            "part": field(|it| &it.part),
-            "loss": field(|it| &it.loss),
-        });
+        let risk = if danger.is_some() { Risk::Dangerous } else { Risk::Normal };
+        let mut object = fields(danger.as_ref().unwrap_or(&Danger::default()));
+        object["risk"] = json!(risk);
+        object["dangers"] = danger.iter().flat_map(Danger::each).map(fields).collect();
         say!("{object}");
         return Ok(());
     }
-    let Some(Danger { kind, reason, part, loss, .. }) = &danger else {
+    let Some(danger) = &danger else {
         say!("Risk    normal; no hold is needed");
         return Ok(());
     };
     say!("Risk    dangerous; it needs a hold");
-    for (label, value) in [("Part", part), ("Kind", kind), ("Reason", reason), ("Loss", loss)] {
-        if !value.is_empty() {
-            say!("{label:<7} {}", plain(value));
+    let has_several = !danger.all.is_empty();
+    if has_several && !danger.loss.is_empty() {
+        say!("In all  {}", danger.loss);
+    }
+    for Danger { kind, reason, part, loss, .. } in danger.each() {
+        if has_several {
+            say!("");
+        }
+        for (label, value) in [("Part", part), ("Kind", kind), ("Reason", reason), ("Loss", loss)] {
+            if !value.is_empty() {
+                say!("{label:<7} {}", plain(value));
+            }
         }
     }
     Ok(())
+}
+
+fn fields(Danger { kind, reason, part, loss, .. }: &Danger) -> Value {
+    let [kind, reason, part, loss] =
+        [kind, reason, part, loss].map(|text| Some(text).filter(|text| !text.is_empty()));
+    json!({"kind": kind, "reason": reason, "part": part, "loss": loss})
 }
 
 /// The person's shell has taken the quotes off several words, so those with spaces get them back.

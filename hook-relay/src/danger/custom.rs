@@ -4,16 +4,16 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use glob::Pattern;
 use protocol::Home;
 use protocol::settings::{DangerRules, PROJECT_FILE, ProjectSettings, Settings, SettingsError};
 
 use super::arguments::fits;
-use super::disk_pattern::{PathPattern, name_pattern};
+use super::disk_pattern::PathPattern;
 use super::invocation::{Form, Invocation, Word};
 use super::judge::Judge;
+use super::normal_rule::NormalRule;
 use super::rules::console::names_ours;
-use super::{Judged, Kind, Place, Verdict, disk};
+use super::{Finding, Judged, Kind, Place, disk};
 
 const MAX_SALVAGED_BYTES: u64 = 1024 * 1024;
 
@@ -23,7 +23,7 @@ type Names = Vec<String>;
 #[derive(Debug, Clone, Default)]
 pub struct Rules {
     dangerous_commands: Vec<Vec<String>>,
-    normal_commands: Vec<Vec<Pattern>>,
+    normal_commands: Vec<NormalRule>,
     dangerous_paths: Vec<PathPattern>,
     secret_paths: Vec<PathPattern>,
     normal_paths: Vec<PathPattern>,
@@ -55,7 +55,7 @@ impl Rules {
             match ProjectSettings::load(&folder.join(PROJECT_FILE)) {
                 Ok(project) => rules.add(place, &base, &project.danger),
                 // A folder that cannot be entered is not known to have the file.
-                Err(error) if error.path.symlink_metadata().is_err() => {}
+                Err(error) if !disk::may_exist(error.path.symlink_metadata()) => {}
                 Err(error) => rules.salvage(place, &base, &error, None),
             }
         }
@@ -65,8 +65,7 @@ impl Rules {
     fn add(&mut self, place: &Place, base: &Word, rules: &DangerRules) {
         let words = |rule: &String| rule.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
         self.dangerous_commands.extend(rules.dangerous_commands.iter().map(words));
-        let patterns = |rule: &String| rule.split_whitespace().map(name_pattern).collect();
-        self.normal_commands.extend(rules.normal_commands.iter().map(patterns));
+        self.normal_commands.extend(rules.normal_commands.iter().map(|rule| NormalRule::new(rule)));
         let paths = |rules: &[String]| -> Vec<_> {
             rules.iter().flat_map(|rule| path_patterns(place, base, rule)).collect()
         };
@@ -114,20 +113,9 @@ impl Rules {
         })
     }
 
-    /// Whether the call is a normal rule's, word for word. A last `*` stands for any more words.
-    pub fn clears(&self, call: Invocation<'_>) -> bool {
-        let is_plain =
-            |word: &Word| word.is_known() && !word.text.split(['/', '\\']).any(|it| it == "..");
-        self.normal_commands.iter().any(|rule| {
-            let is_open = rule.len() > 1 && rule.last().is_some_and(|last| last.as_str() == "*");
-            let fixed = &rule[..rule.len() - usize::from(is_open)];
-            let Some((start, more)) = call.argv.split_at_checked(fixed.len()) else { return false };
-            let fits = |(pattern, word): (&Pattern, &Word)| {
-                pattern.as_str() == word.text || (is_plain(word) && pattern.matches(&word.text))
-            };
-            fixed.iter().zip(start).all(fits)
-                && (more.is_empty() || (is_open && more.iter().all(is_plain)))
-        })
+    /// The normal rule that the call fits, if any.
+    pub fn normal_rule_for(&self, call: Invocation<'_>) -> Option<&NormalRule> {
+        self.normal_commands.iter().find(|rule| rule.fits(call))
     }
 
     /// What the rules make of changing a path, which is otherwise of the kind `built_in`.
@@ -190,24 +178,28 @@ impl Rules {
     }
 }
 
-/// Whether a normal rule may set `verdict` aside. The first danger hides any later one, so the
-/// call's words are searched for the console's own files.
-pub fn may_clear(judge: &mut Judge<'_>, call: Invocation<'_>, verdict: &Verdict) -> Judged<bool> {
-    let (place, deletes) = (judge.place, verdict.kind.name().starts_with("delete"));
+/// Whether the words of `call` lead to the console's own files, or to a dangerous path that
+/// `finding` would delete. No normal rule clears such a call.
+pub fn reaches_guarded_files(
+    judge: &mut Judge<'_>,
+    call: Invocation<'_>,
+    finding: &Finding,
+) -> Judged<bool> {
+    let (place, deletes) = (judge.place, finding.kind.deletes_files());
     for word in call.arguments() {
         judge.spend_on_disk(call.cwd, word, call.source)?;
         let path = place.resolve(call.cwd, word);
         let kind = place.danger_of_changing(call.cwd, word);
         if names_ours(&word.text)
-            || (kind == Some(Kind::Console) && verdict.kind != Kind::HardwareFlash)
+            || (kind == Some(Kind::Console) && finding.kind != Kind::HardwareFlash)
             || (deletes && place.rules.reaches_console(&place.spellings(&path, true)))
             || (deletes && place.rules.guards_below(&place.spellings(&path, true)))
             || (deletes && kind == Some(Kind::Custom))
         {
-            return Ok(false);
+            return Ok(true);
         }
     }
-    Ok(!matches!(verdict.kind, Kind::Console | Kind::Custom))
+    Ok(false)
 }
 
 fn is_covered(patterns: &[PathPattern], path: &Names) -> bool {

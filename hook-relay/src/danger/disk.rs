@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::invocation::{Form, Word};
 use super::judge::Judge;
 use super::repository::{self, Repository};
-use super::{Judged, Verdict};
+use super::{Finding, Judged};
 
 const MAX_FILE_BYTES: usize = 512 * 1024;
 const MAX_CALL_BYTES: usize = 2 * 1024 * 1024;
@@ -20,6 +20,8 @@ const HEAD_BYTES: usize = 1024;
 #[derive(Debug, Default)]
 pub struct Disk {
     bytes_read: usize,
+    /// The text of each script that was read, to look for secrets in if there is a verdict.
+    pub scripts: Vec<String>,
     /// The scripts and tasks that are being followed, outermost first.
     pub following: Vec<String>,
     /// The innermost script, which is its `$0`.
@@ -39,7 +41,7 @@ pub struct Excerpt {
 impl Excerpt {
     /// Padding could push anything past the budget, so a script that is cut off is a danger.
     pub fn whole(self, source: &str) -> Judged<String> {
-        let too_long = || Verdict::unreadable("runs a script that is too long to check", source);
+        let too_long = || Finding::unreadable("runs a script that is too long to check", source);
         self.is_whole.then_some(self.text).ok_or_else(too_long)
     }
 }
@@ -55,10 +57,20 @@ impl Judge<'_> {
         self.spend_on_disk(cwd, path, source)?;
         let Some(path) = local(&self.place.resolve(cwd, path)) else { return Ok(None) };
         let limit = MAX_FILE_BYTES.min(MAX_CALL_BYTES.saturating_sub(self.disk.bytes_read));
-        let Ok(Some(bytes)) = read_text(&path, limit) else { return Ok(None) };
+        let bytes = match read_text(&path, limit) {
+            Ok(Some(bytes)) => bytes,
+            Err(error) if is_fault(&error) => {
+                return Err(Finding::unreadable(
+                    "runs a script that the disk fails to read",
+                    source,
+                ));
+            }
+            _ => return Ok(None),
+        };
         self.disk.bytes_read += bytes.len();
         // Shells drop NUL bytes, and run what is round them.
         let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\0', "");
+        self.disk.scripts.push(text.clone());
         Ok(Some(Excerpt { text, is_whole: bytes.len() <= limit }))
     }
 
@@ -76,12 +88,25 @@ pub fn local(path: &Word) -> Option<PathBuf> {
     (on_disk.is_absolute() && !is_share && path.form != Form::Download).then(|| on_disk.to_owned())
 }
 
+/// Whether the disk has failed, so that nothing is known of a file. After the other errors the
+/// call itself would find nothing to read either.
+pub fn is_fault(error: &io::Error) -> bool {
+    use ErrorKind::{InvalidFilename, NotADirectory, NotFound, PermissionDenied};
+    error.raw_os_error().is_some()
+        && !matches!(error.kind(), NotFound | NotADirectory | InvalidFilename | PermissionDenied)
+}
+
+/// Whether `look` found something, or the disk would not say.
+pub fn may_exist<T>(look: io::Result<T>) -> bool {
+    look.err().is_none_or(|error| is_fault(&error))
+}
+
 /// Opens a plain file. Opening a FIFO or a device could wait for ever, or do something.
 pub fn open(path: &Path) -> io::Result<File> {
     let metadata = fs::metadata(path)?;
     // The kernel's own files, some of which block, claim to be empty.
     if !metadata.is_file() || metadata.len() == 0 {
-        return Err(io::ErrorKind::InvalidInput.into());
+        return Err(ErrorKind::InvalidInput.into());
     }
     File::open(path)
 }

@@ -1,11 +1,11 @@
-//! What every shell's front end shares: the limits, the files that the command has written so far,
-//! and the path of an invocation through the rules.
+//! What every shell's front end shares: the limits, the dangers found and the files written so
+//! far, and the path of an invocation through the rules.
 
 use std::collections::HashMap;
 
 use super::disk::Disk;
 use super::invocation::{Form, Invocation, Stream, Word};
-use super::{Judged, Kind, MAX_DEPTH, Place, Verdict, custom, rules};
+use super::{Finding, Judged, Kind, MAX_DEPTH, Place, custom, rules};
 
 /// The work allowed for one call, in bytes handled. Loops and functions multiply a short command.
 const FUEL: usize = 16 * 1024 * 1024;
@@ -13,6 +13,8 @@ const FUEL: usize = 16 * 1024 * 1024;
 const STEP_COST: usize = 64;
 /// What a look at the disk costs.
 const DISK_COST: usize = 1024;
+/// Nobody could read more dangers than this, and each takes memory.
+const MAX_FINDINGS: usize = 500;
 
 pub struct Judge<'a> {
     pub place: &'a Place,
@@ -23,6 +25,7 @@ pub struct Judge<'a> {
     pub disk: Disk,
     /// The call at hand, or one that led to it, fits a normal rule of the person's.
     trusting: bool,
+    found: Vec<Finding>,
     depth: usize,
     fuel: usize,
     written: HashMap<String, Written>,
@@ -64,6 +67,7 @@ impl<'a> Judge<'a> {
             previewing: false,
             disk: Disk::default(),
             trusting: false,
+            found: Vec::new(),
             depth: 0,
             fuel: FUEL,
             written: HashMap::new(),
@@ -71,22 +75,67 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Every danger that was found, and the text of every script that was read.
+    pub fn finish(self) -> (Vec<Finding>, Vec<String>) {
+        (self.found, self.disk.scripts)
+    }
+
+    /// Notes that the part `source` is dangerous.
+    pub fn flag(&mut self, kind: Kind, source: &str) -> Judged {
+        self.note(Finding::new(kind, source))
+    }
+
+    pub fn note(&mut self, finding: Finding) -> Judged {
+        if self.found.len() == MAX_FINDINGS {
+            self.fuel = 0;
+            return Err(Finding::unreadable("has too many dangers to check", &finding.part));
+        }
+        self.found.push(finding);
+        Ok(())
+    }
+
+    /// Marks the present point, for [`Self::found_since`].
+    pub fn mark(&self) -> usize {
+        self.found.len()
+    }
+
+    /// The dangers found since `mark`, for a caller that can say more about them.
+    pub fn found_since(&mut self, mark: usize) -> &mut [Finding] {
+        &mut self.found[mark..]
+    }
+
+    /// Judges `printed` going to the agent.
+    pub fn show(&mut self, printed: Stream) -> Judged {
+        match printed {
+            Stream::Secret(part) => self.flag(Kind::Secrets, &part),
+            _ => Ok(()),
+        }
+    }
+
     /// Judges one invocation, and returns what it would print.
     pub fn run(&mut self, call: Invocation<'_>) -> Judged<Stream> {
         if self.place.rules.forbids(call) {
-            return Err(Verdict::new(Kind::Custom, call.source));
+            self.flag(Kind::Custom, call.source)?;
         }
-        if !self.trusting && !self.place.rules.clears(call) {
-            return self.check(call);
-        }
-        let (depth, trusting) = (self.depth, std::mem::replace(&mut self.trusting, true));
-        let printed = self.check(call);
-        (self.depth, self.trusting) = (depth, trusting);
-        match printed {
-            Err(verdict) if !custom::may_clear(self, call, &verdict)? => Err(verdict),
-            Err(_) | Ok(Stream::Secret(_)) => Ok(Stream::Unknown),
+        let (mark, rule) = (self.mark(), self.place.rules.normal_rule_for(call));
+        let outer = (self.depth, self.trusting, self.previewing);
+        self.trusting |= rule.is_some();
+        let printed = match self.check(call) {
+            // One program that cannot be read must not hide what comes after it.
+            Err(unread) if self.fuel > 0 => self.note(unread).map(|()| Stream::Unknown),
             printed => printed,
+        }?;
+        if self.trusting {
+            for mut finding in self.found.split_off(mark) {
+                finding.is_firm |= custom::reaches_guarded_files(self, call, &finding)?;
+                if !rule.is_some_and(|rule| rule.clears(call, &finding)) {
+                    self.found.push(finding);
+                }
+            }
         }
+        let is_cleared = self.trusting && matches!(printed, Stream::Secret(_));
+        (self.depth, self.trusting, self.previewing) = outer;
+        Ok(if is_cleared { Stream::Unknown } else { printed })
     }
 
     fn check(&mut self, call: Invocation<'_>) -> Judged<Stream> {
@@ -120,12 +169,12 @@ impl<'a> Judge<'a> {
         Ok(output)
     }
 
-    /// The verdict on running whatever `word` turns out to be.
-    pub fn unseen(&self, word: &Word, source: &str) -> Judged {
+    /// Judges running whatever `word` turns out to be.
+    pub fn unseen(&mut self, word: &Word, source: &str) -> Judged {
         match word.form {
-            Form::Download => Err(Verdict::new(Kind::DownloadExec, source)),
+            Form::Download => self.flag(Kind::DownloadExec, source),
             _ if self.previewing && is_parameter(&word.text) => Ok(()),
-            _ => Err(Verdict::new(Kind::OpaqueCode, source)),
+            _ => self.flag(Kind::OpaqueCode, source),
         }
     }
 
@@ -135,14 +184,14 @@ impl<'a> Judge<'a> {
         let kind = self.place.danger_of_changing(cwd, path);
         let kind =
             kind.filter(|kind| !self.trusting || matches!(kind, Kind::Console | Kind::Custom));
-        kind.map_or(Ok(()), |kind| Err(Verdict::new(kind, source)))
+        kind.map_or(Ok(()), |kind| self.flag(kind, source))
     }
 
     /// Judges showing or passing on what is in the file at `path`.
     pub fn read(&mut self, cwd: &Word, path: &Word, source: &str) -> Judged {
         self.spend_on_disk(cwd, path, source)?;
         let kind = self.place.danger_of_reading(cwd, path);
-        kind.map_or(Ok(()), |kind| Err(Verdict::new(kind, source)))
+        kind.map_or(Ok(()), |kind| self.flag(kind, source))
     }
 
     /// Whether the text of the whole command passes `test`.
@@ -203,8 +252,8 @@ impl<'a> Judge<'a> {
 
     pub fn spend(&mut self, bytes: usize, source: &str) -> Judged {
         let left = self.fuel.checked_sub(bytes + STEP_COST);
-        self.fuel = left.ok_or_else(|| Verdict::too_complex(source))?;
-        Ok(())
+        self.fuel = left.unwrap_or(0);
+        left.map(drop).ok_or_else(|| Finding::too_complex(source))
     }
 
     /// Pays for following `path` on the disk.
@@ -212,10 +261,10 @@ impl<'a> Judge<'a> {
         self.spend(DISK_COST + 16 * (cwd.text.len() + path.text.len()), source)
     }
 
-    /// Goes one level down. A verdict ends the judgement, so it needs no [`Self::ascend`].
+    /// Goes one level down. After an error [`Self::run`] restores the depth.
     pub fn descend(&mut self, source: &str) -> Judged {
         self.depth += 1;
-        if self.depth > MAX_DEPTH { Err(Verdict::too_deep(source)) } else { self.spend(0, source) }
+        if self.depth > MAX_DEPTH { Err(Finding::too_deep(source)) } else { self.spend(0, source) }
     }
 
     pub fn ascend(&mut self) {

@@ -2,7 +2,8 @@
 //!
 //! A shell's front end (`posix`) follows a command and yields each `Invocation` in it. The
 //! `Judge` looks through wrappers and interpreters to what would really run, and checks that
-//! against `rules`. Shell commands and file tools share `paths`.
+//! against `rules`. Shell commands and file tools share `paths`. Each danger is noted as a
+//! [`Finding`] and the judgement goes on, so the [`Verdict`] has them all.
 
 mod arguments;
 mod cmd;
@@ -10,10 +11,12 @@ mod custom;
 mod disk;
 mod disk_pattern;
 mod disposable;
+mod finding;
 mod inline;
 mod invocation;
 mod judge;
 mod loss;
+mod normal_rule;
 mod patch;
 mod path_names;
 mod path_patterns;
@@ -22,21 +25,29 @@ mod posix;
 mod powershell;
 mod repository;
 mod rules;
+mod secrecy;
 mod selection;
 mod sql;
 mod tools;
 mod verdict;
 
+use std::borrow::Cow;
+
+pub use finding::{Finding, Kind};
 use invocation::{Invocation, Stream, Word};
 use judge::Judge;
 pub use paths::Place;
-pub use verdict::{Kind, Verdict};
+pub use verdict::Verdict;
 
 const MAX_COMMAND_BYTES: usize = 1024 * 1024;
+/// Windows allows the longest paths, of 32,767 characters.
+const MAX_PATH_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 64;
+/// The most words or tokens in one piece of code. It bounds the memory that a parser takes.
+const MAX_TOKENS: usize = 50_000;
 
-/// The first danger ends the judgement, so it travels as the error.
-type Judged<T = ()> = Result<T, Verdict>;
+/// The error says why code cannot be read any further, which is a danger too.
+type Judged<T = ()> = Result<T, Finding>;
 
 /// What a tool call would do.
 #[derive(Debug, Clone, Copy)]
@@ -75,64 +86,58 @@ pub enum Action<'a> {
 
 /// Why `action` is dangerous, if it is.
 pub fn judge(action: Action<'_>, place: &Place) -> Option<Verdict> {
-    if let Some(file) = place.rules.unreadable.as_ref().filter(|_| !matches!(action, Action::Other))
-    {
-        return Some(Verdict::unreadable("holds rules that cannot be read", file));
-    }
-    match action {
-        Action::Shell(command)
-        | Action::PowerShell(command)
-        | Action::Code { code: command, .. }
-            if command.len() > MAX_COMMAND_BYTES =>
-        {
-            Some(Verdict::too_long(command))
-        }
-        Action::Shell(command) => {
-            let mut judge = Judge::new(place, command);
-            shown(posix::run(&mut judge, command, &[], &Stream::Empty, &place.start()))
-        }
-        Action::PowerShell(command) => {
-            let mut judge = Judge::new(place, command);
-            shown(powershell::run(&mut judge, command, &[], &Stream::Empty, &place.start()))
-        }
-        Action::Code { interpreter, code } => {
-            let (argv, stdin) = ([Word::literal(interpreter)], Stream::Text(Word::literal(code)));
-            let call = Invocation { argv: &argv, stdin: &stdin, cwd: &place.start(), source: code };
-            shown(Judge::new(place, code).run(call))
-        }
-        Action::Write(path) => {
-            let kind = place.danger_of_changing(&place.start(), &Word::literal(path))?;
-            Some(Verdict::new(kind, path))
-        }
-        Action::Read(path) => {
-            Judge::new(place, path).read(&place.start(), &Word::literal(path), path).err()
-        }
-        Action::Search { path, glob } => {
-            tools::search(&mut Judge::new(place, path), path, glob).err()
-        }
-        Action::Patch(text) => {
-            patch::check(&mut Judge::new(place, text), &place.start(), text, None).err()
+    let command = match action {
+        Action::Other => return None,
+        Action::Shell(text) | Action::PowerShell(text) | Action::Code { code: text, .. } => {
+            Cow::from(text)
         }
         Action::Arguments(list) => {
-            let Some(words) = list.iter().map(|word| word.as_str()).collect::<Option<Vec<_>>>()
-            else {
-                return judge(Action::Unreadable, place);
-            };
-            let source = words.join(" ");
-            tools::run_list(&mut Judge::new(place, &source), &words, &source).err()
+            list.iter().filter_map(|word| word.as_str()).collect::<Vec<_>>().join(" ").into()
         }
-        Action::Tool { server, name, input } => {
-            tools::check(&mut Judge::new(place, &input.to_string()), server, name, input).err()
-        }
-        Action::Unreadable => Some(Verdict::new(Kind::Unreadable, "the tool's input")),
-        Action::Other => None,
-    }
+        Action::Tool { input, .. } => input.to_string().into(),
+        _ => Cow::default(),
+    };
+    let mut judge = Judge::new(place, &command);
+    let unknown_rules = (place.rules.unreadable.as_ref())
+        .map(|file| Finding::unreadable("holds rules that cannot be read", file));
+    let unread = check(&mut judge, action, &command).err();
+    let (mut found, scripts) = judge.finish();
+    found.extend(unknown_rules.into_iter().chain(unread));
+    secrecy::hide(&mut found, &scripts);
+    Verdict::of(found)
 }
 
-/// The verdict on a whole command, whose output goes to the agent.
-fn shown(printed: Judged<Stream>) -> Option<Verdict> {
-    match printed {
-        Ok(Stream::Secret(part)) => Some(Verdict::new(Kind::Secrets, &part)),
-        other => other.err(),
-    }
+fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {
+    let start = judge.place.start();
+    let makes_no_sense = || Finding::new(Kind::Unreadable, "the tool's input");
+    let printed = match action {
+        Action::Shell(_) | Action::PowerShell(_) | Action::Code { .. }
+            if command.len() > MAX_COMMAND_BYTES =>
+        {
+            return Err(Finding::too_long(command));
+        }
+        Action::Write(path) | Action::Read(path) | Action::Search { path, .. }
+            if path.len() > MAX_PATH_BYTES =>
+        {
+            return Err(Finding::unreadable("is too long to be a path", path));
+        }
+        Action::Shell(_) => posix::run(judge, command, &[], &Stream::Empty, &start)?,
+        Action::PowerShell(_) => powershell::run(judge, command, &[], &Stream::Empty, &start)?,
+        Action::Code { interpreter, code } => {
+            let (argv, stdin) = ([Word::literal(interpreter)], Stream::Text(Word::literal(code)));
+            judge.run(Invocation { argv: &argv, stdin: &stdin, cwd: &start, source: code })?
+        }
+        Action::Write(path) => return judge.change(&start, &Word::literal(path), path),
+        Action::Read(path) => return judge.read(&start, &Word::literal(path), path),
+        Action::Search { path, glob } => return tools::search(judge, path, glob),
+        Action::Patch(text) => return patch::check(judge, &start, text, None),
+        Action::Arguments(list) => {
+            let words: Option<Vec<_>> = list.iter().map(|word| word.as_str()).collect();
+            return tools::run_list(judge, &words.ok_or_else(makes_no_sense)?, command);
+        }
+        Action::Tool { server, name, input } => return tools::check(judge, server, name, input),
+        Action::Unreadable => return Err(makes_no_sense()),
+        Action::Other => Stream::Empty,
+    };
+    judge.show(printed)
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::arguments::{among, fits};
 use super::invocation::{Form, Invocation, Stream, Word};
 use super::judge::Judge;
-use super::{Judged, Kind, MAX_COMMAND_BYTES, Verdict, patch, posix, shown};
+use super::{Finding, Judged, Kind, MAX_COMMAND_BYTES, patch, posix};
 
 const RISKY: &str = "delete|del|remove|rm|rmdir|unlink|destroy|drop|purge|wipe|erase|truncate|terminate|\
     trash|prune|flushall|flushdb|teardown|uninstall|redeploy|undeploy|unpublish|rollback|promote|push|\
@@ -47,7 +47,7 @@ struct Tool<'j, 'p> {
 pub fn check(judge: &mut Judge<'_>, server: &str, name: &str, input: &Value) -> Judged {
     let mut tool = Tool { judge, server: words_of(server), name: words_of(name) };
     if says_harm(&tool.name) {
-        return Err(Verdict::new(Kind::RiskyTool, name));
+        tool.judge.flag(Kind::RiskyTool, name)?;
     }
     tool.argument("", input)
 }
@@ -180,13 +180,13 @@ impl Tool<'_, '_> {
 
     fn code(&mut self, language: &str, code: &str) -> Judged {
         if code.len() > MAX_COMMAND_BYTES {
-            return Err(Verdict::too_long(code));
+            return Err(Finding::too_long(code));
         }
         let [program, option] = match language.to_lowercase().as_str() {
             "sh" | "bash" | "zsh" | "shell" | "terminal" => {
                 let printed =
-                    posix::run(self.judge, code, &[], &Stream::Empty, &self.judge.place.start());
-                return shown(printed).map_or(Ok(()), Err);
+                    posix::run(self.judge, code, &[], &Stream::Empty, &self.judge.place.start())?;
+                return self.judge.show(printed);
             }
             "sql" => ["psql", "-c"],
             "python" | "python3" => ["python", "-c"],
@@ -206,11 +206,12 @@ impl Tool<'_, '_> {
 /// Judges a command that comes as a list of arguments, and so passes through no shell.
 pub fn run_list(judge: &mut Judge<'_>, words: &[&str], source: &str) -> Judged {
     if source.len() > MAX_COMMAND_BYTES {
-        return Err(Verdict::too_long(source));
+        return Err(Finding::too_long(source));
     }
     let argv: Vec<_> = words.iter().copied().map(Word::literal).collect();
     let call = Invocation { argv: &argv, stdin: &Stream::Empty, cwd: &judge.place.start(), source };
-    shown(judge.run(call)).map_or(Ok(()), Err)
+    let printed = judge.run(call)?;
+    judge.show(printed)
 }
 
 /// Judges showing lines from the files in `path` that fit `glob`, such as `*.{pem,key}`.

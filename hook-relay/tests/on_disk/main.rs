@@ -5,6 +5,8 @@ mod own_rules;
 mod recipes;
 #[cfg(unix)]
 mod repository;
+#[cfg(unix)]
+mod several;
 mod tools;
 
 use std::fs;
@@ -45,7 +47,7 @@ impl Project {
     }
 
     fn kind(&self, action: Action<'_>) -> &'static str {
-        judge(action, &self.place()).map_or("normal", |verdict| verdict.kind.name())
+        judge(action, &self.place()).map_or("normal", |verdict| verdict.worst().kind.name())
     }
 
     /// Each line of `cases` is a kind and a command.

@@ -34,6 +34,31 @@ fn the_manuals_samples_do_what_it_says() {
 }
 
 #[test]
+fn a_wildcard_never_stands_for_another_destination_a_force_or_a_delete() {
+    let rules = "[danger]\nnormal_commands = ['git push origin feature/*', 'git push fork *', \
+        'git push -f up HEAD:wip/*', 'npm run *', 'make rewrite', 'rsync *']";
+    let scripts = r#"{"scripts": {"plain": "git push", "forced": "git push -f"}}"#;
+    let makefile = "rewrite:\n\tgit push -f\n";
+    Project::with(&[(CONFIG, rules), ("package.json", scripts), ("Makefile", makefile)]).expect(
+        "git-push git push origin feature/x:main
+        git-push git push origin feature/x:
+        normal git push fork -u main
+        git-push git push fork +main
+        git-push git push fork :main
+        git-push git push fork a:main
+        git-push git push fork main -uf
+        git-push git push fork --del main
+        git-push git push fork --mirror
+        normal git push -f up HEAD:wip/a
+        git-push git push -f up HEAD:wip/a:main
+        normal npm run plain
+        git-push npm run forced
+        normal make rewrite
+        delete-indirect rsync -a --delete a/ b/",
+    );
+}
+
+#[test]
 fn no_rule_makes_the_console_normal() {
     let everything =
         "[danger]\nnormal_commands = ['rm *', 'sh *', 'midi-console *']\nnormal_paths = ['/']";

@@ -95,7 +95,7 @@ fn package_scripts_are_judged_by_what_they_run() {
         privilege npm start
         publish-deploy npm run deploy:prod",
     );
-    let part = project.verdict("npm start").unwrap().part;
+    let part = project.verdict("npm start").unwrap().worst().part.clone();
     assert_eq!(part, r#"npm start → package.json "prestart": sh tools/up.sh → up.sh:2: sudo ls"#);
 }
 
@@ -132,7 +132,10 @@ fn make_and_just_are_judged_by_what_they_run() {
         delete-recursive just out=src clean
         database rake db:drop",
     );
-    assert_eq!(project.verdict("make tag").unwrap().part, "make tag → Makefile:20: git push");
+    assert_eq!(
+        project.verdict("make tag").unwrap().worst().part,
+        "make tag → Makefile:20: git push"
+    );
 }
 
 #[test]

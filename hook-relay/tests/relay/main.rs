@@ -155,18 +155,19 @@ fn a_stop_that_comes_during_a_long_judgement_is_heard() {
 
 #[test]
 fn both_requests_for_a_call_are_alike_whatever_the_order_of_its_keys() {
-    let rig = Rig::new(&["--timeout", "2.5"]);
+    let rig = Rig::new(&["--timeout", "60"]);
     let (mut before, _) = rig.exchange(push(BEFORE), answer("yes"));
     let mut prompt = push(PROMPT);
     prompt["tool_input"] = json!({"description": "Create a marker file", "command": "git push"});
     let (mut prompt, _) = rig.exchange(format!("{prompt:#}"), answer("yes"));
     assert_eq!(before["stage"].take(), json!({"at": "before_call", "id": "toolu_00_0"}));
     assert_eq!(prompt["stage"].take(), json!({"at": "prompt"}));
+    // The time that the relay took comes off the wait.
+    for request in [&mut before, &mut prompt] {
+        assert!(request["timeout_ms"].take().as_u64().unwrap() < 60_000);
+    }
     assert_eq!(before, prompt);
-    assert_eq!(
-        (&before["danger"]["kind"], &before["timeout_ms"]),
-        (&json!("git-push"), &json!(2500))
-    );
+    assert_eq!(before["danger"]["kind"], "git-push");
 }
 
 #[test]

@@ -51,8 +51,8 @@ fn body(request: &Request) -> String {
     let summary = text::line(&request.summary, MAX_SUMMARY);
     let mut lines = Vec::new();
     if let Some(danger) = &request.danger {
-        let why = [&danger.reason, &danger.loss].into_iter().filter(|it| !it.is_empty());
-        lines.extend(why.map(|it| note(it)));
+        let why = [note(&danger.headline()), note(&danger.loss)];
+        lines.extend(why.into_iter().filter(|line| !line.is_empty()));
         // The cut may have fallen on the very part that matters.
         let part = note(&danger.part);
         lines.extend((!summary.contains(&part)).then(|| format!("Dangerous part: {part}")));

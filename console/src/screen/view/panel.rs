@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use protocol::status::{Confirmation, Grant};
-use protocol::{Request, Status};
+use protocol::{Danger, Request, Status};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
@@ -118,9 +118,7 @@ impl Panel {
         }
         if let Some(danger) = &request.danger {
             (self.title, self.tone, self.border) = ("DANGEROUS", theme.danger(), BorderType::Thick);
-            self.say("! ", &danger.reason, theme.danger().bold());
-            self.say("! ", &danger.part, theme.danger());
-            self.say("! Would be lost: ", &danger.loss, theme.danger());
+            self.dangers(danger);
         }
         let subagent = if origin.subagent.is_empty() { "" } else { "subagent" };
         let machine = if origin.machine.is_empty() {
@@ -137,6 +135,24 @@ impl Panel {
             self.say(&format!("  {number} ({note})  "), option, Style::new());
         }
         self.body.extend(quoted(&request.detail, theme.quiet(), Style::new(), self.width));
+    }
+
+    fn dangers(&mut self, danger: &Danger) {
+        let style = self.theme.danger();
+        // The count and the whole loss go first, where a long list cannot push them out of sight.
+        if !danger.all.is_empty() {
+            self.say(
+                "! ",
+                "This call has several dangers. One hold approves them all.",
+                style.bold(),
+            );
+            self.say("! Would be lost in all: ", &danger.loss, style.bold());
+        }
+        for Danger { reason, part, loss, .. } in danger.each() {
+            self.say("! ", reason, style.bold());
+            self.say("! ", part, style);
+            self.say("! Would be lost: ", loss, style);
+        }
     }
 
     fn grant(&mut self, grant: &Grant, app: &App, age: Duration) {

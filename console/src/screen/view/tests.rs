@@ -111,6 +111,16 @@ fn a_buddy_is_named_with_the_press_that_it_wants() {
 }
 
 #[test]
+fn each_danger_is_shown_below_the_whole_loss() {
+    let delete = |part, loss| Danger::default().with_part(part).with_loss(loss);
+    let all = [delete("rm -rf photos", "3 files"), delete("rm -rf old", "1 file")];
+    let danger = delete("rm -rf photos", "4 files").with_all(all);
+    let drawn = screen(asking(push().with_danger(danger), 1));
+    let lines = ["in all: 4 files", "rm -rf photos", "3 files", "rm -rf old", "1 file"];
+    assert!(lines.map(|line| drawn.find(line).expect(line)).is_sorted(), "{drawn}");
+}
+
+#[test]
 fn only_the_broker_says_when_to_let_go() {
     let at = |phase| screen(asking(push(), 1).with_gesture(hold(phase, 2000)));
     assert!(!at(Phase::Holding).contains("LET GO") && at(Phase::Holding).contains("1.4 / 1.5 s"));

@@ -14,7 +14,7 @@ use super::arguments::fits;
 use super::invocation::{Form, Stream, Word};
 use super::judge::Judge;
 use super::rules::windows_shells::{split_command_line, with_slashes};
-use super::{Judged, MAX_DEPTH, Verdict};
+use super::{Finding, Judged, MAX_DEPTH};
 
 /// Judges `code` as a new `cmd` would run it, and returns what it would print.
 pub fn run(
@@ -45,7 +45,7 @@ impl Shell<'_, '_> {
         self.judge.spend(code.len(), code)?;
         while let Some(command) = commands.next() {
             if commands.depth > MAX_DEPTH {
-                return Err(Verdict::too_deep(code));
+                return Err(Finding::too_deep(code));
             }
             self.judge.spend(stdin.size() + self.cwd.text.len(), command.source)?;
             let input = if command.is_piped { mem::take(&mut last) } else { stdin.clone() };

@@ -9,7 +9,7 @@ use crate::danger::invocation::{Form, Invocation, Stream, Word};
 use crate::danger::rules::files::SCRATCH;
 use crate::danger::rules::interpreters::run_shell;
 use crate::danger::rules::secrets::holds_secret;
-use crate::danger::{Judged, Kind, Verdict, sql};
+use crate::danger::{Judged, Kind, sql};
 
 /// What searching the table of calls costs, in the judge's fuel.
 const SEARCH_COST: usize = 128;
@@ -105,7 +105,7 @@ impl Reader<'_, '_> {
                 }
             }
             Effect::Import if fits("http://*|https://*", &first.word().text) => {
-                return Err(Verdict::new(Kind::DownloadExec, part));
+                self.judge.flag(Kind::DownloadExec, part)?;
             }
             Effect::Import => return Ok(Value::named(&first.word().text)),
             Effect::Open => return self.open(&given, option("mode"), result, part),
@@ -125,7 +125,7 @@ impl Reader<'_, '_> {
                         && it.fields.is_empty()
                 };
                 if arguments.iter().any(is_sent) || holds_secret(&sent) {
-                    return Err(Verdict::new(Kind::Secrets, part));
+                    self.judge.flag(Kind::Secrets, part)?;
                 }
                 return Ok(Value { words: vec![Stream::Download.to_word()], ..result });
             }
@@ -145,7 +145,7 @@ impl Reader<'_, '_> {
             Effect::Connect => {}
             Effect::Unfiltered(_) if arguments.first().is_some_and(|it| !it.is_empty()) => {}
             Effect::Always(kind) | Effect::Unfiltered(kind) => {
-                return Err(Verdict::new(kind, part));
+                self.judge.flag(kind, part)?;
             }
             Effect::Join => return self.path(&given),
             Effect::Folder(path) => return Ok(Value::of(Word::literal(path))),
@@ -187,9 +187,12 @@ impl Reader<'_, '_> {
     fn shell(&mut self, line: Word, source: &str) -> Judged<Stream> {
         let (call, is_known) =
             (Invocation { cwd: &self.cwd, source, ..self.call }, line.is_known());
-        run_shell(self.judge, call, &Stream::Text(line), &[]).map_err(|verdict| {
-            if is_known { verdict } else { Verdict { part: source.to_owned(), ..verdict } }
-        })
+        let mark = self.judge.mark();
+        let printed = run_shell(self.judge, call, &Stream::Text(line), &[]);
+        if !is_known {
+            self.judge.found_since(mark).iter_mut().for_each(|finding| finding.blame(source));
+        }
+        printed
     }
 
     fn delete(&mut self, option: &str, paths: &Value, part: &str) -> Judged {

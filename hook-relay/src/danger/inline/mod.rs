@@ -14,7 +14,7 @@ mod value;
 
 use super::invocation::{Invocation, Stream, Word};
 use super::judge::Judge;
-use super::{Judged, Kind, Verdict};
+use super::{Finding, Judged, Kind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -50,16 +50,16 @@ pub fn run(
     }
     judge.descend(call.source)?;
     judge.spend(code.text.len(), call.source)?;
-    let tokens = tokens::of(&code.text, dialect).ok_or_else(|| Verdict::too_deep(call.source))?;
+    let tokens =
+        tokens::of(&code.text, dialect).ok_or_else(|| Finding::too_complex(call.source))?;
+    let mark = judge.mark();
     let printed = reader::Reader::new(judge, dialect, call, code, &tokens).program();
     judge.ascend();
-    printed.map_err(|verdict| match verdict.kind {
-        Kind::DeleteRecursive | Kind::DeleteIndirect => {
-            let renamed = Verdict::new(Kind::DeleteInterpreter, "");
-            Verdict { kind: renamed.kind, reason: renamed.reason, ..verdict }
-        }
-        _ => verdict,
-    })
+    let renamed = Finding::new(Kind::DeleteInterpreter, "");
+    for finding in judge.found_since(mark).iter_mut().filter(|found| found.kind.deletes_files()) {
+        (finding.kind, finding.reason) = (renamed.kind, renamed.reason);
+    }
+    printed
 }
 
 /// As in `python -c "$code"`.

@@ -1,8 +1,8 @@
 //! Cuts code into tokens. Comments and patterns are dropped; code inside a string is kept.
 
 use super::Dialect::{self, Awk, JavaScript, Perl, Php, Python, Ruby};
-use crate::danger::MAX_DEPTH;
 use crate::danger::posix::unescape;
+use crate::danger::{MAX_DEPTH, MAX_TOKENS};
 
 /// The pieces of a string with gaps lie between one of these and [`STRING_END`].
 pub const STRING: &str = "\"";
@@ -24,7 +24,7 @@ pub enum Token<'a> {
 /// Each token, with the offset at which it ends.
 pub type Tokens<'a> = Vec<(Token<'a>, usize)>;
 
-/// The tokens of `code`, unless its strings nest too deep.
+/// The tokens of `code`, unless there are too many or its strings nest too deep.
 pub fn of(code: &str, dialect: Dialect) -> Option<Tokens<'_>> {
     let mut lexer = Lexer { code, at: 0, dialect, tokens: Vec::new() };
     lexer.code(0)?;
@@ -78,6 +78,7 @@ impl<'a> Lexer<'a> {
         let mut braces = 0_usize;
         (depth <= MAX_DEPTH).then_some(())?;
         while let Some(next) = self.rest().chars().next() {
+            (self.tokens.len() <= MAX_TOKENS).then_some(())?;
             let (rest, dialect) = (self.rest(), self.dialect);
             let has_slash_comments = matches!(dialect, JavaScript | Php);
             let is_comment = (next == '#' && dialect != JavaScript && depth == 0)

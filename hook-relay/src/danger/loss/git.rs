@@ -1,75 +1,100 @@
 //! What `git reset`, `checkout`, `restore` and `clean` would discard.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use super::walk::{Clock, in_time, walk};
-use super::{MAX_TARGETS, counted};
+use super::walk::{Clock, walk};
+use super::{Count, MAX_TARGETS, counted};
 use crate::danger::arguments::Arguments;
 use crate::danger::invocation::{Invocation, Word};
 use crate::danger::repository::{self, Ignores, Repository};
 use crate::danger::selection::Selection;
 use crate::danger::{Place, disk};
 
-pub fn discarded_by(place: &Place, call: Invocation<'_>) -> Option<String> {
-    let (global, words) = Arguments::leading(call.arguments(), "-C|-c|--git-dir|--work-tree");
-    let (subcommand, words) =
-        words.split_first().filter(|_| !global.has("--git-dir|--work-tree"))?;
-    let cwd = global.values("-C").take(8).fold(call.cwd.clone(), |cwd, it| place.resolve(&cwd, it));
-    let arguments = Arguments::parse(words, "-s|--source|-e|--exclude|-b|-B");
-    let named: Vec<_> =
-        arguments.words().take(MAX_TARGETS).map(|it| place.resolve(&cwd, it)).collect();
-    let folder = disk::local(&cwd)?;
-    let is_forced = arguments.has("-f|--force|--discard-changes") && !arguments.has("--");
-    let (paths, has_staged) = match subcommand.text.as_str() {
-        "reset" if arguments.has("--hard") => (None, true),
-        "checkout" | "switch" if is_forced => (None, true),
-        "checkout" | "restore" => (Some(named), arguments.has("-S|--staged")),
-        "clean" if !arguments.has("-e|--exclude") => {
-            let cleaning = Cleaning {
-                folders: arguments.has("-d") || !named.is_empty(),
-                ignored: arguments.has("-x|-X"),
-                unignored: !arguments.has("-X"),
-            };
-            let paths = if named.is_empty() { vec![cwd] } else { named };
-            return in_time(move |clock| cleaning.count(&open(&folder)?, &paths, clock));
-        }
-        _ => return None,
-    };
-    in_time(move |clock| {
-        let repository = open(&folder)?;
-        let patterns = paths.map(|paths| {
-            let selections = paths.iter().filter_map(Selection::of);
-            selections.filter_map(|it| it.within(&repository)).collect::<Vec<_>>()
-        });
-        let is_named = |path: &str| {
-            patterns.as_ref().is_none_or(|all| all.iter().any(|it| it.covers(path.split('/'))))
-        };
-        let entries = repository.entries.iter().take_while(|_| clock.has_time());
-        let changed = entries.filter(|it| is_named(&it.path) && repository.has_changed(it)).count();
-        let staged = has_staged && repository.may_have_staged;
-        let files = format!("{}{}", clock.bound(), counted(changed, "file"));
-        match (changed, staged) {
-            (0, false) => None,
-            (0, true) => Some("discards whatever is staged".to_owned()),
-            (_, false) => Some(format!("discards changes in {files}")),
-            (_, true) => Some(format!("discards changes in {files}, and whatever is staged")),
-        }
-    })
+/// What one git command, run in `folder`, throws away.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Discard {
+    folder: PathBuf,
+    /// Without these, it is the whole working tree.
+    paths: Option<Vec<Word>>,
+    what: Discarded,
 }
 
-fn open(folder: &Path) -> Option<Repository> {
-    Repository::open(repository::root_of(&disk::real(folder)?)?)
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Discarded {
+    Changes { also_staged: bool },
+    Untracked(Cleaning),
 }
 
 /// What `git clean` is told to remove.
+#[derive(Debug, Clone, PartialEq, Eq)]
 struct Cleaning {
     folders: bool,
     ignored: bool,
     unignored: bool,
 }
 
+impl Discard {
+    pub fn by(place: &Place, call: Invocation<'_>) -> Option<Self> {
+        let (global, words) = Arguments::leading(call.arguments(), "-C|-c|--git-dir|--work-tree");
+        let (subcommand, words) =
+            words.split_first().filter(|_| !global.has("--git-dir|--work-tree"))?;
+        let moves = global.values("-C").take(8);
+        let cwd = moves.fold(call.cwd.clone(), |cwd, next| place.resolve(&cwd, next));
+        let arguments = Arguments::parse(words, "-s|--source|-e|--exclude|-b|-B");
+        let named: Vec<_> =
+            arguments.words().take(MAX_TARGETS).map(|path| place.resolve(&cwd, path)).collect();
+        let folder = disk::local(&cwd)?;
+        let is_forced = arguments.has("-f|--force|--discard-changes") && !arguments.has("--");
+        let changes = |also_staged| Discarded::Changes { also_staged };
+        let (paths, what) = match subcommand.text.as_str() {
+            "reset" if arguments.has("--hard") => (None, changes(true)),
+            "checkout" | "switch" if is_forced => (None, changes(true)),
+            "checkout" | "restore" => (Some(named), changes(arguments.has("-S|--staged"))),
+            "clean" if !arguments.has("-e|--exclude") => {
+                let cleaning = Cleaning {
+                    folders: arguments.has("-d") || !named.is_empty(),
+                    ignored: arguments.has("-x|-X"),
+                    unignored: !arguments.has("-X"),
+                };
+                let paths = if named.is_empty() { vec![cwd] } else { named };
+                (Some(paths), Discarded::Untracked(cleaning))
+            }
+            _ => return None,
+        };
+        Some(Self { folder, paths, what })
+    }
+
+    pub(super) fn count(&self, clock: &mut Clock) -> Option<Count> {
+        let repository = Repository::open(repository::root_of(&disk::real(&self.folder)?)?)?;
+        let also_staged = match &self.what {
+            Discarded::Untracked(cleaning) => {
+                return cleaning.count(&repository, self.paths.as_ref()?, clock);
+            }
+            Discarded::Changes { also_staged } => *also_staged && repository.may_have_staged,
+        };
+        let patterns = self.paths.as_ref().map(|paths| {
+            let selections = paths.iter().filter_map(Selection::of);
+            selections.filter_map(|selection| selection.within(&repository)).collect::<Vec<_>>()
+        });
+        let is_named = |path: &str| {
+            patterns.as_ref().is_none_or(|all| all.iter().any(|one| one.covers(path.split('/'))))
+        };
+        let entries = repository.entries.iter().take_while(|_| clock.has_time());
+        let files =
+            entries.filter(|entry| is_named(&entry.path) && repository.has_changed(entry)).count();
+        let changed = format!("changes in {}{}", clock.bound(), counted(files, "file"));
+        let text = match (files, also_staged) {
+            (0, false) => return None,
+            (0, true) => "discards whatever is staged".to_owned(),
+            (_, false) => format!("discards {changed}"),
+            (_, true) => format!("discards {changed}, and whatever is staged"),
+        };
+        Some(Count { files, text })
+    }
+}
+
 impl Cleaning {
-    fn count(&self, repository: &Repository, paths: &[Word], clock: &mut Clock) -> Option<String> {
+    fn count(&self, repository: &Repository, paths: &[Word], clock: &mut Clock) -> Option<Count> {
         let (mut files, mut ignores) = (0, Ignores::of(repository));
         for selection in paths.iter().filter_map(Selection::of) {
             walk(&selection, true, clock, &mut |path, is_folder| {
@@ -89,7 +114,7 @@ impl Cleaning {
                 name.is_empty() || has_tracked || (self.folders && !is_passed_over)
             });
         }
-        (files > 0)
-            .then(|| format!("deletes {}{}", clock.bound(), counted(files, "untracked file")))
+        let text = format!("deletes {}{}", clock.bound(), counted(files, "untracked file"));
+        (files > 0).then_some(Count { files, text })
     }
 }

@@ -1,74 +1,95 @@
 //! Says what a dangerous call would lose, from the disk alone and within a fixed time.
+//!
+//! The rules only note what is at [`Stake`]. It is counted once the whole call has been read, so
+//! that a file which two commands would delete counts once.
 
+mod deletes;
 mod git;
 mod walk;
 
-use std::collections::HashMap;
-
-use self::walk::{Clock, in_time, walk};
+use self::deletes::Deletion;
+use self::git::Discard;
+use self::walk::in_time;
 use super::arguments::among;
 use super::invocation::{Invocation, Word};
-use super::repository::{self, Repository};
-use super::selection::Selection;
-use super::{Kind, Place, Verdict};
+use super::{Finding, Kind, Place};
 
 const MAX_TARGETS: usize = 256;
 /// What these run is on a disk that is not this one.
 const ELSEWHERE: &str = "ssh|mosh|docker|podman|nerdctl|docker-compose|kubectl|oc|adb|wsl|vagrant|\
     chroot|lxc|incus|multipass|gcloud|az|fly|flyctl|heroku|ansible";
 
-/// Adds to a verdict on `call` what git would discard, or takes away facts from the wrong disk.
-pub fn revise(mut verdict: Verdict, place: &Place, program: &str, call: Invocation<'_>) -> Verdict {
-    if among(ELSEWHERE, program) {
-        verdict.loss.clear();
-    } else if program == "git" && verdict.kind == Kind::GitDiscard && verdict.loss.is_empty() {
-        verdict.loss = git::discarded_by(place, call).unwrap_or_default();
-    }
-    verdict
+/// Files that a dangerous part of a call would destroy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stake {
+    Deleted(Deletion),
+    Discarded(Discard),
 }
 
-/// Such as "412 files, 37 not in git".
-pub fn of_deleting(place: &Place, cwd: &Word, targets: &[&Word], is_recursive: bool) -> String {
-    let known = targets.iter().filter(|it| it.is_known() && !it.text.is_empty());
-    let paths: Vec<_> = known.take(MAX_TARGETS).map(|it| place.resolve(cwd, it)).collect();
-    // `find` may have tests that a pattern cannot express.
-    let is_upper_bound = targets.iter().any(|target| target.many);
-    let is_partial = targets.len() > MAX_TARGETS || targets.iter().any(|it| !it.is_known());
-    let count = move |clock: &mut Clock| {
-        let (mut files, mut untracked, mut repositories) = (0, 0, HashMap::new());
-        let mut selections: Vec<_> = paths.iter().filter_map(Selection::of).collect();
-        selections.sort_by(|one, other| one.base.cmp(&other.base));
-        selections.dedup_by(|inner, outer| !outer.is_wild && inner.base.starts_with(&outer.base));
-        for selection in &selections {
-            // A repository that goes with the files cannot bring them back.
-            let outside =
-                if selection.is_wild { Some(&*selection.base) } else { selection.base.parent() };
-            let root = outside.and_then(repository::root_of);
-            let repository = root.and_then(|root| {
-                repositories.entry(root).or_insert_with(|| Repository::open(root)).as_ref()
-            });
-            walk(selection, is_recursive, clock, &mut |path, is_folder| {
-                files += usize::from(!is_folder);
-                untracked +=
-                    usize::from(!is_folder && !repository.is_some_and(|it| it.tracks(path)));
-                true
-            });
+/// What deleting `targets` puts at stake.
+pub fn of_deleting<'a>(
+    place: &Place,
+    cwd: &Word,
+    targets: impl Iterator<Item = &'a Word>,
+    is_recursive: bool,
+) -> Vec<Stake> {
+    let paths = targets.filter(|target| !target.text.is_empty()).take(MAX_TARGETS + 1);
+    paths.map(|path| Stake::Deleted(Deletion::new(place, cwd, path, is_recursive))).collect()
+}
+
+/// Adds to a finding in `call` what git would discard, or takes away stakes on another disk.
+pub fn revise(finding: &mut Finding, place: &Place, program: &str, call: Invocation<'_>) {
+    if among(ELSEWHERE, program) {
+        finding.stakes.clear();
+    } else if program == "git" && finding.kind == Kind::GitDiscard {
+        finding.stakes.extend(Discard::by(place, call).map(Stake::Discarded));
+    }
+}
+
+/// A loss in words, such as "412 files, 37 not in git".
+#[derive(Default)]
+struct Count {
+    files: usize,
+    text: String,
+}
+
+/// Fills in the loss of each finding, and returns the loss of them all.
+pub fn count(findings: &mut [Finding]) -> String {
+    let all: Vec<_> = findings.iter().flat_map(|finding| finding.stakes.clone()).collect();
+    let has_unseen = findings.iter().any(|one| one.kind.deletes_files() && one.stakes.is_empty());
+    let mut counted: Vec<_> = findings.iter_mut().filter(|one| !one.stakes.is_empty()).collect();
+    // The whole comes first, because it matters most if time runs out.
+    let mut lists = vec![(all, has_unseen)];
+    if counted.len() > 1 || has_unseen {
+        lists.extend(counted.iter().map(|finding| (finding.stakes.clone(), false)));
+    }
+    if counted.is_empty() {
+        return String::new();
+    }
+    let is_one_list = lists.len() == 1;
+    let counts = in_time(lists, |(stakes, has_unseen), clock| {
+        let (mut deletions, mut discards) = (Vec::new(), Vec::new());
+        for stake in stakes {
+            match stake {
+                Stake::Deleted(deletion) => deletions.push(deletion),
+                Stake::Discarded(discard) if discards.contains(&discard) => {}
+                Stake::Discarded(discard) => discards.push(discard),
+            }
         }
-        let bound = match (is_upper_bound, is_partial || clock.ran_out) {
-            (true, true) => return None,
-            (true, false) => "up to ",
-            (false, true) => "at least ",
-            (false, false) => "",
-        };
-        let in_git = match untracked {
-            _ if repositories.values().all(Option::is_none) => String::new(),
-            0 if bound == "at least " => String::new(),
-            0 => ", all in git".to_owned(),
-            _ => format!(", {untracked} not in git"),
-        };
-        (files > 0).then(|| format!("{bound}{}{in_git}", counted(files, "file")))
-    };
-    in_time(count).unwrap_or_default()
+        let deleted = deletes::count(&deletions, has_unseen, clock);
+        let discarded = discards.iter().filter_map(|discard| discard.count(clock));
+        deleted.into_iter().chain(discarded).reduce(Count::and).unwrap_or_default()
+    });
+    for (finding, count) in counted.iter_mut().zip(counts.iter().skip(usize::from(!is_one_list))) {
+        (finding.files_lost, finding.loss) = (count.files, count.text.clone());
+    }
+    counts.into_iter().next().unwrap_or_default().text
+}
+
+impl Count {
+    fn and(self, more: Self) -> Self {
+        Self { files: self.files + more.files, text: format!("{}; {}", self.text, more.text) }
+    }
 }
 
 fn counted(count: usize, noun: &str) -> String {

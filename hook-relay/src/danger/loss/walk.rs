@@ -54,12 +54,23 @@ impl Clock {
     }
 }
 
-/// Runs `count` on a thread that can be left behind.
-pub fn in_time(
-    count: impl FnOnce(&mut Clock) -> Option<String> + Send + 'static,
-) -> Option<String> {
-    let (sender, receiver) = mpsc::channel();
-    let mut clock = Clock { deadline: Instant::now() + COUNT_FOR, ran_out: false };
-    thread::Builder::new().spawn(move || sender.send(count(&mut clock))).ok()?;
-    receiver.recv_timeout(WAIT_FOR).ok()?
+/// Counts each of `jobs` on a thread that can be left behind, and returns the counts made in time.
+pub fn in_time<Job: Send + 'static, Count: Send + 'static>(
+    jobs: Vec<Job>,
+    count: fn(Job, &mut Clock) -> Count,
+) -> Vec<Count> {
+    let ((sender, receiver), start) = (mpsc::channel(), Instant::now());
+    let work = move || {
+        let mut left = jobs.len() as u32;
+        for job in jobs {
+            // Each job may take half of the time that is left, and the last all of it.
+            let share = COUNT_FOR.saturating_sub(start.elapsed()) / left.min(2);
+            let mut clock = Clock { deadline: Instant::now() + share, ran_out: false };
+            let _ = sender.send(count(job, &mut clock));
+            left -= 1;
+        }
+    };
+    let _ = thread::Builder::new().spawn(work);
+    let next = || receiver.recv_timeout(WAIT_FOR.saturating_sub(start.elapsed())).ok();
+    std::iter::from_fn(next).collect()
 }

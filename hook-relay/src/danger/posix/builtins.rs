@@ -161,13 +161,16 @@ impl Shell<'_, '_> {
     }
 
     fn evaluate(&mut self, code: &Stream, source: &str) -> Judged<Stream> {
-        if let Some(code) = visible(code, source)? {
+        if let Some(code) = visible(self.judge, code, source)? {
             return self.script(code);
         }
         if let Stream::File(path) = code
             && let Some(file) = Sourced::begin(self.judge, &self.scope.cwd, path, source)?
         {
+            // What a file of secrets sets must not reach a verdict, so it stays unknown.
+            let before = file.is_secret().then(|| self.scope.clone());
             let printed = self.script(file.text());
+            before.inspect(|before| self.scope.forget_changes_since(before));
             return file.end(self.judge, printed, source);
         }
         self.judge.spend(self.scope.weight(), source)?;

@@ -43,12 +43,12 @@ enum Fault {
 }
 
 impl Fault {
-    fn blame(self, part: &str) -> super::Verdict {
-        use super::Verdict;
+    fn blame(self, part: &str) -> super::Finding {
+        use super::Finding;
         match self {
-            Self::Syntax => Verdict::unreadable("cannot be read as a shell command", part),
-            Self::TooDeep => Verdict::too_deep(part),
-            Self::TooComplex => Verdict::too_complex(part),
+            Self::Syntax => Finding::unreadable("cannot be read as a shell command", part),
+            Self::TooDeep => Finding::too_deep(part),
+            Self::TooComplex => Finding::too_complex(part),
         }
     }
 }

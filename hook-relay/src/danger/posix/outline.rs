@@ -8,7 +8,7 @@ use super::Fault;
 use super::heredoc::Pending;
 use super::quoting::{end_of_word, name_length, past_group, starts_process_substitution};
 use super::simple::{Redirection, Simple};
-use crate::danger::MAX_DEPTH;
+use crate::danger::{MAX_DEPTH, MAX_TOKENS};
 
 /// About 15,000 commands.
 const MAX_SKELETON: usize = 64 * 1024;
@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&mut self) -> Result<(), Fault> {
-        loop {
+        for _ in 0..MAX_TOKENS {
             if self.depth + self.open > MAX_DEPTH {
                 return Err(Fault::TooDeep);
             }
@@ -124,6 +124,7 @@ impl<'a> Reader<'a> {
                 self.word()?;
             }
         }
+        Err(Fault::TooComplex)
     }
 
     fn skip_blanks(&mut self) {

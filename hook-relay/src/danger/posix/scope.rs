@@ -47,6 +47,10 @@ impl Scope {
         self.variables.remove(name);
     }
 
+    pub fn forget_changes_since(&mut self, before: &Self) {
+        self.variables.retain(|name, value| before.variables.get(name) == Some(value));
+    }
+
     /// Takes the last command to have succeeded, as the one after `&&` can.
     pub fn assume_success(&mut self) {
         self.cwd.form = self.cwd_on_success.take().unwrap_or(self.cwd.form);

@@ -9,7 +9,7 @@ use super::syntax::{self, Command};
 use super::{Fault, builtins, heredoc};
 use crate::danger::invocation::{Invocation, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Finding, Judged, Kind};
 
 /// What starting the parser costs, in the judge's fuel.
 const PARSE_COST: usize = 512;
@@ -26,8 +26,10 @@ impl Shell<'_, '_> {
         self.judge.spend(PARSE_COST + code.len(), code)?;
         // Shells drop these or stop at them, so the text is not what would run.
         let tree = if code.contains('\0') { Err(Fault::Syntax) } else { syntax::parse(code) };
-        let tree = tree.map_err(|fault| fault.blame(code))?;
-        self.nested(code, |shell| shell.command(&tree, code))
+        match tree {
+            Ok(tree) => self.nested(code, |shell| shell.command(&tree, code)),
+            Err(fault) => self.judge.note(fault.blame(code)).map(|()| Stream::Unknown),
+        }
     }
 
     /// Runs `work` with its changes to the shell undone afterwards.
@@ -113,8 +115,11 @@ impl Shell<'_, '_> {
         let outer = self.stdin.clone();
         let mut source = None;
         for stage in stages {
-            let result = self.subshell(code, |shell| shell.command(stage, code));
-            self.stdin = result.map_err(|verdict| with_feeder(verdict, source))?;
+            let mark = self.judge.mark();
+            self.stdin = self.subshell(code, |shell| shell.command(stage, code))?;
+            if let Some(feeder) = source {
+                name_feeder(self.judge.found_since(mark), feeder);
+            }
             if let (None, Command::Simple(simple), true) = (source, stage, self.stdin.is_download())
             {
                 source = Some(simple.source.as_str());
@@ -287,9 +292,8 @@ fn uncertain(printed: Stream) -> Stream {
 }
 
 /// `sh` alone would not tell the person what is downloaded.
-fn with_feeder(mut verdict: Verdict, feeder: Option<&str>) -> Verdict {
-    if let Some(feeder) = feeder.filter(|_| verdict.kind == Kind::DownloadExec) {
-        verdict.part = format!("{feeder} | {}", verdict.part);
+fn name_feeder(findings: &mut [Finding], feeder: &str) {
+    for finding in findings.iter_mut().filter(|finding| finding.kind == Kind::DownloadExec) {
+        finding.blame(&format!("{feeder} | {}", finding.part));
     }
-    verdict
 }

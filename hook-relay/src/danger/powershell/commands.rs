@@ -11,7 +11,7 @@ use crate::danger::arguments::{among, fits};
 use crate::danger::invocation::{Form, Invocation, Stream, Word};
 use crate::danger::rules::secrets::holds_secret;
 use crate::danger::rules::windows_shells::{self, split_command_line};
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Judged, Kind};
 
 /// What looking a cmdlet up costs, in the judge's fuel.
 const SEARCH_COST: usize = 2048;
@@ -195,11 +195,11 @@ impl Shell<'_, '_> {
                 Ok(Vec::new())
             }
             "add-type" if value::text(&call.everything()).form == Form::Download => {
-                Err(Verdict::new(Kind::DownloadExec, source))
+                self.danger(Kind::DownloadExec, source)
             }
             "out-null" | "start-sleep" => Ok(Vec::new()),
             _ if among(SHOWERS, name) => match value::stream(&call.everything(), source) {
-                Stream::Secret(_) => Err(Verdict::new(Kind::Secrets, source)),
+                Stream::Secret(_) => self.danger(Kind::Secrets, source),
                 _ => Ok(Vec::new()),
             },
             _ if among(PASSERS, name) => Ok(input.to_vec()),
@@ -210,7 +210,7 @@ impl Shell<'_, '_> {
 
     fn other_cmdlet(&mut self, call: &Call<'_>, parameters: &Parameters<'_>) -> Judged<Value> {
         if let Some(kind) = cmdlets::danger(call.name, parameters) {
-            return Err(Verdict::new(kind, call.source));
+            return self.danger(kind, call.source);
         }
         if fits(SAVERS, call.name) {
             for path in value::words(&parameters.get(OUTPUT_PATHS, 0)) {
@@ -311,7 +311,7 @@ impl Shell<'_, '_> {
         let sent =
             [parameters.get("uri", 0), call.or_input(parameters.named("body|form"))].concat();
         if value::words(&sent).iter().any(holds_secret) {
-            return Err(Verdict::new(Kind::Secrets, call.source));
+            self.judge.flag(Kind::Secrets, call.source)?;
         }
         let method = value::text(&parameters.named("method"));
         if fits("delete", &method.text) {
@@ -330,7 +330,7 @@ impl Shell<'_, '_> {
         if fits("runas*", &value::text(&parameters.named("verb")).text)
             || parameters.has("credential")
         {
-            return Err(Verdict::new(Kind::Privilege, call.source));
+            self.judge.flag(Kind::Privilege, call.source)?;
         }
         for file in value::words(&parameters.named("redirectstandardoutput|redirectstandarderror"))
         {

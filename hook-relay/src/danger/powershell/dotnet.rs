@@ -8,7 +8,7 @@ use crate::danger::arguments::{among, fits};
 use crate::danger::invocation::{Stream, Word};
 use crate::danger::rules::secrets::holds_secret;
 use crate::danger::rules::windows_shells::split_command_line;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Judged, Kind};
 
 /// Members that give the object itself, as far as any rule cares.
 const SAME: &str = "fullname|path|pspath|providerpath|source|value|tostring|trim|trimend|trimstart|tolower|\
@@ -80,7 +80,7 @@ impl Shell<'_, '_> {
             (_, [Step::Property(Node::Text(key))], _)
                 if fits("verb", key) && fits("runas", &value::text(&value).text) =>
             {
-                Err(Verdict::new(Kind::Privilege, source))
+                self.judge.flag(Kind::Privilege, source)
             }
             _ => self.access(subject, steps, source).map(drop),
         }
@@ -96,7 +96,6 @@ impl Shell<'_, '_> {
         let argument = |index: usize| arguments.get(index).map_or(&[][..], Vec::as_slice);
         let word = |index| value::text(argument(index));
         let is_on = |index| !argument(index).is_empty() && word(index) != Word::literal("false");
-        let danger = |kind| Err(Verdict::new(kind, source));
         let class = if let [Item::Object(class)] = subject { class.as_str() } else { "" };
         let class = class.rsplit('.').next().unwrap_or_default();
         match (class, name) {
@@ -147,12 +146,12 @@ impl Shell<'_, '_> {
             ("environment", "setenvironmentvariable")
                 if is_on(2) && !fits("process", &word(2).text) =>
             {
-                return danger(Kind::Persistence);
+                return self.danger(Kind::Persistence, source);
             }
             ("registry", "setvalue") | (_, "regwrite" | "createsubkey" | "deletesubkeytree") => {
-                return danger(Kind::Persistence);
+                return self.danger(Kind::Persistence, source);
             }
-            ("serialport", "new") => return danger(Kind::Console),
+            ("serialport", "new") => return self.danger(Kind::Console, source),
             ("scriptblock", "create") | (_, "newscriptblock" | "addscript") => {
                 return Ok(vec![Item::Block(self.block_of(argument(0), source)?)]);
             }
@@ -170,7 +169,7 @@ impl Shell<'_, '_> {
             (_, "where") => return self.filter(argument(0), subject, source),
             (_, "uploadfile") => drop(self.read(&word(arguments.len().saturating_sub(1)), source)?),
             _ if name.starts_with("upload") && holds_secret(&value::text(&arguments.concat())) => {
-                return danger(Kind::Secrets);
+                return self.danger(Kind::Secrets, source);
             }
             _ if name.starts_with("downloadfile") => {
                 self.write(&word(1), Stream::Download, source)?

@@ -60,6 +60,7 @@ impl Parser<'_> {
     }
 
     fn unary(&mut self) -> Parsed {
+        self.count_token()?;
         self.skip_lines();
         if self.eat(",") {
             return self.nested(Self::unary);
@@ -147,6 +148,7 @@ impl Parser<'_> {
     }
 
     fn member(&mut self) -> Parsed<Step> {
+        self.count_token()?;
         self.skip_lines();
         let name = match self.take_while(is_name) {
             "" => self.primary()?,

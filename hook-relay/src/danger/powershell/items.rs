@@ -7,7 +7,7 @@ use super::walk::Shell;
 use crate::danger::arguments::{among, fits};
 use crate::danger::invocation::{Form, Stream, Word};
 use crate::danger::rules::windows_shells::{enter, with_slashes};
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Judged, Kind};
 
 const PATH: &str = "path|literalpath|lp|pspath|filepath";
 const VALUED: &str =
@@ -79,7 +79,7 @@ impl Shell<'_, '_> {
             "import-module" => {
                 for module in as_paths(&parameters.get("name", 0)) {
                     if self.judge.content(&self.cwd, &module, &Stream::Empty).is_download() {
-                        return Err(Verdict::new(Kind::DownloadExec, source));
+                        self.judge.flag(Kind::DownloadExec, source)?;
                     }
                 }
             }
@@ -136,12 +136,12 @@ impl Shell<'_, '_> {
     }
 
     /// Whether `path` is a file's. The other drives have their own dangers.
-    fn is_file_to_change(&self, path: &Word, source: &str) -> Judged<bool> {
+    fn is_file_to_change(&mut self, path: &Word, source: &str) -> Judged<bool> {
         if fits(REGISTRY, &path.text) || (fits("*/hklm:*|*/hkcu:*", &self.cwd.text)) {
-            return Err(Verdict::new(Kind::Persistence, source));
+            return self.judge.flag(Kind::Persistence, source).map(|()| false);
         }
         if fits("cert:*", &path.text) {
-            return Err(Verdict::new(Kind::Privilege, source));
+            return self.judge.flag(Kind::Privilege, source).map(|()| false);
         }
         Ok(!fits(TRANSIENT, &path.text))
     }

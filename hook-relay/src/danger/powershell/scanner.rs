@@ -4,13 +4,14 @@ use std::mem;
 use std::rc::Rc;
 
 use super::syntax::{Fault, Node, Parsed, Source};
-use crate::danger::MAX_DEPTH;
+use crate::danger::{MAX_DEPTH, MAX_TOKENS};
 
 pub struct Parser<'a> {
     code: &'a str,
     shared: Rc<str>,
     pub at: usize,
     depth: usize,
+    tokens: usize,
 }
 
 /// PowerShell takes typographic quotes and dashes for the plain ones.
@@ -35,7 +36,7 @@ pub fn ends_word(c: char) -> bool {
 
 impl<'a> Parser<'a> {
     pub fn new(code: &'a str) -> Self {
-        Self { code, shared: code.into(), at: 0, depth: 0 }
+        Self { code, shared: code.into(), at: 0, depth: 0, tokens: 0 }
     }
 
     pub fn rest(&self) -> &'a str {
@@ -86,7 +87,13 @@ impl<'a> Parser<'a> {
         Source(Rc::clone(&self.shared), start..self.at)
     }
 
+    pub fn count_token(&mut self) -> Parsed<()> {
+        self.tokens += 1;
+        if self.tokens > MAX_TOKENS { Err(Fault::TooComplex) } else { Ok(()) }
+    }
+
     pub fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.count_token()?;
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(Fault::TooDeep);
@@ -126,6 +133,7 @@ impl<'a> Parser<'a> {
 
     /// A variable or a `$(...)`.
     pub fn expansion(&mut self) -> Parsed {
+        self.count_token()?;
         if self.eat("$(") {
             return self.statements_until(")").map(Node::Sequence);
         }

@@ -306,6 +306,7 @@ impl Parser<'_> {
     }
 
     fn argument(&mut self) -> Parsed {
+        self.count_token()?;
         let (start, mut template) = (self.at, Template::default());
         if self.sees_string() || ["(", "{", "@(", "@{", "$("].iter().any(|it| self.sees(it)) {
             return self.access();

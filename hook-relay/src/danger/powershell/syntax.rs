@@ -84,6 +84,7 @@ impl Deref for Source {
 pub enum Fault {
     Syntax,
     TooDeep,
+    TooComplex,
 }
 
 pub type Parsed<T = Node> = Result<T, Fault>;

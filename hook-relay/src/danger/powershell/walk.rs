@@ -10,7 +10,7 @@ use super::syntax::{Block, Fault, Node};
 use super::value::{self, Item, Value};
 use crate::danger::invocation::{Form, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Finding, Judged, Kind};
 
 /// A function that calls itself is followed once more, with the new arguments.
 const MAX_CALLS: usize = 2;
@@ -49,12 +49,18 @@ impl<'j, 'p> Shell<'j, 'p> {
         }
     }
 
+    /// Notes a danger in a command whose output is then not known.
+    pub fn danger(&mut self, kind: Kind, source: &str) -> Judged<Value> {
+        self.judge.flag(kind, source).map(|()| value::unknown())
+    }
+
     pub fn compile(&mut self, code: &str) -> Judged<Rc<Block>> {
         self.judge.spend(2 * code.len(), code)?;
         let tree = if code.contains('\0') { Err(Fault::Syntax) } else { parse(code) };
         let block = Block::new(tree.map_err(|fault| match fault {
-            Fault::Syntax => Verdict::unreadable("cannot be read as PowerShell", code),
-            Fault::TooDeep => Verdict::too_deep(code),
+            Fault::Syntax => Finding::unreadable("cannot be read as PowerShell", code),
+            Fault::TooDeep => Finding::too_deep(code),
+            Fault::TooComplex => Finding::too_complex(code),
         })?);
         self.blocks.push(Rc::clone(&block));
         Ok(block)
@@ -214,17 +220,14 @@ impl<'j, 'p> Shell<'j, 'p> {
     fn pipeline(&mut self, stages: &[Node], source: &str) -> Judged<Value> {
         let mut flowing = Vec::new();
         for (index, stage) in stages.iter().enumerate() {
-            flowing = self.stage(stage, &flowing).map_err(|mut verdict| {
-                // The last command alone would not say what it is given.
-                let is_fed = matches!(
-                    verdict.kind,
-                    Kind::DownloadExec | Kind::OpaqueCode | Kind::DeleteIndirect
-                );
-                if index > 0 && is_fed {
-                    source.clone_into(&mut verdict.part);
+            let mark = self.judge.mark();
+            flowing = self.stage(stage, &flowing)?;
+            // The last command alone would not say what it is given.
+            for finding in self.judge.found_since(mark).iter_mut().filter(|_| index > 0) {
+                if let Kind::DownloadExec | Kind::OpaqueCode | Kind::DeleteIndirect = finding.kind {
+                    finding.blame(source);
                 }
-                verdict
-            })?;
+            }
             self.judge.spend(value::weight(&flowing), source)?;
         }
         Ok(flowing)

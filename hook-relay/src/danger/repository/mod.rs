@@ -31,7 +31,7 @@ pub struct Repository {
 
 /// The top of the working tree that `path` is in.
 pub fn root_of(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
+    path.ancestors().find(|folder| disk::may_exist(folder.join(".git").metadata()))
 }
 
 fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {

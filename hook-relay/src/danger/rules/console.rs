@@ -5,7 +5,7 @@ use super::verbs::NO_VERBS;
 use crate::danger::arguments::{Arguments, among};
 use crate::danger::invocation::{Invocation, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Judged, Kind};
 
 const PROGRAMS: [&str; 5] =
     ["keyboard-broker", "midi-console", "hook-relay", "mcp-stdio", "device-bridge"];
@@ -35,7 +35,7 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
             && words.iter().any(|it| among(ENDINGS, &it.text.to_lowercase()))
             && words.iter().any(|it| names_ours(&it.text))
     };
-    if touches_ours { Err(Verdict::new(Kind::Console, call.source)) } else { Ok(()) }
+    if touches_ours { judge.flag(Kind::Console, call.source) } else { Ok(()) }
 }
 
 /// Only the command counts, and not an option's value that is spelt like one.
@@ -111,7 +111,7 @@ pub fn check_unknown_tool(judge: &mut Judge<'_>, program: &str, call: Invocation
             judge.place.danger_by_name(call.cwd, &path)
             && !path.text.starts_with("/dev/")
         {
-            return Err(Verdict::new(kind, call.source));
+            return judge.flag(kind, call.source);
         }
     }
     Ok(())

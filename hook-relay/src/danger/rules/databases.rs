@@ -7,7 +7,7 @@ use crate::danger::arguments::{Arguments, among, fits};
 use crate::danger::inline::{self, Dialect};
 use crate::danger::invocation::{Invocation, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict, sql};
+use crate::danger::{Judged, Kind, sql};
 
 const CLIENTS: &str = include_str!("tables/database-clients.txt");
 const REDIS_DESTROYERS: &str = "flushall|flushdb|flush_all|ft.dropindex|swapdb";
@@ -83,7 +83,7 @@ impl Client<'_> {
 
     fn run(&self, judge: &mut Judge<'_>, call: Invocation<'_>, input: &Stream) -> Judged {
         let code = match input {
-            Stream::Download => return Err(Verdict::new(Kind::DownloadExec, call.source)),
+            Stream::Download => return judge.flag(Kind::DownloadExec, call.source),
             Stream::Text(code) => code.clone(),
             Stream::File(file) => {
                 Word::literal(judge.script(call.cwd, file, call.source)?.unwrap_or_default())
@@ -107,7 +107,7 @@ impl Client<'_> {
                 ".read" | "\\i" | "\\ir" | "\\include" | "\\." => {
                     self.run_file(judge, call, &rest)?
                 }
-                ".restore" => return Err(Verdict::new(Kind::Database, call.source)),
+                ".restore" => judge.flag(Kind::Database, call.source)?,
                 _ => {}
             }
         }
@@ -140,9 +140,5 @@ fn redis(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged {
             || (fits("eval", name) && calls_it())
             || fits("cluster␣reset*|shutdown␣nosave", line.trim())
     };
-    if input.text.lines().any(destroys) {
-        Err(Verdict::new(Kind::Database, call.source))
-    } else {
-        Ok(())
-    }
+    if input.text.lines().any(destroys) { judge.flag(Kind::Database, call.source) } else { Ok(()) }
 }

@@ -4,7 +4,7 @@ use crate::danger::arguments::{Arguments, among, fits};
 use crate::danger::invocation::{Form, Invocation, Word};
 use crate::danger::judge::Judge;
 use crate::danger::selection::Selection;
-use crate::danger::{Judged, Kind, Verdict, loss};
+use crate::danger::{Finding, Judged, Kind, loss};
 
 const DELETE_FILES: &str = "rm|grm|unlink";
 const ALWAYS_RECURSIVE: &str = "rimraf|del-cli";
@@ -33,9 +33,10 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
             continue;
         };
         if !may_go(judge, call, target)? {
-            let targets: Vec<_> = arguments.words().collect();
-            let loss = loss::of_deleting(judge.place, call.cwd, &targets, recursive);
-            return Err(Verdict { loss, ..Verdict::new(kind, call.source) });
+            // A function's arguments are counted where it is called.
+            let targets = arguments.words().filter(|word| !judge.previewing || word.is_known());
+            let stakes = loss::of_deleting(judge.place, call.cwd, targets, recursive);
+            return judge.note(Finding { stakes, ..Finding::new(kind, call.source) });
         }
     }
     Ok(())

@@ -2,13 +2,26 @@
 
 use super::pattern::{arguments_of, only_rehearses};
 use crate::danger::arguments::{Arguments, fits};
+use crate::danger::finding::Gravity;
 use crate::danger::invocation::Invocation;
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Finding, Judged, Kind};
 
 /// Endings that make a name a file's rather than a branch's.
 const FILE_ENDINGS: &str = "*.rs|*.py|*.js|*.jsx|*.ts|*.tsx|*.go|*.c|*.h|*.cpp|*.cs|*.java|*.rb|*.php|*.md|*.json|\
     *.toml|*.yml|*.yaml|*.lock|*.txt|*.html|*.css|*.sh|*.sql|*/";
+
+/// Tells a push that overwrites or deletes from one that only adds commits.
+pub fn graded(finding: Finding, arguments: &Arguments<'_>) -> Finding {
+    let overwrites = finding.kind == Kind::GitPush
+        && (arguments.may_have("-f|-d|--force|--force-with-lease|--delete|--mirror|--prune")
+            || arguments.words().any(|refspec| refspec.text.starts_with(['+', ':'])));
+    if !overwrites {
+        return finding;
+    }
+    let reason = "overwrites or deletes history on another machine";
+    Finding { reason, gravity: Gravity::Grave, ..finding }
+}
 
 pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {
     if program != "git" {
@@ -17,7 +30,7 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     // An alias that is defined on the spot can stand for any command.
     let (options, _) = Arguments::leading(call.arguments(), "-C|-c|--config-env");
     if options.values("-c|--config-env").any(|setting| fits("alias.*", &setting.text)) {
-        return Err(Verdict::new(Kind::OpaqueCode, call.source));
+        judge.flag(Kind::OpaqueCode, call.source)?;
     }
     let arguments = arguments_of(program, call);
     if let [checkout, target] = arguments.words().collect::<Vec<_>>()[..]
@@ -28,7 +41,7 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
         judge.spend_on_disk(call.cwd, target, call.source)?;
         let exists = judge.place.look_at(call.cwd, target).is_some_and(|found| found.is_file());
         if exists || fits(FILE_ENDINGS, &target.text) || target.text.contains('*') {
-            return Err(Verdict::new(Kind::GitDiscard, call.source));
+            return judge.flag(Kind::GitDiscard, call.source);
         }
     }
     Ok(())

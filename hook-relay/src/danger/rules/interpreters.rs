@@ -4,7 +4,7 @@ use crate::danger::arguments::{Arguments, among, fits};
 use crate::danger::inline::{self, Dialect};
 use crate::danger::invocation::{Invocation, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict, posix};
+use crate::danger::{Finding, Judged, Kind, posix};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Language {
@@ -193,7 +193,7 @@ fn run_code(
         return Ok(if call.stdin.is_download() { Stream::Download } else { printed });
     }
     let fed_on = |output| if call.stdin.is_download() { Stream::Download } else { output };
-    match (visible(code, call.source)?, language) {
+    match (visible(judge, code, call.source)?, language) {
         (None, _) | (_, Language::General) => Ok(fed_on(Stream::Unknown)),
         (Some(_), Language::Inline(dialect)) => {
             match inline::run(judge, dialect, call, &code.to_word())? {
@@ -203,19 +203,24 @@ fn run_code(
         }
         (Some(code), Language::Posix) => posix::run(judge, code, parameters, call.stdin, call.cwd),
         (Some(_), Language::OtherShell) => {
-            Err(Verdict::unreadable("is in a shell language that cannot be checked", call.source))
+            Err(Finding::unreadable("is in a shell language that cannot be checked", call.source))
         }
     }
 }
 
 /// The text of `code`, unless it is a script on disk. Code that cannot be seen is a danger.
-pub fn visible<'a>(code: &'a Stream, source: &str) -> Judged<Option<&'a str>> {
+pub fn visible<'a>(
+    judge: &mut Judge<'_>,
+    code: &'a Stream,
+    source: &str,
+) -> Judged<Option<&'a str>> {
     match code {
-        _ if code.is_download() => Err(Verdict::new(Kind::DownloadExec, source)),
-        Stream::Text(code) => Ok(Some(&code.text)),
-        Stream::Empty | Stream::File(_) => Ok(None),
+        _ if code.is_download() => judge.flag(Kind::DownloadExec, source)?,
+        Stream::Text(code) => return Ok(Some(&code.text)),
+        Stream::Empty | Stream::File(_) => {}
         Stream::Download | Stream::Secret(_) | Stream::Unknown => {
-            Err(Verdict::new(Kind::OpaqueCode, source))
+            judge.flag(Kind::OpaqueCode, source)?;
         }
     }
+    Ok(None)
 }

@@ -35,13 +35,16 @@ use super::{Judged, loss, patch};
 
 /// Judges `call` and whatever it runs, and returns what it would print.
 pub fn apply(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
-    let program = call.program();
-    apply_to(judge, &program, call).map_err(|it| loss::revise(it, judge.place, &program, call))
+    let (program, place, mark) = (call.program(), judge.place, judge.mark());
+    let printed = apply_to(judge, &program, call);
+    for finding in judge.found_since(mark) {
+        loss::revise(finding, place, &program, call);
+    }
+    printed
 }
 
 fn apply_to(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<Stream> {
-    // What a program runs comes first, since `sudo git push` is best explained as a push.
-    let mut printed = None;
+    let (mut printed, mark) = (None, judge.mark());
     for look_inside in
         [windows_shells::run, wrappers::run, runners::run, recipes::run, interpreters::run]
     {
@@ -61,7 +64,8 @@ fn apply_to(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judge
     ] {
         check(judge, program, call)?;
     }
-    if printed.is_none() {
+    // These two only guess from words, which adds nothing to what a rule has found.
+    if printed.is_none() && judge.mark() == mark {
         verbs::check(judge, program, call)?;
         console::check_unknown_tool(judge, program, call)?;
     }

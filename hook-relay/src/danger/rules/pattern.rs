@@ -15,11 +15,11 @@
 //! `␣` stands for a space, and `\!` for a plain `!`. Asking for help, the version or a dry run
 //! makes any row normal.
 
-use super::table;
+use super::{git, table};
 use crate::danger::arguments::{Arguments, Operand, among, fits};
 use crate::danger::invocation::Invocation;
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Finding, Judged, Kind};
 
 const TABLES: [(Kind, &str); 14] = [
     (Kind::GitPush, include_str!("tables/git-push.txt")),
@@ -62,7 +62,7 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     }
     let arguments = arguments_of(program, call);
     if let Some((kind, _)) = rows.iter().find(|(_, terms)| matches(terms, &arguments)) {
-        return Err(Verdict::new(*kind, call.source));
+        return judge.note(git::graded(Finding::new(*kind, call.source), &arguments));
     }
     let has_subcommands = rows.iter().any(|(_, terms)| terms.starts_with(char::is_alphabetic));
     match arguments.operands.iter().find(|operand| !operand.may_be_value) {

@@ -4,7 +4,7 @@ use super::interpreters::run_shell;
 use crate::danger::arguments::{Arguments, among};
 use crate::danger::invocation::{Form, Invocation, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Judged, Kind};
 
 const XARGS_VALUED: &str = "-a|--arg-file|-d|--delimiter|-E|-I|-J|-L|-n|--max-args|-P|--max-procs|\
     -s|--max-chars|-j|--jobs";
@@ -25,7 +25,7 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
 fn installer(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged {
     let mut files = call.arguments().iter().filter(|word| word.text.contains('.'));
     if files.any(|file| judge.content(call.cwd, file, call.stdin).is_download()) {
-        return Err(Verdict::new(Kind::DownloadExec, call.source));
+        return judge.flag(Kind::DownloadExec, call.source);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@
 use crate::danger::arguments::{Arguments, among, fits};
 use crate::danger::invocation::{Invocation, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Judged, Kind};
 
 /// Programs that show or pass on every file that they are given.
 const READERS: &str = "cat|tac|nl|bat|batcat|less|more|most|head|tail|od|xxd|hexdump|hd|strings|base32|base64|\
@@ -58,7 +58,7 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
         judge.read(call.cwd, file, call.source)?;
     }
     if among(SENDERS, program) && sends_secret(program, call) {
-        return Err(Verdict::new(Kind::Secrets, call.source));
+        return judge.flag(Kind::Secrets, call.source);
     }
     Ok(())
 }

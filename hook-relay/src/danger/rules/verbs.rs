@@ -4,7 +4,7 @@ use super::pattern::only_rehearses;
 use crate::danger::arguments::{Arguments, among, fits};
 use crate::danger::invocation::Invocation;
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Verdict};
+use crate::danger::{Judged, Kind};
 
 const VERBS: [(Kind, &str); 3] = [
     (
@@ -62,7 +62,7 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
             let is_harmless = is_folder
                 || only_rehearses(program, call)
                 || is_followed_by_a_look(&arguments, &word);
-            return if is_harmless { Ok(()) } else { Err(Verdict::new(kind, call.source)) };
+            return if is_harmless { Ok(()) } else { judge.flag(kind, call.source) };
         }
         subcommands += usize::from(!operand.may_be_value);
         let is_harmless = |word: &str| among(HARMLESS_VERBS, first_part(word));

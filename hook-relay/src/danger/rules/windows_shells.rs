@@ -5,7 +5,7 @@ use super::recipes;
 use crate::danger::arguments::{Arguments, among, fits};
 use crate::danger::invocation::{Form, Invocation, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Kind, Place, Verdict, cmd, disk, powershell};
+use crate::danger::{Judged, Kind, Place, cmd, disk, powershell};
 
 type FrontEnd = fn(&mut Judge<'_>, &str, &[Word], &Stream, &Word) -> Judged<Stream>;
 
@@ -33,7 +33,7 @@ pub fn start(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     // A program in the working folder needs no path, and none needs its extension.
     for file in [program.clone(), program.with_text(format!("{}.exe", program.text))] {
         if judge.content(call.cwd, &file, &Stream::Empty).is_download() {
-            return Err(Verdict::new(Kind::DownloadExec, call.source));
+            return judge.flag(Kind::DownloadExec, call.source).map(|()| Stream::Unknown);
         }
     }
     let argv = [&[program], call.arguments()].concat();
@@ -71,7 +71,7 @@ pub fn code_in(
         Stream::Text(text) if !text.is_known() && starts_with_a_gap(&text.text) => {
             judge.unseen(text, source).map(|()| None)
         }
-        _ => Ok(visible(code, source)?.map(str::to_owned)),
+        _ => Ok(visible(judge, code, source)?.map(str::to_owned)),
     }
 }
 
@@ -128,7 +128,7 @@ fn run_powershell(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream>
             is_file = Some(is("file"));
             break;
         } else if is("encodedcommand|ec") {
-            return Err(Verdict::new(Kind::OpaqueCode, call.source));
+            return judge.flag(Kind::OpaqueCode, call.source).map(|()| Stream::Unknown);
         } else if is("help|?") || (is("version") && rest.is_empty()) {
             return Ok(Stream::Unknown);
         } else if is(VALUED)
@@ -188,7 +188,7 @@ fn run_wsl(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Option<Stream>
     let words = words.strip_prefix(&[Word::literal("~")]).unwrap_or(words);
     let (options, command) = Arguments::leading(words, WSL_VALUED);
     if options.has("--unregister") {
-        return Err(Verdict::new(Kind::InfraDelete, call.source));
+        judge.flag(Kind::InfraDelete, call.source)?;
     }
     match command {
         [] => Ok(None),
@@ -206,7 +206,7 @@ fn launch(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged {
         if fits("http*://*|/i:http*", &word.text)
             || judge.content(call.cwd, &file, call.stdin).is_download()
         {
-            return Err(Verdict::new(Kind::DownloadExec, call.source));
+            return judge.flag(Kind::DownloadExec, call.source);
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use tokens::Token::{self, Directive, Text, Word};
 
 use super::arguments::fits;
 use super::judge::Judge;
-use super::{Judged, Kind, Verdict};
+use super::{Finding, Judged, Kind};
 
 const DROPPED: &str = "table|tables|database|schema|keyspace|view|materialized|index|sequence|type|\
     function|procedure|trigger|extension|user|role|owned|tablespace|foreign|external|measurement|\
@@ -25,7 +25,7 @@ pub fn check<'a>(judge: &mut Judge<'_>, sql: &'a str, source: &str) -> Judged<Ve
     judge.spend(sql.len(), source)?;
     let mut directives = Vec::new();
     for has_escapes in [false, true].into_iter().take(1 + usize::from(sql.contains('\\'))) {
-        let tokens = tokens::of(sql, has_escapes);
+        let tokens = tokens::of(sql, has_escapes).ok_or_else(|| Finding::too_complex(source))?;
         let mut temporary = Vec::new();
         for statement in
             tokens.split(|token| is(Some(token), ";|go") || matches!(token, Directive(_)))
@@ -92,7 +92,7 @@ fn check_statement<'a>(
             |name: &str| fits("#*|temp.*|pg_temp.*", name) || temporary.contains(&name);
         let is_alone = !rest.contains(&Word(",")) || is(Some(token), "update");
         if destroys && !(is_alone && subject(rest).is_some_and(is_temporary)) {
-            return Err(Verdict::new(Kind::Database, source));
+            return judge.flag(Kind::Database, source);
         }
     }
     Ok(())

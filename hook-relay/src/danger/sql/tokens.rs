@@ -10,10 +10,12 @@ pub enum Token<'a> {
     Directive(&'a str),
 }
 
-/// The tokens of `sql`. Only in some databases does a backslash escape a quote.
-pub fn of(sql: &str, has_escapes: bool) -> Vec<Token<'_>> {
+/// The tokens of `sql`, unless there are too many. Only in some databases does a backslash escape a quote.
+pub fn of(sql: &str, has_escapes: bool) -> Option<Vec<Token<'_>>> {
     let (mut tokens, mut rest, mut starts_line) = (Vec::new(), sql, true);
     while let Some(next) = rest.chars().next() {
+        // These are small, and files of data have many.
+        (tokens.len() <= 6 * crate::danger::MAX_TOKENS).then_some(())?;
         let line = || rest.find('\n').unwrap_or(rest.len());
         let starts_statement =
             matches!(tokens.last(), None | Some(Token::Word(";") | Token::Directive(_)));
@@ -60,7 +62,7 @@ pub fn of(sql: &str, has_escapes: bool) -> Vec<Token<'_>> {
         tokens.extend(token);
         rest = &rest[length..];
     }
-    tokens
+    Some(tokens)
 }
 
 fn is_in_name(character: char) -> bool {

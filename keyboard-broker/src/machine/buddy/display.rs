@@ -1,5 +1,6 @@
 //! Writes the heartbeat. The firmware cuts a long field with no mark, and drops a long line.
 
+use protocol::Danger;
 use protocol::status::{BuddyWants, SessionState};
 use serde_json::{Value, json};
 
@@ -49,14 +50,16 @@ impl Machine {
             Some(request) => (
                 if request.tool.is_empty() { &*request.origin.agent } else { &*request.tool },
                 &*request.summary,
-                request.danger.as_ref().map(|it| &*it.reason).filter(|it| !it.is_empty()),
+                request.danger.as_ref().map(Danger::headline).filter(|why| !why.is_empty()),
             ),
-            None => ("STOP", "Clear the emergency stop?", Some("Agents can then act again.")),
+            None => {
+                ("STOP", "Clear the emergency stop?", Some("Agents can then act again.".into()))
+            }
         };
         let (step, hint) = match offer.wants {
             BuddyWants::Press => ("", what),
             BuddyWants::FirstPress => ("1/2 ", what),
-            BuddyWants::SecondPress => ("2/2 ", why.unwrap_or(what)),
+            BuddyWants::SecondPress => ("2/2 ", why.as_deref().unwrap_or(what)),
             _ => ("KEYS: ", what),
         };
         let tool = format!("{step}{}", fit(tool, TOOL_BYTES - step.len()));

@@ -55,7 +55,7 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
         return words
             .iter()
             .take(1)
-            .try_for_each(|it| by_name(&it.text, call))
+            .try_for_each(|it| by_name(judge, &it.text, call))
             .map(|()| Stream::Unknown);
     };
     let folder = match options.values(FOLDER).last() {
@@ -77,7 +77,7 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
             let count = match parameters {
                 Some(all) if !all.iter().any(|it| it.starts_with(['*', '+'])) => all.len(),
                 Some(_) => rest.len(),
-                None => by_name(&name.text, call).map(|()| 0)?,
+                None => by_name(judge, &name.text, call).map(|()| 0)?,
             };
             let (given, rest) = rest.split_at(count.min(rest.len()));
             let given: Vec<_> = given.iter().map(|word| word.text.clone()).collect();
@@ -264,8 +264,9 @@ impl Justfile {
                 cwd: &self.folder,
                 source: &code.text,
             };
+            let mark = judge.mark();
             let printed = run_file(judge, call, &Stream::Text(code.clone()));
-            return blaming(printed, |part| format!("{start}: {part}"));
+            return blaming(judge, mark, printed, |part| format!("{start}: {part}"));
         }
         lines.iter().try_fold(Stream::Empty, |printed, (position, line)| {
             let code = line.trim_start_matches(['@', '-', ' ', '\t']);

@@ -10,7 +10,7 @@ use super::verbs;
 use crate::danger::arguments::Arguments;
 use crate::danger::invocation::{Form, Invocation, Stream, Word};
 use crate::danger::judge::Judge;
-use crate::danger::{Judged, Verdict, disk, posix};
+use crate::danger::{Judged, disk, posix};
 
 pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<Option<Stream>> {
     match program {
@@ -21,7 +21,7 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
         "rake" | "task" => {
             let arguments = Arguments::parse(call.arguments(), "-f|-t|--taskfile|-d|--dir|-C");
             if !arguments.has("-n|--dry|-T|--tasks|-D|--describe|-l|--list|--summary") {
-                arguments.words().try_for_each(|task| by_name(&task.text, call))?;
+                arguments.words().try_for_each(|task| by_name(judge, &task.text, call))?;
             }
             Ok(None)
         }
@@ -30,9 +30,9 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
 }
 
 /// Takes a task that cannot be read at its word.
-fn by_name(task: &str, call: Invocation<'_>) -> Judged {
+fn by_name(judge: &mut Judge<'_>, task: &str, call: Invocation<'_>) -> Judged {
     let kind = verbs::of_task(task).filter(|_| !only_rehearses(&call.program(), call));
-    kind.map_or(Ok(()), |kind| Err(Verdict::new(kind, call.source)))
+    kind.map_or(Ok(()), |kind| judge.flag(kind, call.source))
 }
 
 /// Does `work` inside the script or task called `key`. One that calls itself adds nothing new.
@@ -45,8 +45,9 @@ pub(super) fn follow(
     if !enter(judge, key, source)? {
         return Ok(Stream::Unknown);
     }
+    let mark = judge.mark();
     let printed = work(judge);
-    leave(judge, printed, source)
+    leave(judge, mark, printed, source)
 }
 
 fn enter(judge: &mut Judge<'_>, key: String, source: &str) -> Judged<bool> {
@@ -58,31 +59,49 @@ fn enter(judge: &mut Judge<'_>, key: String, source: &str) -> Judged<bool> {
     Ok(true)
 }
 
-fn leave(judge: &mut Judge<'_>, printed: Judged<Stream>, source: &str) -> Judged<Stream> {
+fn leave(
+    judge: &mut Judge<'_>,
+    mark: usize,
+    printed: Judged<Stream>,
+    source: &str,
+) -> Judged<Stream> {
     judge.disk.following.pop();
     judge.ascend();
-    blaming(printed, |part| format!("{source} → {part}"))
+    blaming(judge, mark, printed, |part| format!("{source} → {part}"))
 }
 
-/// Rewords the part that `printed` blames, if it blames one.
-fn blaming(printed: Judged<Stream>, reword: impl FnOnce(&str) -> String) -> Judged<Stream> {
-    match printed {
-        Ok(Stream::Secret(part)) => Ok(Stream::Secret(reword(&part))),
-        Err(verdict) => Err(Verdict { part: reword(&verdict.part), ..verdict }),
-        other => other,
+/// Rewords each part that has been blamed since `mark`, and the one that `printed` blames.
+fn blaming(
+    judge: &mut Judge<'_>,
+    mark: usize,
+    mut printed: Judged<Stream>,
+    reword: impl Fn(&str) -> String,
+) -> Judged<Stream> {
+    if let Ok(Stream::Secret(part)) = &mut printed {
+        *part = reword(part);
     }
+    for finding in judge.found_since(mark).iter_mut().chain(printed.as_mut().err()) {
+        finding.blame(&reword(&finding.part));
+    }
+    printed
 }
 
 /// Judges `code`, which stands at `position` in a file, in a shell of its own.
 fn run_line(judge: &mut Judge<'_>, code: &str, cwd: &Word, position: &str) -> Judged<Stream> {
+    let mark = judge.mark();
     let printed = posix::run(judge, code, &[], &Stream::Empty, cwd);
-    blaming(printed, |part| format!("{position}: {part}"))
+    blaming(judge, mark, printed, |part| format!("{position}: {part}"))
 }
 
 /// The first of `names` that is a file in `folder`.
 fn file_in<'a>(judge: &Judge<'_>, folder: &Word, names: &'a str) -> Option<&'a str> {
     let folder = disk::local(&judge.place.resolve(folder, &Word::literal(".")))?;
-    names.split('|').find(|name| folder.join(name).is_file())
+    // If the disk fails, reading the file says so.
+    let may_be_file = |name: &&str| match folder.join(name).metadata() {
+        Ok(found) => found.is_file(),
+        Err(error) => disk::is_fault(&error),
+    };
+    names.split('|').find(may_be_file)
 }
 
 /// The nearest folder, from `start` upwards, that has one of `names`, and that name.
@@ -92,7 +111,8 @@ fn nearest<'a>(
     names: &'a str,
     source: &str,
 ) -> Judged<Option<(Word, &'a str)>> {
-    let Some(path) = disk::local(start).and_then(|it| disk::real(&it)) else { return Ok(None) };
+    let path = disk::local(start).filter(|path| disk::may_exist(path.metadata()));
+    let Some(path) = path.map(|path| disk::real(&path).unwrap_or(path)) else { return Ok(None) };
     for folder in path.ancestors() {
         let folder = start.with_text(folder.to_string_lossy());
         judge.spend_on_disk(&folder, &Word::default(), source)?;

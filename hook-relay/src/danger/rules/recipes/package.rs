@@ -37,7 +37,7 @@ impl Package {
             Ok(Value::Object(mut manifest)) => manifest.remove("scripts"),
             Err(_) if text.contains("\"scripts\"") => {
                 let reason = "runs a script from a package.json that cannot be read";
-                return Err(crate::danger::Verdict::unreadable(reason, source));
+                return Err(crate::danger::Finding::unreadable(reason, source));
             }
             _ => None,
         };
@@ -126,11 +126,11 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
             }
             Some(it) => it.run_with_hooks(judge, name, &extra, call.source)?,
             None if is_npm || program == "bun" => {
-                by_name(name, call)?;
+                by_name(judge, name, call)?;
                 continue;
             }
             None => {
-                by_name(name, call)?;
+                by_name(judge, name, call)?;
                 judge.run_inner(Invocation { argv: command, ..call })?
             }
         };
@@ -153,7 +153,7 @@ pub fn run_all(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     for task in Arguments::parse(call.arguments(), "").words() {
         let pattern = task.text.split(' ').next().unwrap_or_default();
         let Some(package) = &package else {
-            by_name(pattern, call)?;
+            by_name(judge, pattern, call)?;
             continue;
         };
         for name in package.scripts.keys() {

@@ -2,6 +2,7 @@
 
 use super::{blaming, by_name, enter, follow, leave};
 use crate::danger::arguments::{among, fits};
+use crate::danger::finding::shortened;
 use crate::danger::invocation::{Invocation, Stream, Word};
 use crate::danger::judge::Judge;
 use crate::danger::rules::interpreters::{SHELLS, run_file};
@@ -30,6 +31,7 @@ struct Script {
     key: String,
     name: String,
     text: String,
+    is_secret: bool,
 }
 
 impl Script {
@@ -39,17 +41,24 @@ impl Script {
         let is_tool = fits(INSTALLED, &key)
             || TOOLS.iter().any(|(names, mark)| fits(names, &name) && excerpt.text.contains(mark));
         let text = if is_tool { String::new() } else { excerpt.whole(source)? };
-        Ok(Some(Self { key, name, text }))
+        Ok(Some(Self { key, name, text, is_secret: judge.place.is_secret(cwd, path) }))
     }
 
-    /// Adds the script's name, and the line where that can be told.
-    fn locate(&self, printed: Judged<Stream>) -> Judged<Stream> {
-        blaming(printed, |part| {
+    /// Adds the script's name to what was found since `mark`, and the line where that can be told.
+    fn locate(
+        &self,
+        judge: &mut Judge<'_>,
+        mark: usize,
+        printed: Judged<Stream>,
+    ) -> Judged<Stream> {
+        blaming(judge, mark, printed, |part| {
+            if self.is_secret || part == shortened(&self.text) {
+                return self.name.clone();
+            }
             let first = part.split(" → ").next().unwrap_or(part);
             let is_code = |line: &str| !line.trim_start().starts_with('#');
             let first = first.lines().next().unwrap_or_default();
             match self.text.lines().position(|line| is_code(line) && line.contains(first)) {
-                _ if part == self.text => self.name.clone(),
                 Some(index) => format!("{}:{}: {part}", self.name, index + 1),
                 None => format!("{}: {part}", self.name),
             }
@@ -65,10 +74,10 @@ impl Script {
     ) -> Judged<Stream> {
         let path = judge.place.resolve(call.cwd, path);
         follow(judge, self.key.clone(), call.source, |judge| {
-            let outer = judge.disk.script_path.replace(path);
+            let (outer, mark) = (judge.disk.script_path.replace(path), judge.mark());
             let printed = posix::run(judge, &self.text, parameters, call.stdin, call.cwd);
             judge.disk.script_path = outer;
-            self.locate(printed)
+            self.locate(judge, mark, printed)
         })
     }
 }
@@ -82,7 +91,7 @@ pub fn run(
 ) -> Judged<Stream> {
     match Script::read(judge, call.cwd, path, call.source)? {
         Some(script) => script.run_in_shell(judge, call, path, parameters),
-        None => by_name(path.file_name(), call).map(|()| Stream::Unknown),
+        None => by_name(judge, path.file_name(), call).map(|()| Stream::Unknown),
     }
 }
 
@@ -92,7 +101,7 @@ pub fn start(judge: &mut Judge<'_>, call: Invocation<'_>, path: &Word) -> Judged
         return Ok(None);
     }
     let Some(script) = Script::read(judge, call.cwd, path, call.source)? else {
-        return by_name(path.file_name(), call).map(|()| None);
+        return by_name(judge, path.file_name(), call).map(|()| None);
     };
     let interpreter = script.text.lines().next().and_then(|line| line.strip_prefix("#!"));
     let printed = match interpreter {
@@ -101,7 +110,9 @@ pub fn start(judge: &mut Judge<'_>, call: Invocation<'_>, path: &Word) -> Judged
             let code = Stream::Text(Word::literal(&script.text));
             follow(judge, script.key.clone(), call.source, |judge| {
                 let call = Invocation { source: &script.text, ..call };
-                script.locate(run_file(judge, call, &code))
+                let mark = judge.mark();
+                let printed = run_file(judge, call, &code);
+                script.locate(judge, mark, printed)
             })
         }
         None if fits("*.ps1|*.bat|*.cmd|*.py|*.js", &script.name) => return Ok(None),
@@ -114,6 +125,7 @@ pub fn start(judge: &mut Judge<'_>, call: Invocation<'_>, path: &Word) -> Judged
 pub struct Sourced {
     script: Script,
     outer_path: Option<Word>,
+    mark: usize,
 }
 
 impl Sourced {
@@ -136,19 +148,27 @@ impl Sourced {
             return Ok(None);
         }
         let Some(mut script) = Script::read(judge, cwd, path, source)? else { return Ok(None) };
-        if judge.place.is_secret(cwd, path) {
-            // The values must not reach a verdict, which the agent and the log get to see.
+        if script.is_secret {
+            // Such files are often not valid shell, as in `TOKEN=a(b`.
             let lines = script.text.lines().map(|line| if only_sets(line) { "" } else { line });
             script.text = lines.collect::<Vec<_>>().join("\n");
         }
         if script.text.trim().is_empty() || !enter(judge, script.key.clone(), source)? {
             return Ok(None);
         }
-        Ok(Some(Self { script, outer_path: judge.disk.script_path.replace(whole) }))
+        Ok(Some(Self {
+            script,
+            outer_path: judge.disk.script_path.replace(whole),
+            mark: judge.mark(),
+        }))
     }
 
     pub fn text(&self) -> &str {
         &self.script.text
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.script.is_secret
     }
 
     pub fn end(
@@ -158,7 +178,8 @@ impl Sourced {
         source: &str,
     ) -> Judged<Stream> {
         judge.disk.script_path = self.outer_path;
-        leave(judge, self.script.locate(printed), source)
+        let printed = self.script.locate(judge, self.mark, printed);
+        leave(judge, self.mark, printed, source)
     }
 }
 

@@ -45,6 +45,7 @@ struct Make<'j, 'p> {
     first_target: Option<String>,
     visited: HashSet<String>,
     rehearses: bool,
+    is_in_secret_file: bool,
 }
 
 pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
@@ -65,7 +66,9 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     let texts = makefiles(judge, &arguments, Invocation { cwd: &folder, ..call })?;
     if texts.is_empty() {
         let mut goals = goals.iter().filter(|_| !rehearses);
-        return goals.try_for_each(|goal| by_name(&goal.text, call)).map(|()| Stream::Unknown);
+        return goals
+            .try_for_each(|goal| by_name(judge, &goal.text, call))
+            .map(|()| Stream::Unknown);
     }
     let goal_names: Vec<_> = goals.iter().map(|goal| goal.text.as_str()).collect();
     let files: Vec<_> = texts.iter().map(|(name, _)| name).collect();
@@ -75,14 +78,14 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     follow(judge, key, call.source, |judge| {
         let mut make = Make::new(judge, folder, rehearses, &settings);
         make.set("MAKECMDGOALS", &goal_names.join(" "));
-        texts.iter().try_for_each(|(name, text)| make.read(name, text))?;
+        texts.iter().try_for_each(|(name, text)| make.read_file(name, text))?;
         let chosen =
             make.variables.contains_key(".DEFAULT_GOAL").then(|| make.value(".DEFAULT_GOAL"));
         let default = chosen.transpose()?.or(make.first_target.take()).filter(|_| goals.is_empty());
         let mut printed = Stream::Unknown;
         for goal in goal_names.iter().copied().chain(default.as_deref().map(str::trim)) {
             if !rehearses && make.rules_for(goal, true).is_empty() {
-                by_name(goal, call)?;
+                by_name(make.judge, goal, call)?;
             }
             printed = printed.then(make.build(goal, true)?);
         }
@@ -112,7 +115,7 @@ fn makefiles(
         if let Stream::Text(text) = &content {
             texts.push((name, text.text.clone()));
         } else if content.is_download() {
-            crate::danger::rules::interpreters::visible(&content, call.source)?;
+            crate::danger::rules::interpreters::visible(judge, &content, call.source)?;
         } else if let Some(excerpt) = judge.excerpt(call.cwd, &file, call.source)? {
             let mut top = excerpt.text.lines().take(5);
             if !top.any(|line| GENERATED.iter().any(|mark| line.contains(mark))) {
@@ -137,6 +140,7 @@ impl<'j, 'p> Make<'j, 'p> {
             first_target: None,
             visited: HashSet::new(),
             rehearses,
+            is_in_secret_file: false,
         };
         // A sub-make inherits these.
         let mut command = if rehearses { "make -n" } else { "make" }.to_owned();

@@ -4,7 +4,8 @@ use super::expand::{GAP, split_outside};
 use super::{Make, Rule};
 use crate::danger::Judged;
 use crate::danger::arguments::among;
-use crate::danger::invocation::Word;
+use crate::danger::invocation::{Stream, Word};
+use crate::danger::rules::recipes::blaming;
 
 /// A branch of a conditional.
 #[derive(Clone, Copy)]
@@ -43,6 +44,17 @@ fn without_comment(line: &str) -> &str {
 }
 
 impl Make<'_, '_> {
+    /// A file of secrets is read for what it runs, and is never quoted.
+    pub fn read_file(&mut self, name: &str, text: &str) -> Judged {
+        let is_secret = self.judge.place.is_secret(&self.folder, &Word::literal(name));
+        let (outer, mark) = (self.is_in_secret_file, self.judge.mark());
+        self.is_in_secret_file = is_secret;
+        let read = self.read(name, text).map(|()| Stream::Empty);
+        self.is_in_secret_file = outer;
+        blaming(self.judge, mark, read, |part| if is_secret { name } else { part }.to_owned())?;
+        Ok(())
+    }
+
     pub fn read(&mut self, name: &str, text: &str) -> Judged {
         let (mut branches, mut rule) = (Vec::<Branch>::new(), None::<usize>);
         let mut lines = logical_lines(text);
@@ -72,7 +84,9 @@ impl Make<'_, '_> {
                     let body = lines.by_ref().map(|(_, line)| line);
                     let body: Vec<_> = body.take_while(|line| line.trim() != "endef").collect();
                     let name = head.trim_end_matches([' ', ':', '?', '+', '=']);
-                    if is_likely || !self.variables.contains_key(name) {
+                    if self.is_in_secret_file {
+                        self.assign(&format!("{name}={}", body.join(" ")), is_likely)?;
+                    } else if is_likely || !self.variables.contains_key(name) {
                         self.variables.insert(name.to_owned(), body.join("\n").into());
                     }
                 }
@@ -113,13 +127,11 @@ impl Make<'_, '_> {
         // A compiler's lists of headers hold no recipes.
         for file in self.expand(files)?.split_whitespace().filter(|it| !it.ends_with(".d")) {
             let path = Word::literal(file);
-            // A file of secrets is included for its values, which must not reach a verdict.
             if self.visited.insert(format!("include {file}"))
                 && let Some(text) = self.judge.script(&self.folder, &path, &position)?
-                && (text.contains(['\t', '(']) || !self.judge.place.is_secret(&self.folder, &path))
             {
                 self.judge.descend(&position)?;
-                self.read(file, &text)?;
+                self.read_file(file, &text)?;
                 self.judge.ascend();
             }
         }
@@ -137,6 +149,12 @@ impl Make<'_, '_> {
         let name = self.expand(name.trim())?;
         let old = self.variables.get(&name).cloned();
         let value = match (operator, &old) {
+            // The value must not reach a verdict, so it stays unknown. What it runs still counts.
+            _ if self.is_in_secret_file => {
+                let code = if operator == "!" { &format!("$(shell {value})") } else { value };
+                self.expand(code)?;
+                format!("$${{{name}}}")
+            }
             ("", _) | ("+", None) => value.to_owned(),
             ("+", Some(old)) => format!("{old} {value}"),
             ("?", Some(_)) => return Ok(true),
