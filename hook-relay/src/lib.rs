@@ -3,6 +3,7 @@
 //! A dialect turns a payload into an event, one decision path turns the event into a reply, and
 //! the dialect puts the reply in the agent's words.
 
+mod allocator;
 pub mod danger;
 mod decide;
 mod dialect;
@@ -16,6 +17,7 @@ mod questions;
 
 use std::io::{self, Write};
 
+pub use allocator::Allocator;
 use decide::Relay;
 pub use dialect::{codex_runs_hook_for, snake_case};
 use event::Event;
@@ -28,11 +30,12 @@ pub const DSH_PLUGIN: &str = include_str!("../plugins/dsh.mjs");
 /// The plugin by which Hermes runs the relay.
 pub const HERMES_PLUGIN: &str = include_str!("../plugins/hermes.py");
 
-/// Handles one hook call. Agents run the tool when a hook fails, so this never does.
+/// Handles one hook call. Some agents run the tool when a hook fails, so this always replies.
 pub fn run() {
     let options = Options::parse(std::env::args_os().skip(1));
     if let Some(text) = options.information {
-        return print(text);
+        let _ = writeln!(io::stdout(), "{text}");
+        return;
     }
     let relay = Relay::new(&options);
     failsafe::arm(relay.clone());
@@ -48,11 +51,12 @@ pub fn run() {
         None => dialect::read(options.dialect, &payload),
         Some(cause) => dialect::read_damaged(options.dialect, &payload, cause),
     };
+    drop(payload);
     let Some(moment) = event.moment() else {
         failsafe::expect(None);
         if let Some(warning) = relay.notify(event) {
             let _ = writeln!(io::stderr(), "hook-relay: {warning}");
-            options.dialect.warning(&warning).into_iter().for_each(print);
+            failsafe::finish(options.dialect.warning(&warning));
         }
         return;
     };
@@ -62,12 +66,5 @@ pub fn run() {
         Event::Unreadable { cause, .. } => (relay.unreadable(cause), None),
         _ => return,
     };
-    if let Some(json) = options.dialect.write(moment, &reply, call) {
-        print(json);
-    }
-}
-
-fn print(line: impl ToString) {
-    // If the agent has gone, nobody is left to tell.
-    let _ = io::stdout().write_all((line.to_string() + "\n").as_bytes());
+    failsafe::finish(options.dialect.write(moment, &reply, call));
 }

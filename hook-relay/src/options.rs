@@ -17,8 +17,8 @@ Agents run it. `midi-console setup` puts it into their hooks.
 Usage: hook-relay claude|codex|dsh|hermes [OPTIONS]
 
 Options:
-      --timeout <SECS>    How long to wait for a key [default: 110, or 25 at
-                          Codex's ordinary prompts]
+      --timeout <SECS>    How long to wait for a key, from the start [default:
+                          110, or 25 at Codex's ordinary prompts]
       --no-force-ask      Leave calls alone until the agent itself asks
       --answer-questions  Answer Claude Code's multiple-choice questions with
                           white keys

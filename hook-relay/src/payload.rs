@@ -5,6 +5,8 @@ use std::io::{self, IsTerminal, Read};
 use serde_json::Value;
 
 const MAX_BYTES: u64 = 64 * 1024 * 1024;
+/// A value takes hundreds of bytes in memory, however short it is in JSON.
+const MAX_VALUES: usize = 25_000;
 /// Enough for most payloads to arrive in one read.
 const USUAL_BYTES: usize = 16 * 1024;
 
@@ -28,6 +30,20 @@ pub fn read() -> (Vec<u8>, Option<String>) {
         payload.drain(..3);
     }
     (payload, fault)
+}
+
+/// Parses a tool's arguments, unless they hold more values than a model could have written.
+pub fn parse_input(json: &str) -> Result<Value, String> {
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    let starts_a_value = |byte: &u8| {
+        is_in_string ^= *byte == b'"' && !is_escaped;
+        is_escaped = *byte == b'\\' && !is_escaped;
+        !is_in_string && matches!(byte, b',' | b'[' | b'{')
+    };
+    if json.bytes().filter(starts_a_value).nth(MAX_VALUES).is_some() {
+        return Err("the tool's arguments hold over 25,000 values".into());
+    }
+    serde_json::from_str(json).map_err(|error| format!("tool_input: {error}"))
 }
 
 /// Sorts the keys of `input`, and hashes it, so that neither their order nor spacing counts.

@@ -6,7 +6,6 @@ use std::path::Path;
 use protocol::{CallsEnded, Origin};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Dialect, Tool};
@@ -143,8 +142,7 @@ impl Envelope<'_> {
             wrapped = self.command.and_then(wrap);
         }
         let raw = self.tool_input.or(wrapped.as_deref()).ok_or("the payload has no tool_input")?;
-        let mut input: Value =
-            serde_json::from_str(raw.get()).map_err(|error| format!("tool_input: {error}"))?;
+        let mut input = payload::parse_input(raw.get())?;
         let origin = self.origin(dialect);
         let name = self.tool_name.filter(|name| !name.is_empty() && input.is_object());
         let name = name.ok_or("the payload does not name a tool and its arguments")?;

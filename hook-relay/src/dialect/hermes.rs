@@ -1,5 +1,6 @@
 //! Hermes, by way of our plugin. It sends what a shell hook would get, so one of those works too.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -56,8 +57,9 @@ impl Dialect for Hermes {
         if let Tool::Patch(field) = tool
             && let Some(patch) = input[field].as_str()
         {
-            let lines = patch.split('\n').map(|line| usual_header(line).unwrap_or(line.into()));
-            input[field] = lines.collect::<Vec<_>>().join("\n").into();
+            let lines = patch.split_inclusive('\n');
+            let lines = lines.map(|line| usual_header(line).map_or(Cow::from(line), Cow::from));
+            input[field] = lines.collect::<String>().into();
         }
     }
 
@@ -84,10 +86,10 @@ impl Dialect for Hermes {
 fn usual_header(line: &str) -> Option<String> {
     let (verb, path) = line.strip_prefix("***")?.split_once("File:")?;
     match verb.trim() {
-        verb @ ("Add" | "Update" | "Delete") => Some(format!("*** {verb} File: {}", path.trim())),
+        verb @ ("Add" | "Update" | "Delete") => Some(format!("*** {verb} File: {}\n", path.trim())),
         "Move" => {
             let (from, to) = path.split_once("->")?;
-            Some(format!("*** Update File: {}\n*** Move to: {}", from.trim(), to.trim()))
+            Some(format!("*** Update File: {}\n*** Move to: {}\n", from.trim(), to.trim()))
         }
         _ => None,
     }

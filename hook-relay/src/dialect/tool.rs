@@ -1,6 +1,8 @@
 //! The few shapes that agents' tools come in: what each does, and how it is shown.
 
-use serde_json::{Map, Value};
+use std::fmt::Write;
+
+use serde_json::Value;
 
 use crate::danger::Action;
 use crate::event::Description;
@@ -66,7 +68,7 @@ impl Tool {
 
     /// The call in words. Every argument that changes what it does shows.
     pub fn describe(self, name: &str, input: &Value) -> Description {
-        let mut fields = Fields(input.as_object().cloned().unwrap_or_default());
+        let mut fields = Fields(input.as_object().into_iter().flatten().collect());
         let main = match self {
             Self::Shell(field)
             | Self::PowerShell(field)
@@ -77,7 +79,7 @@ impl Tool {
                 // The command stays first, since a model can word its own reason as a target.
                 fields.text(field).map(|command| match fields.text(Self::NETWORK_TARGET) {
                     Some(target) => format!("{command}  # asks for network access to {target}"),
-                    None => command,
+                    None => command.to_owned(),
                 })
             }
             Self::Write(field) | Self::Read(field) | Self::Titled(field) => {
@@ -93,20 +95,33 @@ impl Tool {
             return Description { summary: format!("{name} {input}"), detail: String::new() };
         };
         let body = match self {
-            Self::Write(_) => fields
-                .text("content")
-                .or_else(|| fields.text("new_source"))
-                .or_else(|| fields.change()),
+            Self::Write(_) => fields.text("content").or_else(|| fields.text("new_source")),
             Self::Patch(field) => fields.text(field),
             Self::Plan => fields.text("plan"),
             _ => None,
         };
+        let change = match (self, body) {
+            (Self::Write(_), None) => {
+                [("- ", fields.text("old_string")), ("+ ", fields.text("new_string"))]
+            }
+            _ => Default::default(),
+        };
         // Settings go first, where a long body cannot push them out of sight.
-        let settings = fields.0.iter().filter(|(name, value)| !is_default(name, value));
-        let lines: Vec<_> = settings.map(|(name, value)| format!("{name}: {value}")).collect();
-        let parts = [lines.join("\n"), body.unwrap_or_default()];
-        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-        Description { summary, detail: parts.join("\n\n") }
+        let mut detail = String::new();
+        for (name, value) in fields.0.iter().filter(|(name, value)| !is_default(name, value)) {
+            let _ = writeln!(detail, "{name}: {value}");
+        }
+        detail.extend((!detail.is_empty()).then_some('\n'));
+        detail.extend(body);
+        for (sign, text) in change {
+            let lines =
+                text.iter().filter(|text| !text.is_empty()).flat_map(|text| text.split('\n'));
+            detail.extend(lines.flat_map(|line| [sign, line, "\n"]));
+        }
+        if body.is_none_or(str::is_empty) {
+            detail.truncate(detail.trim_end_matches('\n').len());
+        }
+        Description { summary, detail }
     }
 }
 
@@ -122,21 +137,11 @@ fn is_default(name: &str, value: &Value) -> bool {
 }
 
 /// The arguments that are still to be shown.
-struct Fields(Map<String, Value>);
+struct Fields<'a>(Vec<(&'a String, &'a Value)>);
 
-impl Fields {
-    fn text(&mut self, name: &str) -> Option<String> {
-        let text = self.0.get(name)?.as_str()?.to_owned();
-        self.0.shift_remove(name);
-        Some(text)
-    }
-
-    fn change(&mut self) -> Option<String> {
-        let sides = [('-', self.text("old_string")), ('+', self.text("new_string"))];
-        let lines = sides.iter().flat_map(|(sign, text)| {
-            let text = text.iter().filter(|text| !text.is_empty());
-            text.flat_map(|text| text.split('\n')).map(move |line| format!("{sign} {line}"))
-        });
-        Some(lines.collect::<Vec<_>>().join("\n"))
+impl<'a> Fields<'a> {
+    fn text(&mut self, name: &str) -> Option<&'a str> {
+        let at = self.0.iter().position(|(key, value)| *key == name && value.is_string())?;
+        self.0.remove(at).1.as_str()
     }
 }

@@ -1,6 +1,7 @@
 //! The real program, on Claude Code's real payloads, against a scripted broker.
 
 mod dialects;
+mod limits;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
