@@ -116,8 +116,14 @@ pub trait Keys: Watch {
     fn tap_c(&mut self) {
         let needs_c = |status: &Status| status.input.as_ref().map(|input| input.needs_c);
         self.wait_for("the keyboard to need a C", |now| !now.paused && needs_c(now) == Some(true));
-        self.press(MIDDLE_C);
-        self.wait_for("the C to be taken", |now| needs_c(now) == Some(false));
+        // Again and again, since a port that has just been opened is deaf for a moment.
+        wait_for("the C to be taken", || match self.try_status()? {
+            status if needs_c(&status) == Some(false) => Ok(()),
+            status => {
+                self.press(MIDDLE_C);
+                Err(format!("{:?}", status.input))
+            }
+        });
     }
 
     /// Presses a no key.
