@@ -125,7 +125,11 @@ impl Relay {
         let announced = may_pass.then(|| send_start(self.connect()?, call));
         let announced_at = Instant::now();
 
-        let settings = home.map_or_else(|| Ok(Settings::default()), Settings::load_and_remember);
+        // A broker on this machine keeps the copy of the settings, which spares each call that work.
+        let has_own_broker =
+            matches!((&self.endpoint, &announced), (Some(Endpoint::Local(_)), Some(Ok(_))));
+        let load = if has_own_broker { Settings::load } else { Settings::load_and_remember };
+        let settings = home.map_or_else(|| Ok(Settings::default()), load);
         let force_ask =
             settings.as_ref().map_or(true, |it| it.agent(self.dialect.name()).force_ask);
         let announced = match announced {
