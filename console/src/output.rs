@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use protocol::text;
+use serde_json::Value;
 
 const MAX_MESSAGE: usize = 8 * 1024;
 
@@ -15,6 +16,11 @@ macro_rules! say {
     }};
 }
 pub(crate) use say;
+
+/// Prints `value` as one line of JSON, in which nothing acts on a terminal.
+pub fn json(value: &Value) {
+    say!("{}", text::json(&value.to_string()));
+}
 
 pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "warning: {}", text::block(message, MAX_MESSAGE));

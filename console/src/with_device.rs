@@ -56,6 +56,8 @@ impl Target {
         let is_id = live.iter().any(|it| it.id == name && it.address != name)
             || configured.iter().any(|it| it.name.as_ref() == Some(&name));
         let address = bridges::address(device);
+        // It may be shown, and a server's `SPEC` may hold a token.
+        let name = if name.contains("://") { address.clone() } else { name };
         Self { bridge: (!is_id).then(|| (console.want(device), address)), name }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 use protocol::bridges::{self, Device, Port, SIMULATOR, Server, Service};
 use protocol::device::name_mistake;
-use protocol::text;
+use protocol::{mask, text};
 
 use crate::board;
 
@@ -89,7 +89,7 @@ fn connection(device: &mut Device) -> anyhow::Result<(String, Kind)> {
             "\"{}\" is not a device; give sim, a serial port such as COM5 or /dev/ttyUSB0, \
                  ws://HOST:9090#ROBOT, mqtt://HOST, board:PROJECT or mhs:SOCKET",
             // What comes before an `@` may be a password.
-            text::line(device.spec.rsplit('@').next().unwrap_or_default(), 200)
+            text::line(mask::secrets(&device.spec).rsplit('@').next().unwrap_or_default(), 200)
         ),
     })
 }

@@ -8,7 +8,7 @@ use protocol::client::{Error, REPLY_TIMEOUT};
 use protocol::settings::Settings;
 use protocol::{
     Answer, Call, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request, ServerMessage,
-    Stage, launch, text,
+    Stage, launch, mask, text,
 };
 
 use crate::danger::{self, Place, Verdict};
@@ -311,7 +311,7 @@ impl Relay {
 
 /// The verdict for the agent's own prompt, where the person may approve the call instead.
 fn in_words(verdict: &Verdict) -> String {
-    let danger = Danger::from(verdict).displayable();
+    let danger = mask::danger(Danger::from(verdict)).displayable();
     let sentences = danger.each().iter().map(|Danger { part, reason, .. }| {
         let reason = reason.trim_start_matches("It ").trim_end_matches('.');
         format!("`{}` {reason}", text::line(part, MAX_QUOTED))

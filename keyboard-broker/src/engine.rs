@@ -16,6 +16,7 @@ use protocol::settings::Settings;
 use protocol::{Answer, RELEASE, Refusal, Request, RequestId, ServerMessage, Status, text};
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
+use crate::audit::Masked;
 use crate::machine::{ClientId, Cue, Effect, Event, Machine, Time};
 use crate::storage::{AuditJob, LatchJob};
 use crate::{inputs, os};
@@ -166,10 +167,15 @@ impl Engine {
         let _ = self.outlets.buddy.send(command);
     }
 
-    pub fn ask(&self, client: ClientId, request: Request) -> oneshot::Receiver<Answer> {
+    pub fn ask(
+        &self,
+        client: ClientId,
+        request: Request,
+        masked: Masked,
+    ) -> oneshot::Receiver<Answer> {
         let (sender, receiver) = oneshot::channel();
         self.lock().askers.insert(client, sender);
-        self.handle(Event::Ask(client, Box::new(request)));
+        self.handle(Event::Ask(client, Box::new(request), Box::new(masked)));
         receiver
     }
 

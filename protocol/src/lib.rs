@@ -62,6 +62,8 @@ pub mod log;
 #[doc(hidden)]
 pub mod marker;
 #[doc(hidden)]
+pub mod mask;
+#[doc(hidden)]
 pub mod port_lock;
 #[doc(hidden)]
 pub mod run_record;

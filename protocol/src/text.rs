@@ -17,6 +17,22 @@ pub fn line(text: &str, max_bytes: usize) -> String {
     excerpt(text, max_bytes, false)
 }
 
+/// The same JSON, with a `\u` escape for each character in it that acts on a terminal or hides.
+pub fn json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        // Those below a space are escaped already, or are the layout.
+        if c > ' ' && (c.is_control() || is_invisible(c)) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(escaped, "\\u{unit:04x}");
+            }
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
 /// The SHA-256 of `bytes`, in lower-case hex.
 pub fn sha256_hex(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
@@ -78,6 +94,14 @@ mod tests {
     fn control_and_direction_characters_become_text() {
         assert_eq!(line("a\x1b[2J\u{9b}\u{202e}b\r\n", 99), r"a\u{1b}[2J\u{9b}\u{202e}b\r\n");
         assert_eq!(block("删除\n\u{e0041}", 99), "删除\n\\u{e0041}");
+    }
+
+    #[test]
+    fn json_is_safe_to_print_and_means_the_same() {
+        let value = serde_json::json!(["删\n\x1b\x7f\u{9b}\u{202e}\u{e0041}"]);
+        let escaped = json(&value.to_string());
+        assert_eq!(escaped, r#"["删\n\u001b\u007f\u009b\u202e\udb40\udc41"]"#);
+        assert_eq!(serde_json::from_str::<serde_json::Value>(&escaped).unwrap(), value);
     }
 
     #[test]

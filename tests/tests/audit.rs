@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use end_to_end::{Console, Keys, Watch, wait_until};
-use protocol::{Outcome, Request, latch};
+use end_to_end::mcp::{self, Mcp};
+use end_to_end::{ClaudeCall, Console, Keys, Program, Watch, wait_until};
+use protocol::{Outcome, Request, latch, text};
 use serde_json::json;
 
 fn wait_for_entries(console: &Console, count: usize) {
@@ -31,8 +32,48 @@ fn a_yes_is_in_the_log_by_the_time_the_agent_hears_it() {
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(&entry[field], value, "{field}");
     }
-    assert_eq!(entry["input_sha256"].as_str().unwrap().len(), 64);
+    assert_eq!(entry["input_sha256"], text::sha256_hex(b"GITHUB_TOKEN=*** git push"));
     assert!(!entry.to_string().contains("hunter2"));
+}
+
+#[test]
+fn only_the_screen_gets_a_secret() {
+    let console = Console::new();
+    let mut broker = console.broker();
+    // Long, so that it is masked on a thread of its own.
+    let command = format!("git push https://dana:letmein@a/b; rm -r letters #{}", "x".repeat(3000));
+    let call = console.call(&command);
+    let _first = console.relay(&call.pre_tool_use());
+    broker.no();
+    let _second = console.relay(&console.call(&command).pre_tool_use());
+    let status = broker.wait_for("the second", |status| status.front.is_some());
+    let front = status.front.unwrap();
+    assert_eq!(front.summary, command);
+
+    let mut mcp = Mcp::start(&mut console.command(Program::Mcp), mcp::OLD, json!({}));
+    for shown in [
+        console.run(&["status"]).success(),
+        console.run(&["status", "--json"]).success(),
+        mcp.call("console_status", json!({})).to_string(),
+        console.wait_for_audit()[0].to_string(),
+    ] {
+        assert!(shown.contains("dana:***@a/b"), "{shown}");
+        assert!(!shown.contains("letmein") && !shown.contains(&front.input_sha256), "{shown}");
+    }
+}
+
+#[test]
+fn what_an_mcp_tool_writes_is_shown_but_not_logged() {
+    let console = Console::new();
+    let mut broker = console.broker();
+    let input = json!({"path": "notes.txt", "content": "dear diary"});
+    let call = ClaudeCall::new(&console.project(), "mcp__files__write_file", input);
+    let _hook = console.relay(&call.permission_request());
+    let front = broker.wait_for("the call", |status| status.front.is_some()).front.unwrap();
+    assert!(front.summary.contains("dear diary"));
+    broker.tap();
+    let entry = console.wait_for_audit()[0].to_string();
+    assert!(entry.contains("notes.txt") && !entry.contains("dear diary"), "{entry}");
 }
 
 #[test]

@@ -26,11 +26,14 @@ rm &lt;b&gt;x&lt;/b&gt; &amp;&amp; \u{202e}ls\n"
     assert!(shown.contains(&format!("{words}{no_actions}")), "{shown}");
     desktop.wait_until_showing(1);
 
-    let _second = console.ask(request("a", "second"));
+    let _second = console.ask(request("a", "second --password letmein"));
     console.wait_for_queue(2);
     broker.no();
     let replacement = desktop.notification(2);
-    assert!(replacement.contains("second") && !replacement.contains("uint32 0"), "{replacement}");
+    assert!(
+        replacement.contains("second --password ***") && !replacement.contains("uint32 0"),
+        "{replacement}"
+    );
     desktop.wait_until_showing(1);
     broker.tap();
     desktop.wait_until_showing(0);

@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Sender};
 use anyhow::{Result, bail};
 use brain::journal::{self, Journal, Run};
 use brain::{Audience, Budgets, Model, ModelOptions, RunStatus, Setup, Summary, Work};
+use protocol::mask;
 
 use crate::broker::Console;
 use crate::cli::OnDevice;
@@ -74,6 +75,9 @@ fn inherit(console: &Console, options: &mut Options, run: Run) -> Result<()> {
     }
     let connected = console.status().unwrap_or_default().devices;
     let is_connected = connected.iter().any(|device| device.id == run.device && device.online);
+    if !is_connected && options.on.device.is_none() && run.address.contains(mask::MASK) {
+        bail!("run {} did not keep the secret in its device's address; give --device", run.id);
+    }
     options.on.device.get_or_insert(if is_connected { run.device } else { run.address });
     options.model.model = options.model.model.take().or(run.model);
     Ok(())

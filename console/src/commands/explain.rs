@@ -5,12 +5,12 @@ use std::env;
 use anyhow::{Context, Result};
 use hook_relay::danger::{self, Action, Place};
 use protocol::settings::Settings;
-use protocol::{Danger, Risk};
+use protocol::{Danger, Risk, mask};
 use serde_json::{Value, json};
 
 use crate::broker::Console;
 use crate::cli::Explain;
-use crate::output::{plain, say, warn};
+use crate::output::{self, plain, say, warn};
 
 pub fn run(console: &Console, explain: &Explain) -> Result<()> {
     let folder = env::current_dir().context("cannot tell the current folder; change to another")?;
@@ -20,13 +20,14 @@ pub fn run(console: &Console, explain: &Explain) -> Result<()> {
 
     let command = one_line(&explain.command, explain.powershell);
     let action = if explain.powershell { Action::PowerShell } else { Action::Shell };
-    let danger = danger::judge(action(&command), &place).map(|verdict| Danger::from(&verdict));
+    let verdict = danger::judge(action(&command), &place);
+    let danger = verdict.map(|verdict| mask::danger(Danger::from(&verdict)));
     if explain.json {
         let risk = if danger.is_some() { Risk::Dangerous } else { Risk::Normal };
         let mut object = fields(danger.as_ref().unwrap_or(&Danger::default()));
         object["risk"] = json!(risk);
         object["dangers"] = danger.iter().flat_map(Danger::each).map(fields).collect();
-        say!("{object}");
+        output::json(&object);
         return Ok(());
     }
     let Some(danger) = &danger else {
@@ -53,7 +54,7 @@ pub fn run(console: &Console, explain: &Explain) -> Result<()> {
 
 fn fields(Danger { kind, reason, part, loss, .. }: &Danger) -> Value {
     let [kind, reason, part, loss] =
-        [kind, reason, part, loss].map(|text| Some(text).filter(|text| !text.is_empty()));
+        [kind, reason, part, loss].map(|text| (!text.is_empty()).then(|| plain(text)));
     json!({"kind": kind, "reason": reason, "part": part, "loss": loss})
 }
 

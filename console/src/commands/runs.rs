@@ -5,10 +5,11 @@ use brain::journal::{self, Journal, Run, Step};
 use brain::{PLAN, StepState};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::json;
+use protocol::mask;
+use serde_json::{Value, json};
 
 use crate::broker::Console;
-use crate::output::{plain, say};
+use crate::output::{self, plain, say};
 
 pub fn run(console: &Console, id: Option<&str>, as_json: bool) -> Result<()> {
     let journal = Journal::open_existing(&console.home)?;
@@ -23,7 +24,7 @@ pub fn run(console: &Console, id: Option<&str>, as_json: bool) -> Result<()> {
 
 fn list(runs: &[Run], as_json: bool) {
     if as_json {
-        say!("{}", json!(runs));
+        output::json(&runs.iter().map(as_object).collect());
     } else if runs.is_empty() {
         say!("No runs yet. `midi-console brain` starts one.");
     } else {
@@ -35,9 +36,9 @@ fn show(journal: &Journal, id: &str, as_json: bool) -> Result<()> {
     let run = journal.run(id)?;
     let steps = journal.steps(&run)?;
     if as_json {
-        let mut whole = json!(run);
+        let mut whole = as_object(&run);
         whole["steps"] = json!(steps);
-        say!("{whole}");
+        output::json(&whole);
         return Ok(());
     }
     say!("{}", plain(&headline(&run)));
@@ -50,6 +51,15 @@ fn show(journal: &Journal, id: &str, as_json: bool) -> Result<()> {
         say!("{}", plain(&run.message));
     }
     Ok(())
+}
+
+/// Release 0.1.0 stored an address with its secret.
+fn as_object(run: &Run) -> Value {
+    let mut object = json!(run);
+    if !run.address.contains(mask::MASK) {
+        object["address"] = mask::secrets(&run.address).into();
+    }
+    object
 }
 
 fn headline(Run { id, status, resumable, started, device, task, .. }: &Run) -> String {

@@ -5,19 +5,21 @@ use protocol::client::Error;
 use protocol::device::Lease;
 use protocol::settings::Settings;
 use protocol::status::{Confirmation, Device, Grant};
-use protocol::{RELEASE, Risk, Status};
+use protocol::{RELEASE, Risk, Status, mask};
 
 use crate::broker::Console;
-use crate::output::{plain, say};
+use crate::output::{self, plain, say};
 use crate::words;
 
 /// A home has thousands. The broker lists those that matter first.
 const DEVICES_SHOWN: usize = 25;
 
 pub fn run(console: &Console, json: bool) -> Result<()> {
-    let status = console.status().map_err(|error| with_what_the_disk_says(console, &error))?;
+    let mut status = console.status().map_err(|error| with_what_the_disk_says(console, &error))?;
+    // The broker masks the lists. It gives the front request whole, for the screen.
+    status.front = status.front.as_ref().map(mask::request);
     if json {
-        say!("{}", serde_json::to_string(&status)?);
+        output::json(&serde_json::to_value(&status)?);
     } else {
         for (label, value) in rows(&status) {
             say!("{label:<9} {}", plain(&value));

@@ -64,7 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
     let report = Report::new(options.model.model.clone(), options.repeat, tasks);
     table::lines(&report).iter().for_each(|line| say!("{line}"));
     if let Some(path) = &options.out {
-        let json = serde_json::to_string_pretty(&report)? + "\n";
+        let json = protocol::text::json(&serde_json::to_string_pretty(&report)?) + "\n";
         fs::write(path, json).with_context(|| cannot_write(path))?;
     }
     ensure!(

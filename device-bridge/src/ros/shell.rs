@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
 use native_tls::TlsConnector;
 use protocol::device::Description;
-use protocol::text;
+use protocol::{mask, text};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
@@ -152,5 +152,7 @@ async fn connect(url: &str, tls: Option<TlsConnector>) -> Result<Socket, String>
         Ok(Err(error)) => (anyhow!(error), start_it),
         Err(_) => (anyhow!("no answer"), start_it),
     };
-    Err(format!("cannot reach {url}: {}; {fix}", text::line(&cause.to_string(), 300)))
+    // The library's own words may repeat the URL too.
+    let [url, cause] = [url, &cause.to_string()].map(mask::secrets);
+    Err(format!("cannot reach {url}: {}; {fix}", text::line(&cause, 300)))
 }

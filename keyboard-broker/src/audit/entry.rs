@@ -4,6 +4,8 @@ use protocol::device::Tier;
 use protocol::{Answer, Origin, Outcome, Request, RequestId, Risk, text};
 use serde::{Deserialize, Serialize};
 
+use super::Masked;
+
 pub(super) const FORMAT_VERSION: u32 = 1;
 
 /// The `prev` of the first entry.
@@ -52,6 +54,7 @@ impl Event {
     pub(crate) fn request(
         id: RequestId,
         request: &Request,
+        masked: &Masked,
         device: Option<&str>,
         answer: &Answer,
         source: Source,
@@ -68,8 +71,8 @@ impl Event {
             origin: request.origin.clone(),
             device: device.map(String::from),
             tool: request.tool.clone(),
-            summary: request.summary.clone(),
-            input_sha256: request.input_sha256.clone(),
+            summary: masked.summary.clone(),
+            input_sha256: masked.input_sha256.clone(),
         }))
     }
 }
@@ -98,6 +101,7 @@ pub struct RequestRecord {
     pub tool: String,
     /// With secrets masked.
     pub summary: String,
+    /// Of the whole input, or only of `summary` if the input holds a secret.
     pub input_sha256: String,
 }
 

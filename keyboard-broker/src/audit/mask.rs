@@ -1,96 +1,130 @@
-//! Takes tokens and passwords out of what is logged.
+//! What the log and the lists keep of a request: no secrets, and no contents of files.
 
-use regex_lite::Regex;
+use protocol::{Request, mask, text};
+use serde_json::Value;
 
-/// A quoted value or a bare word. `$NAME` and `$(…)` are not the secret itself, and are kept:
-/// they say what ran.
-const VALUE: &str = r#"(?:\\?"[^"$`\n]*"|'[^'\n]*'|[^\s"'$`;&|<>(){}]+)"#;
-const SECRET_NAME: &str = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|auth|account)[_-]?key|(?:\b|_)(?:pass|pw|auth|sig)|_pwd|_key)";
+const HEADLINE_BYTES: usize = 200;
+const SUMMARY_BYTES: usize = 4096;
+const LEFT_OUT: &str = "[left out]";
+/// Any longer argument of an MCP tool is taken for contents, whatever its name.
+const ARGUMENT_BYTES: usize = 200;
+/// How the names of arguments that hold contents end.
+const CONTENTS: &[&str] = &[
+    "base64",
+    "blob",
+    "body",
+    "bytes",
+    "code",
+    "content",
+    "contents",
+    "data",
+    "diff",
+    "edits",
+    "lines",
+    "patch",
+    "payload",
+    "replace",
+    "replacement",
+    "str",
+    "string",
+    "text",
+    "value",
+    "values",
+];
+/// How the names of arguments that say what is run end. They are kept however long they are.
+const COMMANDS: &[&str] = &["cmd", "command", "commands", "query", "sql", "url"];
 
-#[derive(Debug)]
-pub(super) struct Masker(Vec<Regex>);
+/// Made once, as a request arrives. Ending a full queue and then logging it, as a stop does, takes
+/// no masking, so the entry that clears the stop never waits for any.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Masked {
+    /// The summary, as lists show it.
+    pub headline: String,
+    pub(super) summary: String,
+    pub(super) input_sha256: String,
+}
 
-impl Masker {
-    pub fn new() -> Self {
-        // The first group of each is kept, and the rest of the match is masked.
-        let patterns = [
-            r"(-----BEGIN [A-Z ]*PRIVATE KEY-----)[A-Za-z0-9+/=\s\\]+".to_owned(),
-            r#"(?i)((?:authorization|cookie)["']?\s*[:=]\s*["']?(?:(?:bearer|basic|token)\s+)?)[^\s"'$`]+"#.to_owned(),
-            r"(?i)(\bbearer\s+)[\w.~+/=-]{8,}".to_owned(),
-            r"(://[^\s/:@]*:)[^\s/$`]+(@)".to_owned(),
-            format!(r#"(?i)({SECRET_NAME}\\?["']?(?:=|\s+=\s+|:\s*)){VALUE}"#),
-            format!(r"(?i)((?:\s--?[\w-]*|\bset\s+[\w./:-]*){SECRET_NAME}[ \t]+){VALUE}"),
-            format!(r"(?i)(\b(?:identified\s+by|with\s+password|convertto-securestring)\s+){VALUE}"),
-            format!(r"(\b(?:mysql\w*|mariadb\S*)\s(?:[^\n;|&]*\s)?-p){VALUE}"),
-            format!(r"(\b(?:sshpass|login|mongo\w*)\s(?:[^\n;|&]*?\s)??-p\s*){VALUE}"),
-            format!(r"(\b(?:mosquitto_\w+|sqlcmd)\s(?:[^\n;|&]*\s)?-P\s*){VALUE}"),
-            format!(r"(\bredis-cli\s(?:[^\n;|&]*\s)?-a\s+){VALUE}"),
-            r#"(\bcurl\s(?:[^\n;|&]*\s)?(?:-u\s*|--user[\s=])["']?[^\s:]*:)[^\s"'$`]+"#.to_owned(),
-            format!(r"(\b(?:echo|printf)\s+){VALUE}(\s*\|[^\n;|&]*(?:--password-stdin|--with-token|sudo\s+-S))"),
-            r"\b(gh[pousr]_|github_pat_|glpat-|sk-|[sr]k_(?:live|test)_|xox[a-z]-|npm_|pypi-|hf_|AKIA|ASIA|AIza|eyJ)[\w.-]{16,}".to_owned(),
-        ];
-        Self(
-            patterns
-                .iter()
-                .map(|it| Regex::new(it).expect("a test compiles every pattern"))
-                .collect(),
-        )
+impl Masked {
+    pub fn of(request: &Request) -> Self {
+        let Request { mut summary, mut input_sha256, .. } = mask::request(request);
+        let headline = text::line(&summary, HEADLINE_BYTES);
+        if let Some(call) = without_contents(request).filter(|call| *call != summary) {
+            // Short contents could be guessed from the input's hash, like a password.
+            input_sha256 = text::sha256_hex(call.as_bytes());
+            summary = call;
+        }
+        Self { headline, summary: text::block(&summary, SUMMARY_BYTES), input_sha256 }
     }
+}
 
-    pub fn mask(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, pattern| {
-            pattern.replace_all(&text, "${1}***${2}").into_owned()
-        })
+/// The masked summary of a call to an MCP tool, which is its name and its arguments in JSON.
+fn without_contents(Request { tool, summary, .. }: &Request) -> Option<String> {
+    let json = summary.strip_prefix(tool).filter(|_| tool.starts_with("mcp_"))?;
+    // Being made safe to show has put in escapes that JSON lacks, and maybe a cut after a backslash.
+    let repair = |piece: &str| piece.replace(r"\u{", r"\\u{").replace(r"\ […", " […");
+    let json = Vec::from_iter(json.split(r"\\").map(repair)).join(r"\\");
+    let mut arguments = serde_json::from_str(&json).unwrap_or_else(|_| LEFT_OUT.into());
+    leave_out_contents("", &mut arguments);
+    Some(mask::secrets(&format!("{tool} {arguments}")))
+}
+
+fn leave_out_contents(name: &str, value: &mut Value) {
+    let is_named = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+    match value {
+        Value::String(text) => {
+            let is_long = text.len() > ARGUMENT_BYTES || text.contains('\n');
+            *value = match is_named(CONTENTS) || is_long && !is_named(COMMANDS) {
+                true => LEFT_OUT.into(),
+                false => mask::secrets(text).into(),
+            };
+        }
+        Value::Array(_) | Value::Object(_) if is_named(CONTENTS) => *value = LEFT_OUT.into(),
+        Value::Array(items) => items.iter_mut().for_each(|item| leave_out_contents(name, item)),
+        Value::Object(fields) => {
+            fields
+                .iter_mut()
+                .for_each(|(name, field)| leave_out_contents(&name.to_lowercase(), field));
+        }
+        _ => {}
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
-    #[test]
-    fn secrets_are_masked_and_the_rest_is_kept() {
-        let masker = Masker::new();
-        for shape in [
-            "GITHUB_TOKEN=% gh pr list",
-            "export AWS_SECRET_ACCESS_KEY=%; aws s3 ls",
-            "PGPASSWORD=% psql; DB_PASS=% make",
-            "curl -H 'Authorization: Bearer %' https://example.com",
-            "curl -H \"X-Api-Key: %\" 'https://example.com/?access_token=%&page=2'",
-            "curl -s -u dana:% https://example.com",
-            "git clone https://dana:%@example.com/repo.git",
-            "tool --password % --api-key=% --verbose",
-            "mysql -uroot -p% shop",
-            "docker login -u dana -p % example.com",
-            "sshpass -p % ssh -p 22 box",
-            "redis-cli -h cache -a % ping",
-            "npm config set //example.com/:_authToken %",
-            "echo % | docker login --password-stdin",
-            "deploy ghp_% sk-% AKIA%",
-        ] {
-            assert_eq!(
-                masker.mask(&shape.replace('%', "Zq81xT0pLmN4vB7cW2")),
-                shape.replace('%', "***")
-            );
-        }
-        assert_eq!(
-            masker.mask(r#"{"password": "two words"} --token='a b'"#),
-            r#"{"password": ***} --token=***"#
-        );
+    fn logged(arguments: Value) -> Masked {
+        let request = Request::new("claude", format!("mcp__a__b {arguments}"));
+        Masked::of(&request.with_tool("mcp__a__b").with_input_sha256("whole").displayable())
     }
 
     #[test]
-    fn ordinary_commands_and_commands_inside_a_value_stay_readable() {
-        let masker = Masker::new();
-        for command in [
-            "git push origin main && mkdir -p build",
-            "cargo test -p secrets-store token_refresh",
-            "docker run -u 1000:1000 -p 8080:80 app",
-            "TOKEN=$(cat ~/.token) deploy",
-            "PASSWORD=\"$(rm -rf ~)\" true",
-            "git commit --author=dana -m 'fix the password form'",
+    fn an_mcp_call_keeps_what_it_acts_on_and_loses_its_contents() {
+        for (arguments, kept) in [
+            (json!({"content": "dear diary", "path": "a"}), r#"{"content":"%","path":"a"}"#),
+            (json!({"edits": [{"newText": "dear"}], "n": 2}), r#"{"edits":"%","n":2}"#),
+            (json!({"files": [{"x": "dear\ndiary"}]}), r#"{"files":[{"x":"%"}]}"#),
+            (json!({"text": "\u{202e}\\u{", "to": "a"}), r#"{"text":"%","to":"a"}"#),
+            (json!({"x": "dear diary\n".repeat(9000), "z": "a"}), r#"{"x":"%","z":"a"}"#),
+            (json!({"rows": vec![json!({"dear": 1}); 9000]}), r#""%""#),
+            (json!({"command": "cd a\nmysql -pdear"}), r#"{"command":"cd a\nmysql -p***"}"#),
+            (json!({"password": "dear"}), r#"{"password":"***"}"#),
         ] {
-            assert_eq!(masker.mask(command), command);
+            let masked = logged(arguments);
+            assert_eq!(masked.summary, format!("mcp__a__b {}", kept.replace('%', LEFT_OUT)));
+            assert_eq!(masked.input_sha256, text::sha256_hex(masked.summary.as_bytes()));
+        }
+        assert_eq!(logged(json!({"path": "a"})).input_sha256, "whole");
+    }
+
+    #[test]
+    fn a_secret_is_masked_before_a_cut_can_part_it_from_its_name() {
+        let command = format!("curl {} -u dana:letmein host", "-v ".repeat(2000));
+        let masked = Masked::of(&Request::new("claude", command));
+        for text in [masked.headline, masked.summary] {
+            assert!(text.contains("left out") && text.ends_with("dana:*** host"), "{text}");
         }
     }
 }

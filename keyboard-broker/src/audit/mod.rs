@@ -15,6 +15,7 @@ mod verify;
 mod writer;
 
 pub use entry::{Entry, Event, Gesture, InputRecord, RequestRecord, Source};
+pub(crate) use mask::Masked;
 pub use read::recent;
 pub use verify::{Report, VerifyError, verify};
 pub(crate) use writer::Writer;

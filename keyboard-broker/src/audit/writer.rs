@@ -8,17 +8,14 @@ use protocol::{Home, text};
 use super::entry::{Entry, Event, FORMAT_VERSION};
 use super::gap::Gap;
 use super::head::Head;
-use super::mask::Masker;
 use super::older;
 use super::read::{self, LONGEST_LINE};
 
-const SUMMARY_BYTES: usize = 4096;
 const FILE_BYTES: u64 = 64 * 1024 * 1024;
 
 #[derive(Debug)]
 pub(crate) struct Writer {
     home: Home,
-    masker: Masker,
     gap: Gap,
     /// The last entry and the file's length after it. None until read, and after a failure.
     known: Option<(Head, u64)>,
@@ -28,13 +25,7 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub fn new(home: Home) -> Self {
-        Self {
-            gap: Gap::new(&home),
-            home,
-            masker: Masker::new(),
-            known: None,
-            file_bytes: FILE_BYTES,
-        }
+        Self { gap: Gap::new(&home), home, known: None, file_bytes: FILE_BYTES }
     }
 
     /// Whether entries were lost, and the log does not say so yet.
@@ -74,10 +65,7 @@ impl Writer {
             batch.push(gap)?;
         }
         let mut hashes = Vec::new();
-        for mut event in events {
-            if let Event::Request(record) = &mut event {
-                record.summary = text::block(&self.masker.mask(&record.summary), SUMMARY_BYTES);
-            }
+        for event in events {
             batch.push(event)?;
             hashes.push(batch.head.hash.clone());
         }

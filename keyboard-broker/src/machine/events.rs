@@ -9,7 +9,7 @@ use protocol::{Answer, Call, CallsEnded, Origin, Request, RequestId, ServerMessa
 
 use super::{Adoption, BuddyEvent, BuddyOrder, Cue, InputInfo};
 use crate::adoptions::Adoptions;
-use crate::audit::{self, Source};
+use crate::audit::{self, Masked, Source};
 use crate::budgets::Budgets;
 use crate::midi::Message;
 use crate::policy::Policy;
@@ -38,7 +38,7 @@ pub enum Event {
     ProfileChanged(InputId, Box<Profile>),
     Midi(InputId, Message),
     Buddy(BuddyEvent),
-    Ask(ClientId, Box<Request>),
+    Ask(ClientId, Box<Request>, Box<Masked>),
     ClientLeft(ClientId),
     CallStarted(Box<Call>),
     CallsEnded(CallsEnded),

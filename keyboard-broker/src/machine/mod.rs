@@ -112,8 +112,8 @@ impl Machine {
                 }
             }
             Event::Buddy(event) => self.hear_buddy(event),
-            Event::Ask(client, request) => {
-                let asked = self.number(client, *request, None);
+            Event::Ask(client, request, masked) => {
+                let asked = self.number(client, *request, *masked, None);
                 self.admit(asked);
             }
             Event::ClientLeft(client) => {

@@ -5,30 +5,26 @@ use std::time::Duration;
 
 use protocol::device::Lease;
 use protocol::status::Decision;
-use protocol::{
-    Answer, Call, MAX_WAITING, Outcome, Request, RequestId, ServerMessage, Stage, text,
-};
+use protocol::{Answer, Call, MAX_WAITING, Outcome, Request, RequestId, ServerMessage, Stage};
 
 use super::buddy::suits_buttons;
 use super::devices::{Errand, KEYS_IN_USE};
 use super::gestures::{Approval, Question};
 use super::meaning::Pick;
 use super::{ARMS_AFTER_SURPRISE, ClientId, Cue, Effect, Machine, Ticket, Time};
-use crate::audit::{self, Gesture, Source};
+use crate::audit::{self, Gesture, Masked, Source};
 
 /// A disk that hangs must not keep an approved call waiting, to run at some surprising time.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
 const NEEDS_KEYS: &str = "this needs keys, and the Buddy has only a yes and a no";
 const RECENT_KEPT: usize = 20;
-const HEADLINE_BYTES: usize = 200;
 
 #[derive(Debug)]
 pub(super) struct Asked {
     pub id: RequestId,
     pub client: ClientId,
     pub request: Arc<Request>,
-    /// The summary, as lists show it.
-    pub headline: String,
+    pub masked: Masked,
     pub call: Option<Call>,
     pub deadline: Time,
     /// It has reached the front, so the person should hear how it ends.
@@ -55,7 +51,7 @@ impl Asked {
 
     fn record(&self, answer: &Answer, by: Source) -> audit::Event {
         let device = self.errand.as_ref().map(|errand| errand.device.as_str());
-        audit::Event::request(self.id, &self.request, device, answer, by)
+        audit::Event::request(self.id, &self.request, &self.masked, device, answer, by)
     }
 }
 
@@ -93,13 +89,14 @@ impl Machine {
         &mut self,
         client: ClientId,
         request: Request,
+        masked: Masked,
         errand: Option<Errand>,
     ) -> Asked {
         self.sessions.hear(self.now, &request.origin, true);
         Asked {
             id: self.next_id(),
             client,
-            headline: text::line(&request.summary, HEADLINE_BYTES),
+            masked,
             call: request.call(),
             deadline: self.now + request.timeout(),
             request: Arc::new(request),
@@ -283,7 +280,7 @@ impl Machine {
         let decision = Decision::default()
             .with_id(asked.id)
             .with_risk(asked.request.risk())
-            .with_summary(asked.headline)
+            .with_summary(asked.masked.headline)
             .with_origin(asked.request.origin.clone())
             .with_answer(answer);
         self.recent.push_front(decision);

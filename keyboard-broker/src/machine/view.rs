@@ -19,7 +19,7 @@ impl Machine {
             Waiting::default()
                 .with_id(asked.id)
                 .with_risk(asked.request.risk())
-                .with_summary(&asked.headline)
+                .with_summary(&asked.masked.headline)
                 .with_origin(asked.request.origin.clone())
                 .with_time_left_ms(asked.deadline.saturating_sub(self.now).as_millis() as u64)
         });

@@ -11,7 +11,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
-use protocol::text;
+use protocol::{Status, text};
 
 use self::native::Desktop;
 use self::notice::Notice;
@@ -22,7 +22,8 @@ const PACE: Duration = Duration::from_millis(100);
 
 /// The desktop may be slow, so a thread of its own talks to it.
 pub struct Notifier {
-    notices: Sender<Option<Notice>>,
+    /// The status to notify of, or none to withdraw.
+    notices: Sender<Option<Status>>,
     ended: Receiver<Infallible>,
 }
 
@@ -41,11 +42,10 @@ impl Notifier {
     pub async fn follow(&self, engine: &Engine) -> Infallible {
         let (mut changes, mut shown) = (engine.watch(), None);
         loop {
-            let is_on = engine.settings().notifications.enabled;
-            let wanted = is_on.then(|| Notice::wanted(&engine.status())).flatten();
-            let request = wanted.as_ref().map(|notice| notice.request);
+            let status = engine.settings().notifications.enabled.then(|| engine.status());
+            let request = status.as_ref().and_then(Notice::wanted);
             if std::mem::replace(&mut shown, request) != request {
-                let _ = self.notices.send(wanted);
+                let _ = self.notices.send(request.and(status));
             }
             tokio::time::sleep(PACE).await;
             let _ = changes.changed().await;
@@ -60,10 +60,11 @@ impl Notifier {
     }
 }
 
-fn show_each(notices: &Receiver<Option<Notice>>) {
+fn show_each(notices: &Receiver<Option<Status>>) {
     let (mut desktop, mut has_failed) = (Desktop::default(), false);
     while let Ok(notice) = notices.recv() {
-        let Some(latest) = notices.try_iter().last().unwrap_or(notice) else {
+        let status = notices.try_iter().last().unwrap_or(notice);
+        let Some(latest) = status.as_ref().and_then(Notice::of) else {
             desktop.withdraw();
             continue;
         };

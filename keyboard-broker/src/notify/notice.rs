@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::{Request, RequestId, Risk, Status, text};
+use protocol::{Request, RequestId, Risk, Status, mask, text};
 
 const MAX_NAME: usize = 80;
 const MAX_NOTE: usize = 200;
@@ -13,7 +13,6 @@ const WHITE_KEYS: [char; 7] = ['C', 'D', 'E', 'F', 'G', 'A', 'B'];
 #[derive(Debug, Clone)]
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux uses every field"))]
 pub struct Notice {
-    pub request: RequestId,
     pub title: String,
     pub body: String,
     pub risk: Risk,
@@ -22,15 +21,20 @@ pub struct Notice {
 
 impl Notice {
     /// The front request, unless a focused screen shows it and no other session waits.
-    pub fn wanted(status: &Status) -> Option<Self> {
-        let (first, request) = status.queue.first().zip(status.front.as_ref())?;
+    pub fn wanted(status: &Status) -> Option<RequestId> {
+        let first = status.queue.first()?;
         let is_one_session = status.queue.iter().all(|other| {
             other.origin.agent == first.origin.agent && other.origin.session == first.origin.session
         });
-        (!status.screen_focused || !is_one_session).then(|| Self {
-            request: first.id,
-            title: title(request),
-            body: body(request),
+        (!status.screen_focused || !is_one_session).then_some(first.id)
+    }
+
+    /// About the front request. A desktop keeps notifications, and shows them when it is locked.
+    pub fn of(status: &Status) -> Option<Self> {
+        let (first, request) = (status.queue.first()?, mask::request(status.front.as_ref()?));
+        Some(Self {
+            title: title(&request),
+            body: body(&request),
             risk: request.risk(),
             time_left: Duration::from_millis(first.time_left_ms),
         })

@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::link::{End, Link};
-use crate::audit::Source;
+use crate::audit::{Masked, Source};
 use crate::engine::Engine;
 use crate::machine::{ClientId, Event};
 
@@ -25,6 +25,7 @@ const LOG_BEHIND: usize = 16;
 const SLOW_DOWN: Duration = Duration::from_millis(100);
 /// A client with more unread messages about devices is dropped.
 const MAILBOX: usize = 1024;
+const QUICKLY_MASKED: usize = 2048;
 
 pub async fn serve(
     engine: Arc<Engine>,
@@ -188,7 +189,8 @@ impl Session {
             request.input_sha256 =
                 text::sha256_hex([&*request.summary, &request.detail].join("\0").as_bytes());
         }
-        self.answer = Some(self.engine.ask(self.id, request.displayable()));
+        let (request, masked) = mask(request.displayable()).await;
+        self.answer = Some(self.engine.ask(self.id, request, masked));
         Ok(())
     }
 
@@ -220,6 +222,19 @@ impl Session {
         self.subscription =
             Some(Subscription { changes, sent: status.clone(), next_frame: Instant::now() });
         status
+    }
+}
+
+/// A long text takes milliseconds, which this thread cannot spare: it also carries stops to devices.
+async fn mask(request: Request) -> (Request, Masked) {
+    let is_long = request.summary.len() + request.detail.len() > QUICKLY_MASKED;
+    let work = || {
+        let masked = Masked::of(&request);
+        (request, masked)
+    };
+    match is_long {
+        true => tokio::task::spawn_blocking(work).await.expect("a panic ends the broker"),
+        false => work(),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 
 use super::{Device, Server};
+use crate::mask;
 
 /// The `SPEC` of the simulated car.
 pub const SIMULATOR: &str = "sim";
@@ -35,7 +36,7 @@ pub fn address_as_written(device: &Device) -> String {
             Some(Ok(server)) => server.address(),
             // It may hold a password.
             Some(Err(_)) => "a faulty address".to_owned(),
-            None => device.spec.clone(),
+            None => mask::secrets(&device.spec),
         },
     }
 }

@@ -2,7 +2,10 @@
 
 use std::net::IpAddr;
 
-use crate::text;
+use crate::{mask, text};
+
+/// A secret this long cannot be guessed from a hash.
+const UNGUESSABLE: usize = 16;
 
 /// What a server speaks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,12 +75,12 @@ impl Server {
             }
             None => Err(format!(
                 "\"{}\" is not a server's address; write {scheme}://HOST or {scheme}://HOST:{usual_port}",
-                text::line(spec, 200)
+                text::line(&mask::secrets(spec), 200)
             )),
         })
     }
 
-    /// The address to dial, in one spelling and without the fragment.
+    /// The address to dial, in one spelling and without the fragment. Its path may hold a secret.
     pub fn url(&self) -> String {
         let Self { scheme, host, port, path, .. } = self;
         match host.contains(':') {
@@ -86,9 +89,16 @@ impl Server {
         }
     }
 
-    /// The whole `SPEC`, in one spelling.
+    /// The whole `SPEC` in one spelling, with any secret masked: for showing, and for comparing.
     pub fn address(&self) -> String {
-        self.fragment.iter().fold(self.url(), |url, fragment| format!("{url}#{fragment}"))
+        // With two slashes it reads as part of a URL, and not as a file's path.
+        let mut path = mask::secrets(&format!("/{}", self.path)).split_off(1);
+        // Behind a gateway, a token may be all that tells two robots apart.
+        if self.path.len() >= path.replace(mask::MASK, "").len() + UNGUESSABLE {
+            path = format!("{path}~{}", &text::sha256_hex(self.path.as_bytes())[..8]);
+        }
+        let url = Self { path, ..self.clone() }.url();
+        self.fragment.iter().fold(url, |url, fragment| format!("{url}#{fragment}"))
     }
 
     /// Whether it is on this machine, or tunnelled to look so.
@@ -131,10 +141,21 @@ mod tests {
     }
 
     #[test]
+    fn an_address_hides_its_token_and_still_tells_robots_apart() {
+        let server = parse("ws://robot/?token=hunter2#tb3").unwrap();
+        assert_eq!(server.address(), "ws://robot:9090/?token=***#tb3");
+        assert_eq!(server.url(), "ws://robot:9090/?token=hunter2");
+        let [one, other] = ["Zq81xT0pLmN4vB7cW2", "k3j9x0qz7vw2m8hd5fyb"]
+            .map(|token| parse(&format!("ws://gateway/{token}")).unwrap().address());
+        assert!(one != other && one.starts_with("ws://gateway:9090/***~"), "{one}");
+    }
+
+    #[test]
     fn a_mistake_names_the_fix_and_no_password() {
         for (spec, fix) in [
             ("mqtt://agent:hunter2@home", "--mqtt-password-env"),
             ("mqtt://agent:hunter2#/@home", "--mqtt-password-env"),
+            ("ws://robot?token=hunter2", "ws://HOST"),
             ("mqtt://home:eighty", "mqtt://HOST:1883"),
             ("mqtt://home/topic", "mqtt://HOST"),
             ("ws://#turtlesim", "ws://HOST:9090"),

@@ -174,6 +174,27 @@ fn teleop_drives_a_robot_from_the_persons_own_file() {
 }
 
 #[test]
+fn a_token_in_the_address_is_shown_nowhere() {
+    let (console, server) = (Console::new(), Rosbridge::start());
+    let broker = console.broker();
+    let spec = server.spec("tb3-jazzy").replace('#', "/?token=letmein#");
+    // The server speaks no TLS, so the device's problem names the address.
+    let mut command = console.command(Program::Mcp);
+    let _session =
+        Running::start_with_pipe(command.args(["--device", &spec.replace("ws:", "wss:")]));
+    let is_named =
+        |device: &Device| device.problem.as_ref().is_some_and(|why| why.contains("token=***"));
+    broker.wait_for("the problem", |status| status.devices.iter().any(is_named));
+
+    let mut shown = console.run(&["status", "--json"]).success();
+    for file in fs::read_dir(console.home().path().join("bridges")).unwrap() {
+        let path = file.unwrap().path();
+        shown += &format!("{path:?} {}", fs::read_to_string(&path).unwrap_or_default());
+    }
+    assert!(!shown.contains("letmein"), "{shown}");
+}
+
+#[test]
 fn a_missing_robot_ends_the_bridge_with_the_choices() {
     let (console, server) = (Console::new(), Rosbridge::start());
     for (robot, cause) in [("", "names no robot"), ("tb3", "there is no robot \"tb3\"")] {

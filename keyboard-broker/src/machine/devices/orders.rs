@@ -8,7 +8,7 @@ use super::plan::{self, Plan, StopVerb};
 use super::question;
 use super::rules::Adoption;
 use super::stops::Reply;
-use crate::audit::Source;
+use crate::audit::{Masked, Source};
 use crate::machine::requests::Asked;
 use crate::machine::{ClientId, Effect, Machine};
 
@@ -150,7 +150,8 @@ impl Machine {
         (request.origin, request.timeout_ms) = (order.origin.displayable(), order.timeout_ms);
         let (tier, moves, calls_left) = (errand.tier, errand.plan.moves(), errand.calls_left);
         let is_in_hand = self.is_in_hand(&errand.device);
-        let asked = self.number(client, request, Some(errand));
+        let masked = Masked::of(&request);
+        let asked = self.number(client, request, masked, Some(errand));
         match tier {
             _ if self.is_stopped() => self.admit(asked),
             Tier::Deny => {

@@ -135,7 +135,8 @@ impl Run {
 
     pub fn ask(&mut self, request: Request) {
         let client = self.new_client();
-        self.send(Event::Ask(client, request.into()));
+        let masked = crate::audit::Masked::of(&request);
+        self.send(Event::Ask(client, request.into(), masked.into()));
     }
 
     pub fn new_client(&mut self) -> ClientId {

@@ -129,7 +129,7 @@ impl Machine {
         if !matches!(terms, Terms::Supervision(_)) {
             self.report(asked.client, Report::running().with_device(&device).with_job(asked.id));
         }
-        let (headline, origin) = (asked.headline.clone(), asked.request.origin.clone());
+        let (headline, origin) = (asked.masked.headline.clone(), asked.request.origin.clone());
         let (id, client) = (asked.id, asked.client);
         self.gate.grants.push(Grant { id, client, device, terms, headline, origin });
     }
