@@ -103,6 +103,17 @@ fn a_dry_run_shows_the_change_and_writes_nothing() {
 }
 
 #[test]
+fn a_dry_run_shows_nothing_of_other_servers() {
+    let theirs = serde_json::json!({"mcpServers": {"theirs": {"args": ["letmein"]}}});
+    for text in [format!("{theirs}"), format!("{theirs:#}")] {
+        let (console, _) = with_settings(THEIRS);
+        fs::write(console.claude_folder().join(".claude.json"), text).unwrap();
+        let said = console.run(&["setup", "--dry-run"]).success();
+        assert!(said.contains("mcp-stdio") && !said.contains("letmein"), "{said}");
+    }
+}
+
+#[test]
 fn uninstall_gives_back_the_bytes_however_the_file_was_saved() {
     let notepad = format!("\u{feff}{}", THEIRS.replace('\n', "\r\n"));
     let utf16 = notepad.encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::agents::{Edit, Integration};
+use super::diff;
 use super::file::SettingsFile;
 use super::programs::{Commands, Programs};
 use crate::broker::Console;
@@ -72,7 +73,10 @@ fn apply(
 ) -> Result<()> {
     let path = output::path(file.path());
     if mode.dry_run {
-        say!("{title}: would change {path}:\n{}", file.diff(text.unwrap_or_default()));
+        say!(
+            "{title}: would change {path}:\n{}",
+            diff::show(file.text(), text.unwrap_or_default())
+        );
         return Ok(());
     }
     let backup = file.replace(text)?;

@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use protocol::{text, text_file};
-use similar::TextDiff;
+use protocol::text_file;
 
 /// Links in a row, beyond which they are taken to be a loop.
 const MAX_LINKS: usize = 40;
@@ -42,13 +41,6 @@ impl SettingsFile {
 
     pub fn left_alone(&self) -> String {
         format!("{} was left alone", self.path.display())
-    }
-
-    /// A unified diff from the present text to `new`, safe to print.
-    pub fn diff(&self, new: &str) -> String {
-        let diff = TextDiff::from_lines(self.text(), new).unified_diff().to_string();
-        let lines = diff.lines().map(|line| text::line(&line.replace('\t', "    "), 4096));
-        lines.collect::<Vec<_>>().join("\n")
     }
 
     /// Backs the file up, then gives it `text` or removes it. Returns the backup's path.

@@ -2,6 +2,7 @@
 
 pub mod agents;
 pub mod change;
+mod diff;
 pub mod file;
 mod hook_table;
 pub mod inspect;
