@@ -10,8 +10,8 @@ use firmware::SKETCH_FILES;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use profiles::{Board, Chip};
 use protocol::{Home, latch};
-use workbench::ports::{self, PortLock};
-use workbench::{Build, Project, Watch};
+use toolchains::ports::{self, PortLock};
+use toolchains::{Build, Project, Watch};
 
 use crate::broker::Console;
 use crate::os;
@@ -142,7 +142,7 @@ fn flash(home: &Home, board: &str, port: &str, options: &Options) -> Result<()> 
         if latch::is_set(home) { bail!(stopped) } else { Ok(()) }
     };
     refuse_if_stopped()?;
-    workbench::check_port(port)?;
+    toolchains::check_port(port)?;
     let folder = match &options.from {
         Some(folder) => folder.clone(),
         None => unpack_car(home, &Board::load(board, home)?)?,

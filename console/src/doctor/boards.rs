@@ -2,7 +2,7 @@
 
 use profiles::Board;
 use protocol::Home;
-use workbench::{Programs, ports};
+use toolchains::{Programs, ports};
 
 use super::report::{Finding, Report};
 use crate::commands::firmware::describe;
@@ -31,7 +31,7 @@ pub fn check(home: &Home, report: &mut Report) {
 }
 
 fn toolchains() -> Vec<Finding> {
-    let installations = workbench::installations(&Programs::on_this_machine());
+    let installations = toolchains::installations(&Programs::on_this_machine());
     let findings = Vec::from_iter(installations.into_iter().filter_map(|it| {
         let found = format!("{} at {}", it.name, it.path?.display());
         Some(match it.missing.is_empty() {

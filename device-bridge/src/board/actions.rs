@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use protocol::device::{Reason, Report, Values};
 use serde::Serialize;
 use serde_json::{Value, json};
-use workbench::Watch as _;
-use workbench::ports::{self, Listening, Log, PortLock};
+use toolchains::Watch as _;
+use toolchains::ports::{self, Listening, Log, PortLock};
 
 use super::bench::{Bench, Survey};
 use super::job::Watch;
@@ -185,7 +185,7 @@ impl Work<'_> {
     fn port(&self) -> Step<&str> {
         let offline = |why: String| Report::rejected(Reason::Offline, why);
         let port = self.bench.port.as_deref().ok_or_else(|| offline(NO_PORT.into()))?;
-        workbench::check_port(port).map_err(|error| offline(format!("{error:#}.")))?;
+        toolchains::check_port(port).map_err(|error| offline(format!("{error:#}.")))?;
         Ok(port)
     }
 

@@ -7,8 +7,8 @@ use protocol::bridges::{self, Device, Port};
 use protocol::device::Values;
 use protocol::{Home, text};
 use serde_json::json;
-use workbench::Project;
-use workbench::ports::{self, Found, PortLock};
+use toolchains::Project;
+use toolchains::ports::{self, Found, PortLock};
 
 use crate::spec::Spec;
 

@@ -67,7 +67,7 @@ impl Watch {
     }
 }
 
-impl workbench::Watch for Watch {
+impl toolchains::Watch for Watch {
     fn progress(&self, line: &str) {
         *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Some(line.to_owned());
     }
@@ -81,7 +81,7 @@ impl workbench::Watch for Watch {
 mod tests {
     use std::sync::mpsc;
 
-    use workbench::Watch as _;
+    use toolchains::Watch as _;
 
     use super::*;
 

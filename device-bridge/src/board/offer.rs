@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use protocol::device::{self, Budget, Description, Field, Kind, Parameter, Tier};
-use workbench::{COMPILE_TIMEOUT, FLASH_TIMEOUT};
+use toolchains::{COMPILE_TIMEOUT, FLASH_TIMEOUT};
 
 use super::actions::{Action, LONGEST_READ};
 use super::bench::Bench;

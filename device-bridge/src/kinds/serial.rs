@@ -9,7 +9,7 @@ use protocol::{Home, text};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_serial::{ClearBuffer, ErrorKind, SerialPort, SerialStream};
-use workbench::ports::PortLock;
+use toolchains::ports::PortLock;
 
 use crate::line::{Board, Wire};
 use crate::os;

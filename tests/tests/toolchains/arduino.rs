@@ -4,7 +4,7 @@ use std::fs;
 
 use end_to_end::rigs::uno::Uno;
 use end_to_end::{Console, Finished, wait_until};
-use workbench::Diagnostic;
+use toolchains::Diagnostic;
 
 use crate::{Quiet, project, text, write};
 

@@ -40,7 +40,7 @@ fn esptool_takes_the_flash_and_the_erase_and_calls_the_chip() {
     let project = project(&console, "esp32-c3", "esp-idf");
     assert!(project.compile(&Quiet).unwrap().succeeded);
 
-    for write in [workbench::Project::flash, workbench::Project::erase] {
+    for write in [toolchains::Project::flash, toolchains::Project::erase] {
         let (line, port) = pty::open();
         // A pseudo-terminal that nobody has open cannot be read.
         let _held = File::open(&port).unwrap();

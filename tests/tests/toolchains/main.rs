@@ -11,7 +11,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use end_to_end::{Console, Finished};
-use workbench::{Programs, Project, Watch};
+use toolchains::{Programs, Project, Watch};
 
 struct Quiet;
 

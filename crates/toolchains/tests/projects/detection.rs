@@ -1,6 +1,6 @@
 //! Which toolchain, board and port a project's files name.
 
-use midi_console_workbench::Project;
+use midi_console_toolchains::Project;
 use protocol::Home;
 
 use crate::{Desk, IDF, INO};

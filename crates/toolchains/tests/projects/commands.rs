@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 use std::sync::mpsc::{Sender, channel};
 
-use midi_console_workbench::{Project, Sizes, Watch};
+use midi_console_toolchains::{Project, Sizes, Watch};
 
 use crate::{Desk, IDF, INO};
 

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use midi_console_workbench::{Programs, Project};
+use midi_console_toolchains::{Programs, Project};
 use protocol::Home;
 use tempfile::TempDir;
 
