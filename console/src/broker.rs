@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use profiles::Profile;
-use protocol::bridges::Wanted;
 use protocol::client::{Client, Error};
-pub use protocol::latch::Stopped;
-use protocol::settings::{self, Settings};
-use protocol::{ClientMessage, Endpoint, Home, Status, latch, run_record, transport};
+use protocol::{ClientMessage, Endpoint, Home, Status, transport};
+use support::bridges::Wanted;
+pub use support::latch::Stopped;
+use support::settings::{self, Settings};
+use support::{latch, run_record};
 
 use crate::os;
 

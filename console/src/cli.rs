@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use keyboard_broker::Options;
-use protocol::bridges::Device;
+use support::bridges::Device;
 
 use crate::setup::agents::Agent;
 

@@ -24,7 +24,9 @@ use crate::setup::programs::RELAY;
 
 fn main() -> ExitCode {
     // The relay does without clap, so as to start quickly.
-    usage::write_if_asked(|| [Cli::command(), usage::from_help(RELAY, hook_relay::USAGE)]);
+    support::usage::write_if_asked(|| {
+        [Cli::command(), support::usage::from_help(RELAY, hook_relay::USAGE)]
+    });
     match run(Cli::read()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -4,9 +4,10 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use protocol::bridges::{self, Wanted};
-use protocol::settings::{self, Settings};
-use protocol::{Status, launch};
+use protocol::Status;
+use support::bridges::{self, Wanted};
+use support::launch;
+use support::settings::{self, Settings};
 
 use crate::broker::Console;
 use crate::cli::OnDevice;

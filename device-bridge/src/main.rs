@@ -17,15 +17,15 @@ mod tls;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use protocol::bridges::PROGRAM;
 use protocol::{Endpoint, Home};
+use support::bridges::PROGRAM;
 
 use crate::options::{Command, Options};
 use crate::runtime::Lease;
 use crate::spec::{Kind, Spec};
 
 fn main() -> ExitCode {
-    usage::write_if_asked(|| [Options::command()]);
+    support::usage::write_if_asked(|| [Options::command()]);
     let options = Options::parse();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
-use protocol::bridges::Device;
+use support::bridges::Device;
 
 const USAGE: &str = "device-bridge [OPTIONS] <SPEC>
        device-bridge [OPTIONS] check [--move] <SPEC>";

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use protocol::bridges::{self, Device, Port, SIMULATOR, Server, Service};
 use protocol::device::name_mistake;
-use protocol::{mask, text};
+use protocol::text;
+use support::bridges::{self, Device, Port, SIMULATOR, Server, Service};
+use support::mask;
 
 use crate::board;
 

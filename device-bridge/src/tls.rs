@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use native_tls::{Certificate, TlsConnector};
-use protocol::{text, text_file};
+use protocol::text;
+use support::text_file;
 
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 

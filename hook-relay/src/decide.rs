@@ -5,11 +5,12 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use protocol::client::{Error, REPLY_TIMEOUT};
-use protocol::settings::Settings;
 use protocol::{
     Answer, Call, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request, ServerMessage,
-    Stage, launch, mask, text,
+    Stage, text,
 };
+use support::settings::Settings;
+use support::{launch, mask};
 
 use crate::danger::{self, Place, Verdict};
 use crate::dialect::Dialect;

@@ -8,8 +8,9 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use protocol::client::{Client, Error, REPLY_TIMEOUT};
-use protocol::marker::Marker;
-use protocol::{ClientMessage, Endpoint, Home, Outcome, ServerMessage, Status, latch, launch};
+use protocol::{ClientMessage, Endpoint, Home, Outcome, ServerMessage, Status};
+use support::marker::Marker;
+use support::{latch, launch};
 
 const CLIENT: &str = "hook-relay";
 

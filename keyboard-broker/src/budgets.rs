@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use protocol::device::{Action, Description};
-use protocol::text_file::format_version;
 use protocol::{Home, text};
 use serde::{Deserialize, Serialize};
+use support::home::HomeFiles;
+use support::text_file::format_version;
 
 use crate::json_file;
 

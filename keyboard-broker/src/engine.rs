@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use protocol::device::{Detail, Page, Search};
 use protocol::events::KeyEvent;
-use protocol::settings::Settings;
 use protocol::{Answer, RELEASE, Refusal, Request, RequestId, ServerMessage, Status, text};
+use support::settings::Settings;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
 use crate::audit::Masked;

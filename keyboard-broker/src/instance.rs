@@ -3,7 +3,9 @@
 use std::fs::{File, TryLockError};
 
 use anyhow::{Context, bail};
-use protocol::{Home, run_record, transport};
+use protocol::{Home, transport};
+use support::home::{HomeFiles, private_file};
+use support::run_record;
 
 /// Held for as long as the broker runs. The OS frees it however the broker ends.
 #[derive(Debug)]
@@ -17,7 +19,7 @@ impl Instance {
         let path = home.lock_file();
         let lock = home
             .create()
-            .and_then(|()| Home::private_file().write(true).create(true).truncate(false).open(path))
+            .and_then(|()| private_file().write(true).create(true).truncate(false).open(path))
             .with_context(|| {
                 format!("cannot write in {folder}; fix that, or choose another --home")
             })?;

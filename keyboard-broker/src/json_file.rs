@@ -7,9 +7,11 @@ use std::path::Path;
 use std::{fmt, fs, io};
 
 use protocol::device::name_mistake;
-use protocol::{Home, text, text_file};
+use protocol::{Home, text};
 use serde::de::{DeserializeOwned, Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use support::home::{HomeFiles, private_file};
+use support::text_file;
 
 /// The default, if there is no file. A mistake comes with the file's name and the fix.
 pub fn read<T: Default + DeserializeOwned>(path: &Path) -> Result<T, String> {
@@ -27,7 +29,7 @@ pub fn read<T: Default + DeserializeOwned>(path: &Path) -> Result<T, String> {
 pub fn write(home: &Home, path: &Path, value: &impl Serialize) -> Result<(), String> {
     let replace = || -> io::Result<()> {
         let draft = path.with_extension("new");
-        let mut out = Home::private_file().write(true).create(true).truncate(true).open(&draft)?;
+        let mut out = private_file().write(true).create(true).truncate(true).open(&draft)?;
         out.write_all(format!("{}\n", serde_json::to_string_pretty(value)?).as_bytes())?;
         out.sync_all()?;
         drop(out);

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 fn main() -> ExitCode {
-    usage::write_if_asked(|| [keyboard_broker::Cli::command()]);
+    support::usage::write_if_asked(|| [keyboard_broker::Cli::command()]);
     let cli = keyboard_broker::Cli::parse();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)

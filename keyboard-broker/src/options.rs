@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use profiles::Profile;
-use protocol::settings::{Buddy, Feedback};
+use support::settings::{Buddy, Feedback};
 
 const HEADING: &str = "Broker options";
 

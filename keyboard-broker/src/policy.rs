@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use protocol::device::{Action, Description, StopAction, Tier};
-use protocol::text_file::format_version;
 use serde::Deserialize;
+use support::text_file::format_version;
 
 use crate::json_file::{self, by_name};
 

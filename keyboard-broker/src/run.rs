@@ -4,9 +4,11 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::Context;
-use protocol::run_record::{self, RunRecord};
+use protocol::Home;
 use protocol::transport::{self, Listener};
-use protocol::{Home, latch, launch};
+use support::home::HomeFiles;
+use support::run_record::{self, RunRecord};
+use support::{latch, launch};
 
 use crate::engine::{Engine, Outlets};
 use crate::inputs::{self, Config};
@@ -33,7 +35,7 @@ pub fn run(cli: Cli) -> anyhow::Result<()> {
         os::detach();
     }
     let _instance = Instance::claim(&home)?;
-    protocol::log::keep_short(home.log_file());
+    support::log::keep_short(home.log_file());
     let config = Config::load(&home, &cli.options)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(serve(&home, &cli, config))

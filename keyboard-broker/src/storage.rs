@@ -8,8 +8,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::Duration;
 
-use protocol::marker::Marker;
-use protocol::{Home, latch};
+use protocol::Home;
+use support::home::HomeFiles;
+use support::latch;
+use support::marker::Marker;
 
 use crate::audit::{self, Source, Writer};
 use crate::engine::{Engine, Problem};

@@ -6,8 +6,9 @@ use std::{io, thread};
 
 use anyhow::Result;
 use protocol::client::{AsyncClient, Client, Error};
-use protocol::latch::{self, Stopped};
-use protocol::{Endpoint, Home, launch};
+use protocol::{Endpoint, Home};
+use support::latch::{self, Stopped};
+use support::launch;
 use tokio::task::spawn_blocking;
 
 const CLIENT_NAME: &str = "mcp-stdio";

@@ -25,7 +25,7 @@ use self::options::Options;
 use self::server::Server;
 
 fn main() -> ExitCode {
-    usage::write_if_asked(|| [Options::command()]);
+    support::usage::write_if_asked(|| [Options::command()]);
     match run(&Options::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

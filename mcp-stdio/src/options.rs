@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Parser;
 use protocol::Request;
-use protocol::bridges::Device;
+use support::bridges::Device;
 
 use crate::tools::Group;
 

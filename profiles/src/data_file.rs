@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use protocol::{text, text_file};
+use protocol::text;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use support::text_file;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -4,8 +4,10 @@ use std::fs;
 
 use end_to_end::mcp::{self, Mcp};
 use end_to_end::{ClaudeCall, Console, Keys, Program, Watch, wait_until};
-use protocol::{Outcome, Request, latch, text};
+use protocol::{Outcome, Request, text};
 use serde_json::json;
+use support::home::HomeFiles;
+use support::latch;
 
 fn wait_for_entries(console: &Console, count: usize) {
     wait_until("the log to be written", || {

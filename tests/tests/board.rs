@@ -11,6 +11,7 @@ use end_to_end::{Broker, Console, Keys, Program, Running, Watch, wait_until};
 use protocol::Risk;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
+use support::home::HomeFiles;
 
 /// An Uno of the person's own, with a crash marker and a shorter boot log.
 const BOARD: &str = r#"{

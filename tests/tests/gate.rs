@@ -6,6 +6,7 @@ use end_to_end::orders::{result, send};
 use end_to_end::{Console, Keys, Watch, wait_until};
 use protocol::device::{DeviceRequest, JobStatus, Order, Reason, Tier};
 use protocol::{ClientMessage, Outcome};
+use support::home::HomeFiles;
 
 const WITH_CAR: &str = "[[devices]]\nspec = 'sim'\nname = 'car'\n";
 

@@ -78,7 +78,7 @@ mod unix {
     #[cfg(target_os = "linux")]
     #[test]
     fn a_serial_adapter_has_one_user_at_a_time() {
-        use protocol::port_lock::PortLock;
+        use support::port_lock::PortLock;
 
         let console = Console::new();
         let (_adapter, port) = end_to_end::pty::open();

@@ -9,6 +9,7 @@ use end_to_end::{Broker, Console, Keys, Program, Running, Watch, wait_until};
 use protocol::status::{Input, Phase};
 use protocol::{Danger, Outcome, Request};
 use serde_json::{Value, json};
+use support::home::HomeFiles;
 
 type Values = &'static [u8];
 

@@ -3,8 +3,9 @@
 use end_to_end::mcp::{Mcp, NEW, OLD};
 use end_to_end::{ClaudeCall, Console, Finished, Keys, Program, Watch, wait_until};
 use protocol::status::Phase;
-use protocol::{ClientMessage, Outcome, Risk, latch};
+use protocol::{ClientMessage, Outcome, Risk};
 use serde_json::{Value, json};
+use support::latch;
 
 const ACTING: [&str; 8] = [
     "iot_adopt",

@@ -6,6 +6,7 @@ use end_to_end::{Broker, Console, Keys, Program, Running, Watch};
 use protocol::status::{Confirmation, GrantKind};
 use protocol::{ClientMessage, Outcome, Risk, Status};
 use serde_json::{Value, json};
+use support::home::HomeFiles;
 
 const MOD_STRIP: [u8; 2] = [0xb0, 1];
 const FREE_MOTION: &str = r#"{"devices": {"sim": {"tier": "free"}}}"#;

@@ -164,7 +164,7 @@ fn all_four_samples_pass_and_each_pass_has_a_broken_rover() {
 #[test]
 fn nothing_is_moved_or_changed_without_consent_or_during_a_stop() {
     let (free, stopped) = (Console::new(), Console::new());
-    protocol::latch::set(stopped.home()).unwrap();
+    support::latch::set(stopped.home()).unwrap();
     let runs = ["rover", "lamp"].map(|device| {
         let unasked = Check::start(&free, device, &["--json"]);
         [(unasked, "pass --move"), (Check::moving(&stopped, device, device), "stop is latched")]

@@ -5,6 +5,7 @@ use end_to_end::mcp::{Mcp, NEW};
 use end_to_end::{Broker, Console, Keys, Program, Running, Tmux, Watch, wait_until};
 use protocol::{RELEASE, transport};
 use serde_json::json;
+use support::home::HomeFiles;
 
 const FIX: &str = "midi-console restart";
 const PUSH: &str = "git push --force";

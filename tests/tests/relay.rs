@@ -5,6 +5,7 @@ use std::fs;
 use end_to_end::{Broker, ClaudeCall, Console, Hook, Keys, Program, Watch};
 use protocol::Risk;
 use serde_json::json;
+use support::home::HomeFiles;
 
 #[test]
 fn a_normal_call_passes_and_its_prompt_takes_a_tap() {

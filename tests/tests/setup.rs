@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use end_to_end::{Console, Finished, Hook, Keys, Program, Watch};
-use protocol::{Outcome, Request, latch};
+use protocol::{Outcome, Request};
 use serde_json::Value;
+use support::home::HomeFiles;
+use support::latch;
 
 const THEIRS: &str = r#"{
     "model": "opus",
@@ -31,7 +33,7 @@ fn with_settings(bytes: impl AsRef<[u8]>) -> (Console, PathBuf) {
 }
 
 fn json(file: &Path) -> Value {
-    serde_json::from_str(&protocol::text_file::read(file).unwrap()).unwrap()
+    serde_json::from_str(&support::text_file::read(file).unwrap()).unwrap()
 }
 
 fn files_in(folder: &Path) -> usize {
@@ -126,7 +128,7 @@ fn uninstall_gives_back_the_bytes_however_the_file_was_saved() {
         assert_eq!(fs::read(backup).unwrap(), original);
         assert!(json(&file)["hooks"]["SessionStart"].is_array());
         assert!(fs::read(&file).unwrap().starts_with(&original[..original.len().min(1)]));
-        let text = protocol::text_file::read(&file).unwrap();
+        let text = support::text_file::read(&file).unwrap();
         assert!(!text.contains('\r') || !text.replace("\r\n", "").contains('\n'), "{text:?}");
 
         console.run(&["hooks", "uninstall"]).success();

@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use end_to_end::{Console, Finished, Hook, Keys, Program, Watch};
-use protocol::{Home, latch, transport};
+use protocol::{Home, transport};
 use serde_json::Value;
+use support::latch;
 
 #[test]
 fn an_installed_hook_works_for_a_user_with_spaces_and_accents_in_every_path() {

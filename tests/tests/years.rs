@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 
 use end_to_end::{Broker, Console, Finished, Keys, Program, Running, Watch, orders, wait_until};
 use protocol::device::JobStatus;
-use protocol::{Outcome, Request, latch};
+use protocol::{Outcome, Request};
 use serde_json::{Value, json};
+use support::home::HomeFiles;
+use support::latch;
 
 const MIB: usize = 1024 * 1024;
 
@@ -279,7 +281,7 @@ fn the_home_of_release_0_1_0_opens_whole() {
 
     assert!(own_rule_holds(&console));
     assert_eq!(decide("rm -rf scratch").decision(), None);
-    let settings = protocol::settings::Settings::load(console.home()).unwrap();
+    let settings = support::settings::Settings::load(console.home()).unwrap();
     assert_eq!(settings.danger.normal_paths, ["scratch"]);
     assert!(!settings.agent("codex").force_ask && settings.agent("claude").force_ask);
 

@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use keyboard_broker::audit::{self, Entry, Event, Gesture, Source};
 use protocol::Home;
 use protocol::events::note_name;
+use support::home::HomeFiles;
 
 use crate::broker::Console;
 use crate::output::{self, plain, say};

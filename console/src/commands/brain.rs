@@ -7,14 +7,13 @@ use std::sync::mpsc::{self, Sender};
 use anyhow::{Result, bail};
 use brain::journal::{self, Journal, Run};
 use brain::{Audience, Budgets, Model, ModelOptions, RunStatus, Setup, Summary, Work};
-use protocol::mask;
+use support::mask;
 
 use crate::broker::Console;
 use crate::cli::OnDevice;
 use crate::output::{plain, say};
 use crate::screen::Errand;
-use crate::with_device;
-use crate::words;
+use crate::{with_device, words};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "brain")]

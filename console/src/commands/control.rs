@@ -1,9 +1,10 @@
 //! `stop`, `pause`, `resume`, `quit` and `restart`.
 
 use anyhow::{Result, ensure};
+use protocol::ClientMessage;
 use protocol::client::Error;
-use protocol::run_record::RunRecord;
-use protocol::{ClientMessage, halting, latch, launch};
+use support::run_record::RunRecord;
+use support::{halting, latch, launch};
 
 use crate::broker::{self, Console, Stopped};
 use crate::output::{say, warn};

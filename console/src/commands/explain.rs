@@ -4,9 +4,10 @@ use std::env;
 
 use anyhow::{Context, Result};
 use hook_relay::danger::{self, Action, Place};
-use protocol::settings::Settings;
-use protocol::{Danger, Risk, mask};
+use protocol::{Danger, Risk};
 use serde_json::{Value, json};
+use support::mask;
+use support::settings::Settings;
 
 use crate::broker::Console;
 use crate::cli::Explain;

@@ -9,7 +9,9 @@ use clap::{ArgGroup, Args};
 use firmware::SKETCH_FILES;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use profiles::{Board, Chip};
-use protocol::{Home, latch};
+use protocol::Home;
+use support::home::HomeFiles;
+use support::latch;
 use toolchains::ports::{self, PortLock};
 use toolchains::{Build, Project, Watch};
 
@@ -105,7 +107,7 @@ fn export(folder: &Path) -> Result<()> {
 }
 
 fn has_text(path: &Path, text: &str) -> bool {
-    protocol::text_file::read(path).is_ok_and(|found| found == text)
+    support::text_file::read(path).is_ok_and(|found| found == text)
 }
 
 fn write_sketches(folder: &Path) -> Result<()> {

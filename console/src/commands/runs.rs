@@ -5,8 +5,8 @@ use brain::journal::{self, Journal, Run, Step};
 use brain::{PLAN, StepState};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use protocol::mask;
 use serde_json::{Value, json};
+use support::mask;
 
 use crate::broker::Console;
 use crate::output::{self, plain, say};

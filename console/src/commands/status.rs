@@ -3,9 +3,10 @@
 use anyhow::{Result, anyhow};
 use protocol::client::Error;
 use protocol::device::Lease;
-use protocol::settings::Settings;
 use protocol::status::{Confirmation, Device, Grant};
-use protocol::{RELEASE, Risk, Status, mask};
+use protocol::{RELEASE, Risk, Status};
+use support::mask;
+use support::settings::Settings;
 
 use crate::broker::Console;
 use crate::output::{self, plain, say};

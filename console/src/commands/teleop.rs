@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use protocol::Origin;
 use protocol::client::{Client, Error};
 use protocol::device::{DeviceRequest, Halted, JobStatus, Order, Reason, Report};
-use protocol::{Origin, halting};
+use support::halting;
 
 use crate::broker::Console;
 use crate::cli::OnDevice;
 use crate::output::{plain, say};
 use crate::screen::Errand;
-use crate::with_device;
-use crate::words;
+use crate::{with_device, words};
 
 const POLL: Duration = Duration::from_millis(50);
 const UNCONFIRMED: &str = "teleop has ended, and no stop is confirmed";

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use hook_relay::snake_case;
-use protocol::{RELEASE, text_file};
+use protocol::RELEASE;
 use serde_json::{Value, json};
+use support::text_file;
 use toml_edit::DocumentMut;
 
 use super::child::Child;

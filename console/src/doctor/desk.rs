@@ -7,9 +7,11 @@ use clap::{Parser, ValueEnum};
 use keyboard_broker::{Options, midi};
 use profiles::Profile;
 use protocol::client::Error;
-use protocol::settings::Settings;
 use protocol::status::Input;
-use protocol::{Home, RELEASE, Status, launch};
+use protocol::{Home, RELEASE, Status};
+use support::home::HomeFiles;
+use support::launch;
+use support::settings::Settings;
 
 use super::report::Finding;
 use crate::broker::{Console, in_time};

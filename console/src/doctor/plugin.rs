@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use protocol::{Home, text_file};
+use protocol::Home;
 use serde_json::Value;
+use support::text_file;
 
 use super::agents::program;
 use super::report::Finding;

@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use protocol::bridges::{self, SIMULATOR};
 use protocol::client::Client;
-use protocol::{Endpoint, Home, launch};
+use protocol::{Endpoint, Home};
+use support::bridges::{self, SIMULATOR};
+use support::home::{HomeFiles, private_file};
+use support::launch;
 use tempfile::TempDir;
 
 use super::recording::Recording;
@@ -72,7 +74,7 @@ impl Bench {
     }
 
     fn command(&self, name: &str) -> Result<Command> {
-        let log = Home::private_file().create(true).append(true).open(self.home.log_file())?;
+        let log = private_file().create(true).append(true).open(self.home.log_file())?;
         let mut command = Command::new(launch::program(name));
         command.arg("--home").arg(self.home.path()).stdout(Stdio::null()).stderr(log);
         Ok(command)

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use profiles::Profile;
+use support::home::HomeFiles;
 use toml_edit::{DocumentMut, Value};
 
 use crate::broker::Console;

@@ -5,7 +5,8 @@ use std::process::Child;
 
 use anyhow::{Result, ensure};
 use protocol::client::Error;
-use protocol::{ClientMessage, Status, launch, run_record};
+use protocol::{ClientMessage, Status};
+use support::{launch, run_record};
 
 use crate::broker::{self, Console};
 use crate::os;

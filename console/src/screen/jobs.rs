@@ -5,7 +5,8 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
-use protocol::{ClientMessage, halting};
+use protocol::ClientMessage;
+use support::halting;
 
 use super::app::Message;
 use crate::broker::{Console, Stopped};
@@ -26,7 +27,7 @@ impl Jobs {
     pub fn stop(&self) {
         self.start(|console| match console.stop() {
             Ok(Stopped::ByBroker) => None,
-            Ok(Stopped::NotSaved) => Some(protocol::latch::NOT_SAVED.into()),
+            Ok(Stopped::NotSaved) => Some(support::latch::NOT_SAVED.into()),
             Ok(Stopped::OnDisk) => Some("STOPPED, by the latch on disk.".into()),
             Err(error) => Some(format!("{error:#}")),
         });

@@ -13,15 +13,14 @@ mod trail;
 mod view;
 mod watch;
 
-use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
 use std::time::Instant;
+use std::{panic, thread};
 
 use anyhow::{Context, Result};
 use protocol::ClientMessage;
-use protocol::bridges::{Device, Wanted};
+use support::bridges::{Device, Wanted};
 
 use self::app::{App, Effect, Message};
 pub use self::errand::Errand;

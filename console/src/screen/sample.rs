@@ -4,8 +4,9 @@ use std::io::Write;
 use std::process::{self, Command, Stdio};
 
 use anyhow::{Context, Result};
-use protocol::{CallsEnded, ClientMessage, Risk, launch};
+use protocol::{CallsEnded, ClientMessage, Risk};
 use serde_json::{Value, json};
+use support::launch;
 
 use crate::broker::Console;
 use crate::os;

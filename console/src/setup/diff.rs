@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use protocol::{mask, text};
+use protocol::text;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
+use support::mask;
 
 const MAX_LINE: usize = 4096;
 const QUOTES: [char; 2] = ['"', '\''];

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use protocol::text_file;
+use support::text_file;
 
 /// Links in a row, beyond which they are taken to be a loop.
 const MAX_LINKS: usize = 40;

@@ -18,7 +18,8 @@ use std::io::Write;
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use protocol::Home;
-use protocol::settings::Settings;
+use support::home::HomeFiles;
+use support::settings::Settings;
 
 use self::agents::Agent;
 use self::change::{install, uninstall};

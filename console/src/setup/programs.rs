@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
-use protocol::{Home, launch};
+use protocol::Home;
+use support::home::HomeFiles;
+use support::launch;
 
 use super::file::write_atomically;
 use crate::broker::Console;

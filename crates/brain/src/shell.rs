@@ -12,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use protocol::client::{Client, Error};
 use protocol::device::Halted;
 use protocol::{Endpoint, Home, Origin};
+use support::home::private_file;
 
 use crate::conversation::Brief;
 use crate::journal::{Journal, Writer};
@@ -75,7 +76,7 @@ pub fn run(setup: &Setup, audience: &dyn Audience) -> Result<Summary> {
     let journal = Journal::open(&setup.home)?;
     let (run, brief, device) = prepare(setup, &journal)?;
     let spans = setup.trace_file.as_ref().map(|path| {
-        let file = Home::private_file().create(true).append(true).open(path);
+        let file = private_file().create(true).append(true).open(path);
         file.with_context(|| format!("cannot write {}; give --trace another file", path.display()))
     });
     let tracer = Tracer::new(&run, &setup.model, setup.traceparent.as_deref());

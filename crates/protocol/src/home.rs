@@ -1,9 +1,7 @@
 //! Where a console keeps its files, and where its broker is found.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
-
-use crate::os;
+use std::{env, io};
 
 /// The folder with one console's settings, state, socket and audit log.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,70 +34,6 @@ impl Home {
     /// The folder's absolute path.
     pub fn path(&self) -> &Path {
         &self.0
-    }
-}
-
-/// Internal.
-#[doc(hidden)]
-impl Home {
-    /// Creates the folder, for its user alone, unless it exists.
-    pub fn create(&self) -> io::Result<()> {
-        os::create_private_folder(&self.0)
-    }
-
-    /// Options for a file in a home: one that they create is for its user alone.
-    pub fn private_file() -> fs::OpenOptions {
-        os::private_file()
-    }
-
-    /// Makes the names of new files in the folder outlast a power cut.
-    pub fn sync(&self) -> io::Result<()> {
-        os::sync_folder(&self.0)
-    }
-
-    /// The person's settings.
-    pub fn settings_file(&self) -> PathBuf {
-        self.0.join("config.toml")
-    }
-
-    /// A copy of the settings as they were last read without a mistake.
-    pub fn last_settings_file(&self) -> PathBuf {
-        self.0.join("config.last.toml")
-    }
-
-    /// The person's tiers for devices.
-    pub fn policy_file(&self) -> PathBuf {
-        self.0.join("iot_policy.json")
-    }
-
-    /// The devices that the person has adopted.
-    pub fn adoptions_file(&self) -> PathBuf {
-        self.0.join("adopted.json")
-    }
-
-    /// What is left of each budget that a hold has granted.
-    pub fn budgets_file(&self) -> PathBuf {
-        self.0.join("budgets.json")
-    }
-
-    /// The Buddy that was pinned on first use.
-    pub fn buddy_file(&self) -> PathBuf {
-        self.0.join("buddy.json")
-    }
-
-    /// The audit log.
-    pub fn audit_file(&self) -> PathBuf {
-        self.0.join("audit.jsonl")
-    }
-
-    /// The lock that keeps a second broker out.
-    pub fn lock_file(&self) -> PathBuf {
-        self.0.join("broker.lock")
-    }
-
-    /// Where a broker in the background writes its messages.
-    pub fn log_file(&self) -> PathBuf {
-        self.0.join("broker.log")
     }
 }
 

@@ -24,8 +24,7 @@
 //! - The few enums that can be matched exhaustively, such as [`Risk`], never gain a variant.
 //! - A variant with named fields never gains one. What is new comes as another variant.
 //!
-//! Hidden items and the `clap` feature are internal to our own programs, and may change in any
-//! release.
+//! Hidden items are internal to our own programs, and may change in any release.
 
 #![warn(missing_docs, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
@@ -38,41 +37,13 @@ pub mod events;
 pub mod gestures;
 mod home;
 mod message;
-mod os;
 mod request;
 mod scale;
 pub mod status;
 
-// Internal: what our own programs share.
-#[doc(hidden)]
-pub mod bridges;
-#[cfg(feature = "tokio")]
-#[doc(hidden)]
-pub mod daemon;
-#[doc(hidden)]
-pub mod file_lock;
-#[doc(hidden)]
-pub mod halting;
-#[doc(hidden)]
-pub mod latch;
-#[doc(hidden)]
-pub mod launch;
-#[doc(hidden)]
-pub mod log;
-#[doc(hidden)]
-pub mod marker;
-#[doc(hidden)]
-pub mod mask;
-#[doc(hidden)]
-pub mod port_lock;
-#[doc(hidden)]
-pub mod run_record;
-#[doc(hidden)]
-pub mod settings;
+// Parts of the messages and the clients that our own programs also use.
 #[doc(hidden)]
 pub mod text;
-#[doc(hidden)]
-pub mod text_file;
 #[doc(hidden)]
 pub mod transport;
 #[doc(hidden)]

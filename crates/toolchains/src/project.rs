@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use profiles::Board;
-use protocol::file_lock::FileLock;
 use protocol::{Home, text};
+use support::file_lock::FileLock;
+use support::home::HomeFiles;
 
 use crate::build::{Build, Reader};
 use crate::os;

@@ -3,10 +3,10 @@
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use protocol::bridges::{self, Device, Port};
 use protocol::device::Values;
 use protocol::{Home, text};
 use serde_json::json;
+use support::bridges::{self, Device, Port};
 use toolchains::Project;
 use toolchains::ports::{self, Found, PortLock};
 

@@ -1,8 +1,9 @@
 //! What a check is allowed to do.
 
-use protocol::bridges::PROGRAM;
 use protocol::client::{Client, Error};
-use protocol::{Endpoint, Home, latch};
+use protocol::{Endpoint, Home};
+use support::bridges::PROGRAM;
+use support::latch;
 
 pub struct Terms {
     pub may_move: bool,

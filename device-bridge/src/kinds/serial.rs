@@ -3,9 +3,9 @@
 use std::io;
 use std::time::Duration;
 
-use protocol::bridges::Port;
 use protocol::device::Description;
 use protocol::{Home, text};
+use support::bridges::Port;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_serial::{ClearBuffer, ErrorKind, SerialPort, SerialStream};

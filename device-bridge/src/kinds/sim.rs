@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use firmware::Simulator;
 use protocol::device::{Description, Field, Values};
-use protocol::{Home, bridges};
 use serde_json::json;
+use support::bridges;
+use support::home::private_file;
 use tokio::time::{Instant, sleep};
 
 use crate::line::{Board, Wire};
@@ -49,7 +50,7 @@ impl Board for Sim {
     }
 
     async fn open(&self) -> Result<Car, String> {
-        let open = |path| Home::private_file().create(true).append(true).open(path);
+        let open = |path| private_file().create(true).append(true).open(path);
         let recording = self.recording.as_ref().map(open).transpose();
         let recording =
             recording.map_err(|error| format!("cannot write its recording: {error}"))?;

@@ -1,8 +1,8 @@
 //! JSON-RPC as MHS has it: one object a frame, with string ids.
 
-use protocol::bridges::PROGRAM;
 use protocol::device::Values;
 use serde_json::{Value, json};
+use support::bridges::PROGRAM;
 use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 
 pub const UNPARSABLE: i32 = -32700;

@@ -4,8 +4,9 @@ use std::env;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
-use protocol::bridges::Device;
-use protocol::{text, text_file};
+use protocol::text;
+use support::bridges::Device;
+use support::text_file;
 
 /// Has no `Debug`, so that the password cannot reach a log.
 pub struct Login {

@@ -20,8 +20,8 @@ use std::convert::Infallible;
 use std::iter;
 
 use anyhow::ensure;
-use protocol::bridges::Server;
 use protocol::text;
+use support::bridges::Server;
 use tokio::task::yield_now;
 
 use self::dialer::Dialer;

@@ -5,7 +5,7 @@
 mod native;
 
 pub use native::*;
-pub use protocol::daemon::{detach, now, told_to_end};
+pub use support::daemon::{detach, now, told_to_end};
 
 /// A reading of [`now`].
 pub type Time = std::time::Duration;

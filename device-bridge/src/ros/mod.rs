@@ -12,8 +12,8 @@ mod wire;
 use std::convert::Infallible;
 
 use profiles::Robot;
-use protocol::bridges::Server;
 use protocol::{Endpoint, Home};
+use support::bridges::Server;
 
 use self::pilot::Pilot;
 use self::shell::Shell;

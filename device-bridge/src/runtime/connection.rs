@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::anyhow;
-use protocol::bridges::PROGRAM;
 use protocol::client::{AsyncClient, Error};
 use protocol::device::bridge::{FromBridge, HEARTBEAT, RESPONSE, SILENCE, ToBridge};
 use protocol::{ClientMessage, Endpoint, ServerMessage, text};
+use support::bridges::PROGRAM;
 use tokio::task::yield_now;
 use tokio::time::{sleep, timeout};
 

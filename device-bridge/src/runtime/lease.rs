@@ -4,9 +4,9 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::Context;
-use protocol::bridges::{self, Claim};
-use protocol::settings::Device;
 use protocol::{Home, text};
+use support::bridges::{self, Claim};
+use support::settings::Device;
 
 const POLL: Duration = Duration::from_millis(400);
 /// So many looks in a row, which lets a program that restarts keep its bridge, and another bridge
@@ -26,7 +26,7 @@ pub struct Lease {
 impl Lease {
     pub fn take(home: &Home, device: &Device, only_while_wanted: bool) -> anyhow::Result<Self> {
         let claims = vec![claim(home, bridges::address_as_written(device))?];
-        protocol::log::keep_short(claims[0].1.log_file());
+        support::log::keep_short(claims[0].1.log_file());
         let (home, device) = (home.clone(), device.clone());
         let mut lease = Self { home, device, claims, only_while_wanted, contested_looks: 0 };
         lease.follow_symlink()?;

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use protocol::Home;
-use protocol::settings::{DangerRules, PROJECT_FILE, ProjectSettings, Settings, SettingsError};
+use support::settings::{DangerRules, PROJECT_FILE, ProjectSettings, Settings, SettingsError};
 
 use super::arguments::fits;
 use super::disk_pattern::PathPattern;

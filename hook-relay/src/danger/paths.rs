@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use protocol::Home;
-use protocol::settings::{Settings, SettingsError};
+use support::settings::{Settings, SettingsError};
 
 use super::Kind;
 use super::arguments::fits;

@@ -30,7 +30,7 @@ fn in_codex(event: &str) -> Option<()> {
         hook["command"].as_str().is_some_and(|line| is_relay(&first_word(line)))
     })?;
 
-    let config = protocol::text_file::read(&folder.join("config.toml")).ok()?;
+    let config = support::text_file::read(&folder.join("config.toml")).ok()?;
     let config: toml::Table = toml::from_str(&config).ok()?;
     let event = snake_case(event);
     let ending = format!(":{event}:{place}");

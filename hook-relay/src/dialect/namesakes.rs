@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use protocol::text_file;
 use serde_json::Value;
+use support::text_file;
 
 use super::installed::folder;
 use crate::own_tools;

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 use hook_relay::danger::{Action, Place, Verdict, judge};
 use protocol::Home;
-use protocol::settings::Settings;
+use support::settings::Settings;
 
 /// A project, with the console's home beside it as `../console`.
 struct Project(tempfile::TempDir);

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use protocol::latch;
 use serde_json::{Value, json};
+use support::latch;
 
 use super::{BEFORE, Rig, effect, payload, push};
 

@@ -9,8 +9,10 @@ use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Stream, prelude::*};
-use protocol::{Home, latch, transport};
+use protocol::{Home, transport};
 use serde_json::{Value, json};
+use support::home::HomeFiles;
+use support::latch;
 
 struct Rig {
     folder: tempfile::TempDir,

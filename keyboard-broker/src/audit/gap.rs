@@ -1,7 +1,7 @@
 //! Entries that could not be written, from their loss until the log has a `gap` entry for them.
 
 use protocol::Home;
-use protocol::marker::Marker;
+use support::marker::Marker;
 
 use super::Event;
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use protocol::Home;
 use serde::{Deserialize, Serialize};
+use support::home::private_file;
 
 use super::entry::{FORMAT_VERSION, NO_HASH};
 
@@ -44,7 +45,7 @@ impl Head {
     /// A head that lags behind the log is harmless, so only a new one has to be synced.
     pub fn write(&self, home: &Home) -> io::Result<()> {
         let mut file =
-            Home::private_file().write(true).create(true).truncate(false).open(Self::file(home))?;
+            private_file().write(true).create(true).truncate(false).open(Self::file(home))?;
         let is_new = file.metadata()?.len() != FILE_BYTES as u64;
         let json = serde_json::to_string(self)?;
         file.write_all(format!("{json:<width$}\n", width = FILE_BYTES - 1).as_bytes())?;

@@ -1,7 +1,8 @@
 //! What the log and the lists keep of a request: no secrets, and no contents of files.
 
-use protocol::{Request, mask, text};
+use protocol::{Request, text};
 use serde_json::Value;
+use support::mask;
 
 const HEADLINE_BYTES: usize = 200;
 const SUMMARY_BYTES: usize = 4096;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use protocol::Home;
+use support::home::{HomeFiles, private_file};
 
 use super::head::Head;
 
@@ -30,7 +31,7 @@ pub(super) fn add(home: &Home, head: &Head) -> io::Result<()> {
         return Err(io::ErrorKind::AlreadyExists.into());
     }
     // After a crash it is all that tells an empty log where the chain goes on.
-    Home::private_file().write(true).open(Head::file(home))?.sync_all()?;
+    private_file().write(true).open(Head::file(home))?.sync_all()?;
     fs::rename(home.audit_file(), path)
 }
 

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use protocol::Home;
+use support::home::HomeFiles;
 
 use super::{Entry, older};
 

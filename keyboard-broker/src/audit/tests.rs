@@ -1,6 +1,7 @@
 use std::fs;
 
 use protocol::{Home, Outcome, Request, RequestId};
+use support::home::HomeFiles;
 
 use super::head::Head;
 use super::*;

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use protocol::{Home, text};
+use support::home::HomeFiles;
 
 use super::head::Head;
 use super::read::LONGEST_LINE;

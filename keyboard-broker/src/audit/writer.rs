@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 
 use protocol::{Home, text};
+use support::home::{HomeFiles, private_file};
 
 use super::entry::{Entry, Event, FORMAT_VERSION};
 use super::gap::Gap;
@@ -48,11 +49,8 @@ impl Writer {
     fn write(&mut self, events: Vec<Event>) -> io::Result<Vec<String>> {
         self.rotate_if_full();
         // Opened afresh, so that nothing goes to a file that has been deleted or replaced.
-        let mut file = Home::private_file()
-            .read(true)
-            .append(true)
-            .create(true)
-            .open(self.home.audit_file())?;
+        let mut file =
+            private_file().read(true).append(true).create(true).open(self.home.audit_file())?;
         if !file.metadata()?.is_file() {
             return Err(io::Error::other("it is not a plain file"));
         }

@@ -11,8 +11,8 @@ use std::io::{self, Write};
 use std::thread;
 
 use anyhow::Result;
-use protocol::settings::Buddy;
 use serde::{Deserialize, Serialize};
+use support::settings::Buddy;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::machine::{LinkInfo, Transport};

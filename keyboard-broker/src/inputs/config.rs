@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use profiles::Profile;
 use protocol::Home;
-use protocol::settings::Settings;
+use support::home::HomeFiles;
+use support::settings::Settings;
 
 use crate::Options;
 

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use protocol::bridges::Wanted;
-use protocol::settings::{Device, Settings};
 use protocol::{Endpoint, Home};
+use support::bridges::Wanted;
+use support::home::HomeFiles;
+use support::settings::{Device, Settings};
 
 use super::config::{Stamp, stamp};
 use crate::adoptions::Adoptions;

@@ -8,8 +8,8 @@ use std::thread;
 
 use anyhow::Context;
 use profiles::Profile;
-use protocol::port_lock::PortLock;
 use protocol::{Home, text};
+use support::port_lock::PortLock;
 
 use super::{Feed, LOOK_EVERY};
 use crate::engine::{Engine, Problem};

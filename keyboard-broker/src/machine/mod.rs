@@ -25,7 +25,8 @@ use std::time::Duration;
 
 use profiles::Control;
 use protocol::status::Decision;
-use protocol::{Outcome, RequestId, settings};
+use protocol::{Outcome, RequestId};
+use support::settings;
 
 use crate::audit::{self, Source};
 use buddy::Buddy;

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use protocol::{Request, RequestId, Risk, Status, mask, text};
+use protocol::{Request, RequestId, Risk, Status, text};
+use support::mask;
 
 const MAX_NAME: usize = 80;
 const MAX_NOTE: usize = 200;

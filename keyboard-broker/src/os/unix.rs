@@ -7,10 +7,10 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
-pub use protocol::daemon::{detach, told_to_end};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{self, Resource, Rlimit};
 use rustix::termios::{self, ControlModes, OptionalActions};
+pub use support::daemon::{detach, told_to_end};
 
 use crate::server::MAX_CLIENTS;
 

@@ -7,13 +7,12 @@ use std::path::Path;
 use std::process::Command;
 use std::{io, ptr, thread};
 
-use protocol::daemon;
+use support::daemon;
 use widestring::U16CString;
 use windows_sys::Win32::Devices::Communication::{COMMTIMEOUTS, SetCommTimeouts};
 use windows_sys::Win32::System::Threading::{
-    CreateEventW, EVENT_MODIFY_STATE, INFINITE, OpenEventW,
+    CreateEventW, EVENT_MODIFY_STATE, INFINITE, OpenEventW, SetEvent, WaitForSingleObject,
 };
-use windows_sys::Win32::System::Threading::{SetEvent, WaitForSingleObject};
 
 /// Windows cannot: a process's owner may always give itself access to it.
 pub fn keep_private() {}

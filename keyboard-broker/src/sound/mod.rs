@@ -17,8 +17,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use protocol::settings::{Feedback, Sound};
 use protocol::text;
+use support::settings::{Feedback, Sound};
 
 use self::midi_out::MidiOut;
 use self::score::Score;

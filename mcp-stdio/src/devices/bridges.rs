@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use protocol::bridges::{self, Device, Wanted};
 use protocol::client::{AsyncClient, Error};
 use protocol::{Endpoint, Home, Status};
+use support::bridges::{self, Device, Wanted};
 use tokio::time::{Instant, sleep};
 
 /// Enough for a board that reboots when its port is opened.

@@ -3,10 +3,11 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use protocol::ErrorCode;
 use protocol::client::{AsyncClient, Error};
 use protocol::device::bridge::RESPONSE;
 use protocol::device::{DeviceRequest, JobControl, Order, Reason, Report};
-use protocol::{ErrorCode, halting};
+use support::halting;
 use tokio::time::timeout;
 
 use super::outcome::{Job, Reported, Verdict};

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use protocol::client::{AsyncClient, Error};
-use protocol::latch::{NOT_SAVED, Stopped};
 use protocol::status::GrantKind;
-use protocol::{ClientMessage, Risk, Status, halting};
+use protocol::{ClientMessage, Risk, Status};
 use schemars::JsonSchema;
 use serde::Serialize;
+use support::halting;
+use support::latch::{NOT_SAVED, Stopped};
 use tokio::time::{sleep, timeout};
 
 use super::listing::{Brief, PAGE};

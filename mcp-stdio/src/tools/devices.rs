@@ -2,9 +2,10 @@
 
 use protocol::client::Error;
 use protocol::device::{JobControl, Order, Reason, Values};
-use protocol::{ErrorCode, RequestId, halting};
+use protocol::{ErrorCode, RequestId};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use support::halting;
 
 use super::listing::{describe, list};
 use super::reading::read;

@@ -2,9 +2,10 @@
 
 use protocol::device::Order;
 use protocol::status::GrantKind;
-use protocol::{halting, text};
+use protocol::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use support::halting;
 
 use super::devices::{self, OneDevice};
 use super::tool::{Effect, NoArguments, Tool};

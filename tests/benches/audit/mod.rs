@@ -10,6 +10,7 @@ use std::time::Duration;
 use end_to_end::{Console, Keys, Program, Watch};
 use protocol::text::sha256_hex;
 use serde_json::json;
+use support::home::HomeFiles;
 
 use crate::{median_ms, memory_mb, output, start, time};
 

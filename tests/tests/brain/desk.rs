@@ -6,6 +6,7 @@ use std::process::Command;
 use end_to_end::{Broker, ChatReply, ChatServer, Console, Keys, Program, PtyBoard, Running, Watch};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use support::home::HomeFiles;
 
 use crate::{TASK, only_run, plan};
 

@@ -53,7 +53,7 @@ mod on_a_pty {
     fn it_sends_no_reset_and_no_motion_while_the_console_is_stopped() {
         let console = Console::new();
         let board = board(&console);
-        protocol::latch::set(console.home()).unwrap();
+        support::latch::set(console.home()).unwrap();
         let said = check(&console, board.port(), &["--move"]).success();
         assert!(said.contains("emergency stop is latched"), "{said}");
         assert!(["RESET", "DRIVE", "SERVO"].iter().all(|verb| board.requests(verb).is_empty()));

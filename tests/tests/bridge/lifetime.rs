@@ -3,9 +3,9 @@
 use std::process::ChildStdin;
 
 use end_to_end::{Console, Finished, Program, Running, Watch, wait_for, wait_until};
-use protocol::bridges::Claim;
 use protocol::device::JobStatus;
 use serde_json::json;
+use support::bridges::Claim;
 
 use crate::{Call, device, online, ping, start_bridge};
 

@@ -8,6 +8,7 @@ use end_to_end::rigs::agent::{Claude, Script};
 use end_to_end::rigs::usb::{Job, Machine, User};
 use end_to_end::{Console, Watch, wait_until};
 use protocol::{Outcome, Request, Status, transport};
+use support::home::HomeFiles;
 
 use crate::{NAME, wait_for_buddy, wait_for_problem};
 

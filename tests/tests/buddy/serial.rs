@@ -4,10 +4,11 @@ use std::fs;
 
 use end_to_end::buddy::Buddy;
 use end_to_end::{Console, Keys, Watch, wait_until};
-use protocol::port_lock::PortLock;
 use protocol::{Danger, Outcome, Request};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
+use support::home::HomeFiles;
+use support::port_lock::PortLock;
 
 use crate::{NAME, broker_for_buddy, plugged_in, port, wait_for_buddy, wait_for_problem};
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use end_to_end::{Console, Finished, Program};
 use profiles::Robot;
-use protocol::bridges::{Server, Service};
+use support::bridges::{Server, Service};
 
 use crate::page::{Page, repository};
 

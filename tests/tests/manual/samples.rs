@@ -6,8 +6,9 @@ use std::process::Command;
 
 use end_to_end::{Console, Hook, Program, Reply, Watch, mcp};
 use profiles::{Board, Profile, Robot};
-use protocol::settings::{PROJECT_FILE, ProjectSettings, Settings};
 use serde_json::{Value, json};
+use support::home::HomeFiles;
+use support::settings::{PROJECT_FILE, ProjectSettings, Settings};
 
 use crate::page::{Block, Page, repository};
 use crate::{commands, transcripts};

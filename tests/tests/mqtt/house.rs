@@ -9,6 +9,7 @@ use end_to_end::{Broker, Console, Keys, Program, Running, Watch};
 use protocol::Status;
 use protocol::status::Device;
 use serde_json::{Value, json};
+use support::home::HomeFiles;
 
 pub struct House {
     pub mcp: Mcp,

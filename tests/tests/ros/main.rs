@@ -11,6 +11,7 @@ use end_to_end::rosbridge::{Controller, Rosbridge, Velocity};
 use end_to_end::{Broker, Console, Keys, Program, Running, Watch, wait_for};
 use protocol::device::{JobStatus, Reason};
 use protocol::status::{Confirmation, Device};
+use support::home::HomeFiles;
 
 const REST: Velocity = (0.0, 0.0);
 const WARNING: &str = "cannot halt itself";

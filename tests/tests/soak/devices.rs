@@ -7,6 +7,7 @@ use std::sync::{Arc, mpsc};
 use end_to_end::rosbridge::{Rosbridge, Velocity};
 use end_to_end::{Program, PtyBoard, Running};
 use serde_json::{Map, json};
+use support::home::HomeFiles;
 
 use crate::history::{Deed, Needs};
 use crate::host::Host;

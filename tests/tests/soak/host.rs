@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use end_to_end::rigs::installed;
 use end_to_end::{Console, Finished, Program, wait_until};
+use support::home::HomeFiles;
 
 const IN_NAMESPACES: &str = "MIDI_CONSOLE_SOAK_IN_NAMESPACES";
 const ROOMY: &str = "size=2g";

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use end_to_end::{Broker, Program, Running, Watch, wait_for, wait_until};
 use fastrand::Rng;
 use protocol::Status;
+use support::home::HomeFiles;
 
 use crate::agents::{Agents, Pace, SESSIONS};
 use crate::devices::{self, DEVICES, Device};
@@ -94,7 +95,7 @@ impl World {
     /// `kill -9`, and after a while another broker.
     pub fn replace_broker(&mut self) {
         // Or a hook would start the next one, and its keys would not be this test's.
-        protocol::run_record::remove(self.host.console.home());
+        support::run_record::remove(self.host.console.home());
         self.broker.process.kill();
         let downtime = self.some(0..400);
         self.pass(downtime);

@@ -7,6 +7,7 @@ use std::os::unix::process::CommandExt;
 use end_to_end::rigs::uno::Uno;
 use end_to_end::{Console, Finished, Program, Running, Watch, wait_until};
 use rustix::process::{Pid, Signal, kill_process_group};
+use support::home::HomeFiles;
 
 use crate::{script, text};
 

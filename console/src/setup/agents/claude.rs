@@ -6,8 +6,9 @@ use std::env;
 use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result};
-use protocol::{Request, text_file};
+use protocol::Request;
 use serde_json::json;
+use support::text_file;
 
 use super::{Edit, Integration, is_our_plugin};
 use crate::setup::programs::Commands;

@@ -6,8 +6,9 @@ use std::path::{self, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use protocol::{Request, text_file};
+use protocol::Request;
 use serde_json::json;
+use support::text_file;
 
 use super::{Edit, Integration, projects};
 use crate::setup::programs::Commands;

@@ -13,6 +13,7 @@ use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use support::home::{HomeFiles, private_file};
 
 pub(crate) use self::writer::Writer;
 use crate::milestone::PLAN;
@@ -164,7 +165,7 @@ fn connect(home: &Home) -> Result<Connection> {
     home.create()?;
     // Made here so that it is private. Closing it later would drop SQLite's locks on it.
     if !path(home).exists() {
-        Home::private_file().create(true).append(true).open(path(home))?;
+        private_file().create(true).append(true).open(path(home))?;
     }
     let mut connection = Connection::open(path(home))?;
     connection.busy_timeout(BUSY)?;

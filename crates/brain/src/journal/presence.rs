@@ -5,6 +5,7 @@ use std::io;
 use std::path::PathBuf;
 
 use protocol::Home;
+use support::home::private_file;
 
 #[derive(Debug)]
 pub struct Presence {
@@ -16,7 +17,7 @@ impl Presence {
     /// The lock is shared, since it is the device's lease that keeps a second brain out.
     pub fn announce(home: &Home, run: &str) -> io::Result<Self> {
         let path = path(home, run);
-        let lock = Home::private_file().create(true).read(true).write(true).open(&path)?;
+        let lock = private_file().create(true).read(true).write(true).open(&path)?;
         lock.lock_shared()?;
         Ok(Self { _lock: lock, path })
     }

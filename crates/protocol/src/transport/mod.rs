@@ -5,6 +5,8 @@ mod asynchronous;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod native;
+#[cfg(windows)]
+pub mod windows_user;
 
 use std::io;
 use std::path::{Path, PathBuf};

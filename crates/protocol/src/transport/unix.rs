@@ -1,5 +1,6 @@
 //! Unix sockets.
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -84,12 +85,8 @@ impl Route {
     }
 
     fn by_link(folder: &Path) -> io::Result<Self> {
-        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        // Not `$TMPDIR`, which may be long itself.
-        let scratch = tempfile::Builder::new().permissions(private).tempdir_in("/tmp")?;
-        let path = scratch.path().join("home");
-        std::os::unix::fs::symlink(std::path::absolute(folder)?, &path)?;
-        Ok(Self { path, _shortcut: Some(Box::new(scratch)) })
+        let link = Link::to(&std::path::absolute(folder)?)?;
+        Ok(Self { path: link.0.clone(), _shortcut: Some(Box::new(link)) })
     }
 
     fn options(&self) -> io::Result<ConnectOptions<'_>> {
@@ -100,6 +97,24 @@ impl Route {
 
     fn name(&self) -> io::Result<Name<'_>> {
         self.path.as_path().to_fs_name::<GenericFilePath>()
+    }
+}
+
+/// A symbolic link with a short name, removed when this is dropped.
+struct Link(PathBuf);
+
+impl Link {
+    fn to(folder: &Path) -> io::Result<Self> {
+        // Not `$TMPDIR`, which may be long itself. Making a link fails if the name is taken, and
+        // in `/tmp` only its owner can replace it.
+        let path = format!("/tmp/midi-console-{:016x}", RandomState::new().hash_one(folder));
+        std::os::unix::fs::symlink(folder, &path).map(|()| Self(path.into()))
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.0);
     }
 }
 

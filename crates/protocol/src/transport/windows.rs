@@ -23,9 +23,9 @@ use windows_sys::Win32::Storage::FileSystem::{ReadFile, WriteFile};
 use windows_sys::Win32::System::IO::{CancelIoEx, GetOverlappedResult, OVERLAPPED};
 use windows_sys::Win32::System::Threading::{CreateEventW, WaitForSingleObject};
 
+use super::windows_user::{check, user_of};
 use super::{CONNECT_TIMEOUT, pipe_name};
 use crate::Home;
-use crate::os::{check, user_of};
 use crate::wire::LineBuffer;
 
 /// A frozen broker's one free instance is soon taken, and by default the wait for another is endless.
@@ -97,7 +97,7 @@ pub(super) fn listen(pipe: &Path) -> io::Result<interprocess::local_socket::toki
     use interprocess::os::windows::local_socket::ListenerOptionsExt;
 
     let options = ListenerOptions::new().name(pipe.to_fs_name::<GenericFilePath>()?);
-    options.security_descriptor(crate::os::only_this_user()?).create_tokio()
+    options.security_descriptor(super::windows_user::only_this_user()?).create_tokio()
 }
 
 /// A blocking stream whose reads and writes give up after a time.

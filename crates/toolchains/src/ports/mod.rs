@@ -2,8 +2,8 @@
 
 mod log;
 
-pub use protocol::port_lock::PortLock;
 use serialport::SerialPortType;
+pub use support::port_lock::PortLock;
 
 pub use self::log::{Crash, Listening, Log, listen};
 

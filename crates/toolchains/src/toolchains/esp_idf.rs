@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use profiles::{Board, Chip};
-use protocol::text_file;
+use support::text_file;
 
 use super::{Clues, Found, Job, Kind, Toolchain};
 use crate::chip;

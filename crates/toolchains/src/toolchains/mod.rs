@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use profiles::Board;
-use protocol::{Home, text, text_file};
+use protocol::{Home, text};
+use support::text_file;
 
 use crate::chip;
 use crate::programs::{Program, Programs};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use profiles::Board;
-use protocol::text_file;
+use support::text_file;
 use walkdir::{DirEntry, WalkDir};
 use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::{Yaml, YamlLoader};

@@ -61,7 +61,7 @@ impl StatusFile {
     }
 
     fn record_in(&self, file: &Path) -> Option<Record> {
-        let record: Record = serde_json::from_str(&protocol::text_file::read(file).ok()?).ok()?;
+        let record: Record = serde_json::from_str(&support::text_file::read(file).ok()?).ok()?;
         (record.session_id == self.session).then_some(record)
     }
 }

@@ -9,7 +9,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use protocol::Home;
-use protocol::port_lock::PortLock;
+use support::home::HomeFiles;
+use support::port_lock::PortLock;
 
 use crate::buddy_link::{self, Report};
 use crate::engine::{Engine, Problem};

@@ -1,8 +1,9 @@
 //! `buddy.json`: the Buddy that was used first, over Bluetooth and over a serial port.
 
 use protocol::Home;
-use protocol::text_file::format_version;
 use serde::{Deserialize, Serialize};
+use support::home::HomeFiles;
+use support::text_file::format_version;
 
 use crate::json_file;
 use crate::machine::Transport;

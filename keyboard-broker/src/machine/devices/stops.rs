@@ -1,10 +1,10 @@
 //! Halts and the emergency stop, and what each device says to them. Silence is never "stopped".
 
-use protocol::bridges::SIMULATOR;
 use protocol::device::bridge::{Command, RESPONSE};
 use protocol::device::{Halted, MAX_DEVICES, Reason, Report, Values};
 use protocol::status::Confirmation;
 use protocol::{Answer, Outcome, ServerMessage};
+use support::bridges::SIMULATOR;
 
 use super::device::{Device, SentStop};
 use super::jobs::{Cut, STOP_UNCONFIRMED};

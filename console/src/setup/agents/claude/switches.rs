@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use protocol::text_file;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use support::text_file;
 
 use crate::setup::agents::projects;
 use crate::setup::file::SettingsFile;

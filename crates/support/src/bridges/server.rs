@@ -2,7 +2,9 @@
 
 use std::net::IpAddr;
 
-use crate::{mask, text};
+use protocol::text;
+
+use crate::mask;
 
 /// A secret this long cannot be guessed from a hash.
 const UNGUESSABLE: usize = 16;

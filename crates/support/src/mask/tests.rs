@@ -1,5 +1,6 @@
+use protocol::Danger;
+
 use super::*;
-use crate::Danger;
 
 const SECRETS: [&str; 3] = ["letmein", "hunter2", "Zq81xT0pLmN4vB7cW2"];
 

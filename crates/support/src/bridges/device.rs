@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use protocol::device::name_mistake;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::device::name_mistake;
 use crate::settings::path;
 
 #[cfg(feature = "clap")]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Home, text};
+use protocol::{Home, text};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Files {

@@ -1,6 +1,4 @@
 //! Man pages and shell completions, made from a program's own command line.
-//!
-//! Internal to midi-agent-console: it may change at any time.
 
 use std::path::Path;
 use std::{env, fs, io, process};

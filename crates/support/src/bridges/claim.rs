@@ -3,8 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
+use protocol::Home;
+
 use super::files::Files;
-use crate::Home;
 use crate::file_lock::FileLock;
 
 /// Keeps other bridges of this home away from an address, until it is dropped.

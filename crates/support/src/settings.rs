@@ -8,8 +8,11 @@ use std::{fs, process};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use crate::home::{HomeFiles, private_file};
+
 pub use crate::bridges::Device;
-use crate::{Home, text, text_file};
+use crate::text_file;
+use protocol::{Home, text};
 
 /// The newest format of `config.toml` that this release reads.
 pub const FORMAT_VERSION: u32 = 1;
@@ -308,7 +311,7 @@ fn remember(home: &Home, source: &str) -> io::Result<()> {
         return Ok(());
     }
     let draft = copy.with_extension(format!("{}.new", process::id()));
-    let mut file = Home::private_file().write(true).create(true).truncate(true).open(&draft)?;
+    let mut file = private_file().write(true).create(true).truncate(true).open(&draft)?;
     let written = file.write_all(source.as_bytes());
     drop(file);
     written.and_then(|()| fs::rename(&draft, copy)).or_else(|_| fs::remove_file(&draft))

@@ -21,7 +21,7 @@ mod tokens;
 mod urls;
 mod words;
 
-use crate::{Danger, Request, text};
+use protocol::{Danger, Request, text};
 
 /// What stands in for a secret.
 pub const MASK: &str = "***";

@@ -1,4 +1,4 @@
-//! What differs between operating systems, apart from the socket.
+//! What differs between operating systems.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

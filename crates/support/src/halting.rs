@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use crate::client::{Client, Error, REPLY_TIMEOUT};
-use crate::device::bridge::RESPONSE;
-use crate::device::{DeviceRequest, Halted, JobStatus, Report};
-use crate::status::{Confirmation, Device};
-use crate::{ClientMessage, RequestId, Status};
+use protocol::client::{Client, Error, REPLY_TIMEOUT};
+use protocol::device::bridge::RESPONSE;
+use protocol::device::{DeviceRequest, Halted, JobStatus, Report};
+use protocol::status::{Confirmation, Device};
+use protocol::{ClientMessage, RequestId, Status};
 
 /// How long the devices may take to answer a stop, and the broker to pass that on.
 const PATIENCE: Duration = RESPONSE.saturating_add(REPLY_TIMEOUT);
@@ -17,7 +17,7 @@ pub fn halt(mut client: Client, device: Option<String>) -> Result<Vec<Halted>, E
     client.receive(PATIENCE)?.into_halted()
 }
 
-/// Sends an order that [is a stop](crate::device::Order::is_stop), and waits for its result.
+/// Sends an order that [is a stop](protocol::device::Order::is_stop), and waits for its result.
 pub fn order(mut client: Client, request: DeviceRequest) -> Result<Report, Error> {
     // A device may have an action of that name, which the person is then asked about.
     let patience = PATIENCE + Duration::from_millis(request.timeout_ms.unwrap_or_default());

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use crate::Home;
+use crate::home::private_file;
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -68,7 +68,7 @@ impl Drop for FileLock {
 }
 
 fn open(path: &Path) -> io::Result<File> {
-    let mut options = Home::private_file();
+    let mut options = private_file();
     options.read(true).write(true).create(true).truncate(false);
     let created = crate::os::create_private_folder(folder_of(path));
     created.and_then(|()| options.open(path)).map_err(|error| cannot_write(path, &error))

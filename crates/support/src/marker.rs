@@ -7,7 +7,10 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Home, os, text};
+use protocol::{Home, text};
+
+use crate::home::{HomeFiles, private_file};
+use crate::os;
 
 /// One such fact about one home.
 #[derive(Debug, Clone)]
@@ -41,7 +44,7 @@ impl Marker {
     /// Sets it. The error is the home folder's, and means that no other place took it either.
     pub fn set(&self) -> io::Result<()> {
         let in_home = self.home.create().and_then(|()| {
-            write(Home::private_file().create(true).truncate(true), &self.file())?;
+            write(private_file().create(true).truncate(true), &self.file())?;
             self.home.sync()
         });
         if in_home.is_ok() {
@@ -49,7 +52,7 @@ impl Marker {
         }
         // Other users can write in these folders, so a file that is already there is not opened.
         let keep = |spare: &PathBuf| {
-            os::is_own_file(spare) || write(Home::private_file().create_new(true), spare).is_ok()
+            os::is_own_file(spare) || write(private_file().create_new(true), spare).is_ok()
         };
         // In all of them, since one outlasts a reboot and another needs no disk.
         if self.spare_files().filter(keep).count() > 0 { Ok(()) } else { in_home }

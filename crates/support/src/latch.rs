@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use crate::client::{Client, Error};
+use protocol::client::{Client, Error};
+use protocol::{ClientMessage, Endpoint, Home, text};
+
 use crate::marker::Marker;
-use crate::{ClientMessage, Endpoint, Home, text};
 
 /// How long a broker gets to write the latch, before its client sees to that.
 const WRITE_TIME: Duration = Duration::from_millis(250);

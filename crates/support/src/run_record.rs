@@ -8,9 +8,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use protocol::Home;
 use serde::{Deserialize, Serialize};
 
-use crate::{Home, launch, os, text_file};
+use crate::home::private_file;
+use crate::{launch, os, text_file};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -42,8 +44,7 @@ impl RunRecord {
 
     /// Writes the record of this process, which counts as running while the result is open.
     pub fn write(&self, home: &Home) -> io::Result<File> {
-        let mut record =
-            Home::private_file().write(true).create(true).truncate(true).open(file(home))?;
+        let mut record = private_file().write(true).create(true).truncate(true).open(file(home))?;
         os::hold(&record)?;
         // On a full disk the empty file still tells that there was a broker, and which.
         let _ = record.write_all(format!("{}\n", serde_json::to_string(self)?).as_bytes());

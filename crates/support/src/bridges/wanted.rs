@@ -8,12 +8,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use protocol::{Endpoint, Home, text};
+
 use super::address::{address, address_as_written};
 use super::files::Files;
 use super::{Device, PROGRAM, Server};
 use crate::file_lock::FileLock;
+use crate::launch;
 use crate::log::Log;
-use crate::{Endpoint, Home, launch, text};
 
 const POLL: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);

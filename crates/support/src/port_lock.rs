@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io, process};
 
+use protocol::{Home, text};
+
 use crate::bridges::Port;
 use crate::file_lock::{FileLock, cannot_write};
-use crate::{Home, text};
 
 /// For a bridge to notice, to halt its board or give up on that, and to close the port.
 const LENDING: Duration = Duration::from_secs(5);

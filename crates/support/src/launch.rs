@@ -6,11 +6,14 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use crate::client::{Client, Error};
+use protocol::client::{Client, Error};
+use protocol::{Endpoint, Home};
+
 use crate::file_lock::FileLock;
+use crate::home::HomeFiles;
 use crate::log::Log;
+use crate::os;
 use crate::run_record::{self, RunRecord};
-use crate::{Endpoint, Home, os};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);

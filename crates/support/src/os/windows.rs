@@ -1,67 +1,21 @@
 #![allow(unsafe_code)]
 
 use std::fs::{self, File, OpenOptions};
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::io;
+use std::os::windows::io::AsRawHandle;
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::{io, ptr};
 
-use interprocess::os::windows::security_descriptor::{AsSecurityDescriptor, SecurityDescriptor};
-use widestring::{U16CStr, U16CString};
-use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, LocalFree, SetHandleInformation};
-use windows_sys::Win32::Security::Authorization::ConvertSidToStringSidW;
-use windows_sys::Win32::Security::{
-    GetTokenInformation, SECURITY_ATTRIBUTES, SECURITY_MAX_SID_SIZE,
-};
-use windows_sys::Win32::Security::{TOKEN_QUERY, TOKEN_USER, TokenUser};
+use interprocess::os::windows::security_descriptor::AsSecurityDescriptor;
+use protocol::transport::windows_user::{check, only_this_user};
+use widestring::U16CString;
+use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::Security::SECURITY_ATTRIBUTES;
 use windows_sys::Win32::Storage::FileSystem::CreateDirectoryW;
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW,
 };
-use windows_sys::Win32::System::Threading::{
-    OpenProcess, OpenProcessToken, PROCESS_QUERY_LIMITED_INFORMATION,
-};
-
-/// Turns a Win32 `BOOL` into a result.
-pub fn check(succeeded: i32) -> io::Result<()> {
-    if succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
-/// The security id, like `S-1-5-21-…`, of the user that a process runs as.
-pub fn user_of(pid: u32) -> io::Result<String> {
-    #[repr(C)]
-    struct User {
-        header: TOKEN_USER,
-        _room_for_sid: [u8; SECURITY_MAX_SID_SIZE as usize],
-    }
-
-    // SAFETY: each handle is owned as soon as its call has succeeded. `user` has the size that
-    // is stated, and outlives the id that points into it. `text` is read before it is freed.
-    unsafe {
-        let process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, pid);
-        check((!process.is_null()).into())?;
-        let process = OwnedHandle::from_raw_handle(process);
-        let mut token = ptr::null_mut();
-        check(OpenProcessToken(process.as_raw_handle(), TOKEN_QUERY, &mut token))?;
-        let token = OwnedHandle::from_raw_handle(token);
-
-        let (mut user, mut used): (User, _) = (std::mem::zeroed(), 0);
-        let (buffer, size) = ((&raw mut user).cast(), size_of::<User>() as u32);
-        check(GetTokenInformation(token.as_raw_handle(), TokenUser, buffer, size, &mut used))?;
-        let mut text = ptr::null_mut();
-        check(ConvertSidToStringSidW(user.header.User.Sid, &mut text))?;
-        let id = U16CStr::from_ptr_str(text).to_string_lossy();
-        LocalFree(text.cast());
-        Ok(id)
-    }
-}
-
-/// An access list that admits this user alone, inherits nothing, and passes on to what is inside.
-pub fn only_this_user() -> io::Result<SecurityDescriptor> {
-    let rule = format!("D:P(A;OICI;FA;;;{})", user_of(std::process::id())?);
-    SecurityDescriptor::deserialize(&U16CString::from_str_truncate(rule))
-}
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), path.is_dir()) else {

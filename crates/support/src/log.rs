@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
-use crate::Home;
+use crate::home::private_file;
 
 const MAX_BYTES: u64 = 1024 * 1024;
 const CHECK: Duration = Duration::from_secs(2);
@@ -22,7 +22,7 @@ impl Log {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
         // A program that fails at each start never lives to do this itself.
         let _ = trim(path);
-        let mut file = Home::private_file().create(true).read(true).append(true).open(path)?;
+        let mut file = private_file().create(true).read(true).append(true).open(path)?;
         let start = file.seek(SeekFrom::End(0))?;
         Ok(Self { file, start })
     }
@@ -66,7 +66,7 @@ fn trim(path: &Path) -> io::Result<()> {
     // First, so that a full disk has room for the copy.
     log.set_len(0)?;
     let old = path.with_extension("old.log");
-    Home::private_file().write(true).create(true).truncate(true).open(old)?.write_all(&end)
+    private_file().write(true).create(true).truncate(true).open(old)?.write_all(&end)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ pub const SIMULATOR: &str = "sim";
 const PROJECT: &str = "board:";
 const HUB: &str = "mhs:";
 
-/// The [`Description::address`](crate::device::Description::address) that `device` has now.
+/// The [`Description::address`](protocol::device::Description::address) that `device` has now.
 ///
 /// For a port that is its real path, so it changes when a symlink does.
 pub fn address(device: &Device) -> String {
