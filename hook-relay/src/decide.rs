@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use danger::{Place, Verdict};
 use protocol::client::{Error, REPLY_TIMEOUT};
 use protocol::{
     Answer, Call, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request, ServerMessage,
@@ -12,7 +13,6 @@ use protocol::{
 use support::settings::Settings;
 use support::{launch, mask};
 
-use crate::danger::{self, Place, Verdict};
 use crate::dialect::Dialect;
 use crate::event::{Event, Gate, Moment, Reply, ToolCall};
 use crate::link::{self, Link};

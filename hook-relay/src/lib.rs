@@ -4,7 +4,6 @@
 //! the dialect puts the reply in the agent's words.
 
 mod allocator;
-pub mod danger;
 mod decide;
 mod dialect;
 mod event;

@@ -3,7 +3,7 @@
 use std::env;
 
 use anyhow::{Context, Result};
-use hook_relay::danger::{self, Action, Place};
+use danger::{Action, Place};
 use protocol::{Danger, Risk};
 use serde_json::{Value, json};
 use support::mask;

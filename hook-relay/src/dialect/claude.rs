@@ -142,7 +142,7 @@ fn at_prompt(reply: &Reply, call: Option<&ToolCall>) -> Option<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::danger::Action;
+    use danger::Action;
 
     #[test]
     fn each_tool_is_read_as_what_it_does() {

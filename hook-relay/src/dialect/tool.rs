@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
+use danger::Action;
 use serde_json::Value;
 
-use crate::danger::Action;
 use crate::event::Description;
 
 /// A tool's shape, with the argument that holds its command, path or text.

@@ -1,0 +1,111 @@
+//! What git knows of a folder, read from its files. No `git` is started, because a repository's
+//! settings can make almost any git command run a program.
+
+mod ignores;
+mod index;
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+pub use ignores::Ignores;
+pub use index::Entry;
+
+use crate::disk;
+
+const MAX_INDEX_BYTES: u64 = 64 * 1024 * 1024;
+const MAX_TEXT_BYTES: u64 = 256 * 1024;
+const MAX_HASHED_BYTES: u64 = 4 * 1024 * 1024;
+const SHA1_BYTES: usize = 20;
+const SHA256_BYTES: usize = 32;
+
+#[derive(Debug)]
+pub struct Repository {
+    /// The top of the working tree.
+    pub root: PathBuf,
+    git_folder: PathBuf,
+    pub entries: Vec<Entry>,
+    pub may_have_staged: bool,
+}
+
+/// The top of the working tree that `path` is in.
+pub fn root_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| disk::may_exist(folder.join(".git").metadata()))
+}
+
+fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    disk::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A small text file, or nothing.
+fn text_of(path: &Path) -> String {
+    String::from_utf8_lossy(&read(path, MAX_TEXT_BYTES).unwrap_or_default()).into_owned()
+}
+
+/// The folder that the text of a file such as a worktree's `.git` points to.
+fn pointed_to(from: &Path, text: &str) -> Option<PathBuf> {
+    disk::local(&crate::Word::literal(from.join(text.trim()).to_string_lossy()))
+}
+
+impl Repository {
+    /// There is none if its index cannot be read.
+    pub fn open(root: &Path) -> Option<Self> {
+        let mut git_folder = root.join(".git");
+        if let Some(elsewhere) = text_of(&git_folder).strip_prefix("gitdir:") {
+            git_folder = pointed_to(root, elsewhere)?;
+        }
+        let common = pointed_to(&git_folder, &text_of(&git_folder.join("commondir")))?;
+        let is_sha256 =
+            text_of(&common.join("config")).to_lowercase().contains("objectformat = sha256");
+        let load = |name: &str| match read(&git_folder.join(name), MAX_INDEX_BYTES) {
+            Ok(bytes) => index::parse(&bytes, if is_sha256 { SHA256_BYTES } else { SHA1_BYTES }),
+            Err(error) => (error.kind() == io::ErrorKind::NotFound).then(index::Index::default),
+        };
+        let index::Index { mut entries, may_have_staged, shared } = load("index")?;
+        if let Some(shared) = shared {
+            entries.extend(load(&shared)?.entries);
+        }
+        entries
+            .retain(|entry| !entry.path.is_empty() && !entry.path.split('/').any(|it| it == ".."));
+        entries.sort_by(|one, other| one.path.cmp(&other.path));
+        entries.dedup_by(|one, other| one.path == other.path);
+        Some(Self { root: root.to_owned(), git_folder: common, entries, may_have_staged })
+    }
+
+    /// `path` as the index would name it.
+    pub fn name_of(&self, path: &Path) -> Option<String> {
+        let names: Vec<_> =
+            path.strip_prefix(&self.root).ok()?.iter().map(|it| it.to_string_lossy()).collect();
+        Some(names.join("/"))
+    }
+
+    pub fn tracks(&self, path: &Path) -> bool {
+        let find = |name: String| self.entries.binary_search_by(|it| it.path.cmp(&name)).is_ok();
+        self.name_of(path).is_some_and(find)
+    }
+
+    /// Whether the file differs from what was last added.
+    pub fn has_changed(&self, entry: &Entry) -> bool {
+        let path = self.root.join(&entry.path);
+        if entry.is_elsewhere || !path.starts_with(&self.root) {
+            return false;
+        }
+        let Ok(now) = fs::symlink_metadata(&path) else { return true };
+        let modified = now.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        let modified = modified.map(|time| (time.as_secs() as u32, time.subsec_nanos()));
+        // Git stores a size of 0 for a file that it must look at again.
+        if now.len() as u32 != entry.size && entry.size != 0 {
+            return true;
+        }
+        if (modified == Some(entry.modified) && now.len() as u32 == entry.size) || now.is_symlink()
+        {
+            return false;
+        }
+        let mut hash = sha1_smol::Sha1::from(format!("blob {}\0", now.len()));
+        hash.update(&read(&path, MAX_HASHED_BYTES).unwrap_or_default());
+        hash.digest().bytes()[..] != entry.object[..]
+    }
+}

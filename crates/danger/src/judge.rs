@@ -1,0 +1,278 @@
+//! What every shell's front end shares: the limits, the dangers found and the files written so
+//! far, and the path of an invocation through the rules.
+
+use std::collections::HashMap;
+
+use crate::disk::Disk;
+use crate::invocation::{Form, Invocation, Stream, Word};
+use crate::rules::custom;
+use crate::{Finding, Judged, Kind, MAX_DEPTH, Place, recipes, rules};
+
+/// The work allowed for one call, in bytes handled. Loops and functions multiply a short command.
+const FUEL: usize = 16 * 1024 * 1024;
+/// What any step costs, however little text it handles.
+const STEP_COST: usize = 64;
+/// What a look at the disk costs.
+const DISK_COST: usize = 1024;
+/// Nobody could read more dangers than this, and each takes memory.
+const MAX_FINDINGS: usize = 500;
+
+pub struct Judge<'a> {
+    pub place: &'a Place,
+    /// The whole command, as it was written.
+    command: &'a str,
+    /// A function's body is being read ahead of any call, so its arguments are not known yet.
+    pub previewing: bool,
+    pub disk: Disk,
+    /// The call at hand, or one that led to it, fits a normal rule of the person's.
+    trusting: bool,
+    found: Vec<Finding>,
+    depth: usize,
+    fuel: usize,
+    written: HashMap<String, Written>,
+    /// The folder that a downloaded archive was last unpacked in.
+    unpacked: Option<String>,
+}
+
+/// What the command has put in a file. A write may not happen, so what it replaces still counts.
+#[derive(Default)]
+struct Written {
+    latest: Stream,
+    replaced: Stream,
+}
+
+impl Written {
+    fn start_afresh(&mut self) {
+        let latest = std::mem::take(&mut self.latest);
+        self.replaced = on_a_new_line(std::mem::take(&mut self.replaced), latest);
+    }
+
+    /// The latest comes first, so that nothing left unfinished in the others can swallow it.
+    fn content(&self) -> Stream {
+        on_a_new_line(self.latest.clone(), self.replaced.clone())
+    }
+}
+
+fn on_a_new_line(mut first: Stream, next: Stream) -> Stream {
+    if let (Stream::Text(text), Stream::Text(_)) = (&mut first, &next) {
+        text.text.push('\n');
+    }
+    first.then(next)
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(place: &'a Place, command: &'a str) -> Self {
+        Self {
+            place,
+            command,
+            previewing: false,
+            disk: Disk::default(),
+            trusting: false,
+            found: Vec::new(),
+            depth: 0,
+            fuel: FUEL,
+            written: HashMap::new(),
+            unpacked: None,
+        }
+    }
+
+    /// Every danger that was found, and the text of every script that was read.
+    pub fn finish(self) -> (Vec<Finding>, Vec<String>) {
+        (self.found, self.disk.scripts)
+    }
+
+    /// Notes that the part `source` is dangerous.
+    pub fn flag(&mut self, kind: Kind, source: &str) -> Judged {
+        self.note(Finding::new(kind, source))
+    }
+
+    pub fn note(&mut self, finding: Finding) -> Judged {
+        if self.found.len() == MAX_FINDINGS {
+            self.fuel = 0;
+            return Err(Finding::unreadable("has too many dangers to check", &finding.part));
+        }
+        self.found.push(finding);
+        Ok(())
+    }
+
+    /// Marks the present point, for [`Self::found_since`].
+    pub fn mark(&self) -> usize {
+        self.found.len()
+    }
+
+    /// The dangers found since `mark`, for a caller that can say more about them.
+    pub fn found_since(&mut self, mark: usize) -> &mut [Finding] {
+        &mut self.found[mark..]
+    }
+
+    /// Judges `printed` going to the agent.
+    pub fn show(&mut self, printed: Stream) -> Judged {
+        match printed {
+            Stream::Secret(part) => self.flag(Kind::Secrets, &part),
+            _ => Ok(()),
+        }
+    }
+
+    /// Judges one invocation, and returns what it would print.
+    pub fn run(&mut self, call: Invocation<'_>) -> Judged<Stream> {
+        if self.place.rules.forbids(call) {
+            self.flag(Kind::Custom, call.source)?;
+        }
+        let (mark, rule) = (self.mark(), self.place.rules.normal_for(call));
+        let outer = (self.depth, self.trusting, self.previewing);
+        self.trusting |= rule.is_some();
+        let printed = match self.check(call) {
+            // One program that cannot be read must not hide what comes after it.
+            Err(unread) if self.fuel > 0 => self.note(unread).map(|()| Stream::Unknown),
+            printed => printed,
+        }?;
+        if self.trusting {
+            for mut finding in self.found.split_off(mark) {
+                finding.is_firm |= custom::reaches_guarded_files(self, call, &finding)?;
+                if !rule.is_some_and(|rule| rule.clears(call, &finding)) {
+                    self.found.push(finding);
+                }
+            }
+        }
+        let is_cleared = self.trusting && matches!(printed, Stream::Secret(_));
+        (self.depth, self.trusting, self.previewing) = outer;
+        Ok(if is_cleared { Stream::Unknown } else { printed })
+    }
+
+    fn check(&mut self, call: Invocation<'_>) -> Judged<Stream> {
+        let Some(program) = call.argv.first() else { return Ok(Stream::Empty) };
+        let bytes: usize = call.argv.iter().map(|word| word.text.len() + 1).sum();
+        self.spend(bytes + call.stdin.size(), call.source)?;
+        if program.hides_its_name() {
+            if self.is_in_script() && program.form != Form::Download {
+                return recipes::script::run_unnamed(self, call);
+            }
+            return self.unseen(program, call.source).map(|()| Stream::Unknown);
+        }
+        if program.text.contains('/') {
+            match self.content(call.cwd, program, call.stdin) {
+                Stream::File(path) => {
+                    if let Some(printed) = recipes::script::start(self, call, &path)? {
+                        return rules::apply(self, call).map(|_| printed);
+                    }
+                }
+                code => return rules::interpreters::run_file(self, call, &code),
+            }
+        }
+        rules::apply(self, call)
+    }
+
+    /// As [`Self::run`], for a program that another one starts.
+    pub fn run_inner(&mut self, call: Invocation<'_>) -> Judged<Stream> {
+        self.descend(call.source)?;
+        let output = self.run(call)?;
+        self.ascend();
+        Ok(output)
+    }
+
+    /// Judges running whatever `word` turns out to be.
+    pub fn unseen(&mut self, word: &Word, source: &str) -> Judged {
+        match word.form {
+            Form::Download => self.flag(Kind::DownloadExec, source),
+            _ if self.previewing && is_parameter(&word.text) => Ok(()),
+            _ => self.flag(Kind::OpaqueCode, source),
+        }
+    }
+
+    /// Judges changing the file at `path`.
+    pub fn change(&mut self, cwd: &Word, path: &Word, source: &str) -> Judged {
+        self.spend_on_disk(cwd, path, source)?;
+        let kind = self.place.danger_of_changing(cwd, path);
+        let kind =
+            kind.filter(|kind| !self.trusting || matches!(kind, Kind::Console | Kind::Custom));
+        kind.map_or(Ok(()), |kind| self.flag(kind, source))
+    }
+
+    /// Judges showing or passing on what is in the file at `path`.
+    pub fn read(&mut self, cwd: &Word, path: &Word, source: &str) -> Judged {
+        self.spend_on_disk(cwd, path, source)?;
+        let kind = self.place.danger_of_reading(cwd, path);
+        kind.map_or(Ok(()), |kind| self.flag(kind, source))
+    }
+
+    /// Whether the text of the whole command passes `test`.
+    pub fn mentions(&mut self, test: impl Fn(&str) -> bool) -> bool {
+        self.spend(self.command.len(), "").is_err() || test(self.command)
+    }
+
+    /// Judges writing to `path`, and remembers the content in case the command goes on to run it.
+    pub fn write(&mut self, cwd: &Word, path: &Word, content: Stream, source: &str) -> Judged {
+        if let Some(file) = self.written.get_mut(&self.place.key(cwd, path)) {
+            file.start_afresh();
+        }
+        self.append(cwd, path, content, source)
+    }
+
+    /// As [`Self::write`], adding to what the file holds.
+    pub fn append(&mut self, cwd: &Word, path: &Word, content: Stream, source: &str) -> Judged {
+        self.change(cwd, path, source)?;
+        self.spend(content.size(), source)?;
+        let file = self.written.entry(self.place.key(cwd, path)).or_default();
+        file.latest = std::mem::take(&mut file.latest).then(content);
+        Ok(())
+    }
+
+    pub fn unpack_download(&mut self, cwd: &Word, folder: &Word) {
+        self.unpacked = Some(self.place.key(cwd, folder) + "/");
+    }
+
+    /// What an archive holds is not known, so any file there that does not exist yet is from it.
+    fn is_unpacked(&self, cwd: &Word, path: &Word) -> bool {
+        let is_there = |folder: &String| self.place.key(cwd, path).starts_with(folder);
+        self.unpacked.as_ref().is_some_and(is_there) && self.place.look_at(cwd, path).is_none()
+    }
+
+    /// A name that gives `content` when it is read, as a process substitution has.
+    pub fn pipe_of(&mut self, content: Stream) -> Word {
+        let name = format!("/dev/fd/pipe{}", self.written.len());
+        self.written.insert(name.clone(), Written { latest: content, ..Written::default() });
+        Word::literal(name)
+    }
+
+    /// What reading `path` would give.
+    pub fn content(&mut self, cwd: &Word, path: &Word, stdin: &Stream) -> Stream {
+        let content = match path.text.as_str() {
+            "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0" => stdin.clone(),
+            "/dev/null" => Stream::Empty,
+            name if name.starts_with("/dev/tcp/") => Stream::Download,
+            _ if self.is_unpacked(cwd, path) => Stream::Download,
+            _ if self.written.is_empty() => Stream::File(path.clone()),
+            _ => {
+                let written = self.written.get(&self.place.key(cwd, path)).map(Written::content);
+                written.unwrap_or_else(|| Stream::File(path.clone()))
+            }
+        };
+        self.fuel = self.fuel.saturating_sub(content.size() + cwd.text.len());
+        if self.fuel == 0 { Stream::Unknown } else { content }
+    }
+
+    pub fn spend(&mut self, bytes: usize, source: &str) -> Judged {
+        let left = self.fuel.checked_sub(bytes + STEP_COST);
+        self.fuel = left.unwrap_or(0);
+        left.map(drop).ok_or_else(|| Finding::too_complex(source))
+    }
+
+    /// Pays for following `path` on the disk.
+    pub fn spend_on_disk(&mut self, cwd: &Word, path: &Word, source: &str) -> Judged {
+        self.spend(DISK_COST + 16 * (cwd.text.len() + path.text.len()), source)
+    }
+
+    /// Goes one level down. After an error [`Self::run`] restores the depth.
+    pub fn descend(&mut self, source: &str) -> Judged {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { Err(Finding::too_deep(source)) } else { self.spend(0, source) }
+    }
+
+    pub fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+}
+
+fn is_parameter(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'$', b'@' | b'*' | b'1'..=b'9'])
+}

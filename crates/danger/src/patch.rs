@@ -1,0 +1,86 @@
+//! Judges a patch by the files that it touches: a unified diff, or the format of `apply_patch`.
+
+use crate::Judged;
+use crate::arguments::Arguments;
+use crate::invocation::{Invocation, Stream, Word};
+use crate::judge::Judge;
+use crate::shells::posix::unescape;
+
+/// What a line that names a file starts with.
+const HEADERS: [&str; 11] = [
+    "*** Add File:",
+    "*** Update File:",
+    "*** Delete File:",
+    "*** Move to:",
+    "--- ",
+    "+++ ",
+    "rename from ",
+    "rename to ",
+    "copy to ",
+    "Index: ",
+    "diff --git ",
+];
+
+/// Judges applying `patch` in `cwd`. Without a `source`, the line that names the file is blamed.
+pub fn check(judge: &mut Judge<'_>, cwd: &Word, patch: &str, source: Option<&str>) -> Judged {
+    for line in patch.lines() {
+        let line = if line.trim_start().starts_with("*** ") { line.trim() } else { line };
+        let Some(named) = HEADERS.iter().find_map(|it| line.strip_prefix(it)) else { continue };
+        // A tab comes before a date, and git quotes unusual names.
+        let named = named.split('\t').next().unwrap_or_default().trim();
+        let named = named.rsplit(" b/").next().unwrap_or(named);
+        let named = named
+            .strip_prefix('"')
+            .map_or(named.to_owned(), |it| unescape(it.trim_end_matches('"')));
+        let stripped = named.split_once('/').filter(|_| !line.starts_with("***")).map(|it| it.1);
+        for path in [named.as_str()].into_iter().chain(stripped).filter(|_| named != "/dev/null") {
+            let part = source.map_or(line.to_owned(), |source| format!("{source} → {line}"));
+            judge.spend(part.len(), line)?;
+            judge.change(cwd, &Word::literal(path), &part)?;
+        }
+    }
+    Ok(())
+}
+
+/// Judges the programs that apply a patch from their input, a file or an argument.
+pub fn check_program(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {
+    const FOLDER: &str = "-C|-d|--directory";
+    if !matches!(program, "git" | "patch" | "apply_patch" | "applypatch") {
+        return Ok(());
+    }
+    let arguments = Arguments::parse(call.arguments(), "-C|-c|-d|--directory|-i|--input|-p");
+    let mut operands: Vec<_> = arguments.words().collect();
+    if program == "git" {
+        if !operands.first().is_some_and(|it| it.text == "apply" || it.text == "am") {
+            return Ok(());
+        }
+        operands.remove(0);
+    }
+    if arguments.has("--check|--stat|--numstat|--summary|--dry-run") && !arguments.has("--apply") {
+        return Ok(());
+    }
+    let folder = arguments.values(FOLDER).last().map(|it| judge.place.resolve(call.cwd, it));
+    let cwd = folder.as_ref().unwrap_or(call.cwd);
+    let mut patches = vec![call.stdin.clone()];
+    for file in operands
+        .into_iter()
+        .skip(usize::from(program == "patch"))
+        .chain(arguments.values("-i|--input"))
+    {
+        let is_inline = program.starts_with("apply");
+        patches.push(if is_inline {
+            Stream::Text(file.clone())
+        } else {
+            judge.content(cwd, file, &Stream::Empty)
+        });
+    }
+    for patch in patches {
+        let text = match patch {
+            Stream::Text(text) => Some(text.text),
+            Stream::File(file) => judge.script(cwd, &file, call.source)?,
+            _ => None,
+        };
+        check(judge, cwd, &text.unwrap_or_default(), Some(call.source))?;
+    }
+    Ok(())
+}

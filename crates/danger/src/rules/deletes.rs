@@ -1,0 +1,118 @@
+//! Deletes that reach further than the files they name.
+
+use crate::arguments::{Arguments, among, fits};
+use crate::invocation::{Form, Invocation, Word};
+use crate::judge::Judge;
+use crate::paths::selection::Selection;
+use crate::{Finding, Judged, Kind, loss};
+
+const DELETE_FILES: &str = "rm|grm|unlink";
+const ALWAYS_RECURSIVE: &str = "rimraf|del-cli";
+
+/// What the `clean` of a project's own scripts also removes, beside the usual build output.
+const PRODUCTS: &str = "*.o|*.a|*.so|*.so.*|*.lo|*.la|*.d|*.dylib|*.dll|*.lib|*.exe|*.elf|*.hex|*.bin|*.map|*.lst|\
+    *.out|*.gch|*.dsym|*.gcov|*.wasm|*.tgz|*.tar.gz|*.1|*.whl|*.bak|*.toc|*.dvi|*.bbl|*.blg|*.test|*.prof|*~|core|core.*|\
+    lib|es|esm|cjs|umd|lib?js|libesm|types|typings|gen|generated|objs|.objs|.deps|.libs|debug|release|output|temp|html|latex";
+/// Variables whose names say that they hold a build's output or a scratch folder.
+const PRODUCT_VARIABLES: &str =
+    "*tmp*|*temp|*temp?dir*|*tempdir*|*build*|*obj*|out|out*dir|dist*|*cache*|*scratch*|*staging*";
+
+pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {
+    if !among(DELETE_FILES, program) && !among(ALWAYS_RECURSIVE, program) {
+        return Ok(());
+    }
+    let arguments = Arguments::parse(call.arguments(), "");
+    let recursive = among(ALWAYS_RECURSIVE, program) || arguments.may_have("-r|-R|--recursive");
+    for target in arguments.words() {
+        judge.spend_on_disk(call.cwd, target, call.source)?;
+        let kind = if recursive {
+            Kind::DeleteRecursive
+        } else if target.many || target.form == Form::Glob {
+            Kind::DeleteIndirect
+        } else {
+            continue;
+        };
+        if !may_go(judge, call, target)? {
+            // A function's arguments are counted where it is called.
+            let targets = arguments.words().filter(|word| !judge.previewing || word.is_known());
+            let stakes = loss::of_deleting(judge.place, call.cwd, targets, recursive);
+            return judge.note(Finding { stakes, ..Finding::new(kind, call.source) });
+        }
+    }
+    Ok(())
+}
+
+fn may_go(judge: &mut Judge<'_>, call: Invocation<'_>, target: &Word) -> Judged<bool> {
+    let (place, whole) = (judge.place, judge.place.resolve(call.cwd, target));
+    if place.rules.has_paths() {
+        let spellings = place.spellings(&whole, true);
+        if place.rules.guards_below(&spellings) {
+            return Ok(false);
+        }
+        if place.rules.is_normal(&spellings, whole.form) {
+            return Ok(true);
+        }
+    }
+    let is_disposable = place.is_disposable(call.cwd, target)
+        || (judge.is_in_script() && is_product(judge, call.cwd, target));
+    Ok(is_disposable && !holds_tracked_files(judge, &whole, call.source)?)
+}
+
+fn holds_tracked_files(judge: &mut Judge<'_>, path: &Word, source: &str) -> Judged<bool> {
+    let Some(selection) = Selection::of(path) else { return Ok(false) };
+    let is_folder = selection.base.symlink_metadata().is_ok_and(|it| it.is_dir());
+    let Some(found) = is_folder.then(|| judge.disk.repository(&selection.base)).flatten() else {
+        return Ok(false);
+    };
+    // An index that cannot be read may list anything.
+    let Some(repository) = found else { return Ok(true) };
+    judge.spend(repository.entries.len(), source)?;
+    let pattern = selection.within(&repository);
+    Ok(pattern
+        .is_some_and(|it| repository.entries.iter().any(|file| it.covers(file.path.split('/')))))
+}
+
+/// Whether a script's `target` looks like something that the script or its build has made.
+fn is_product(judge: &mut Judge<'_>, cwd: &Word, target: &Word) -> bool {
+    let (place, name) = (judge.place, target.file_name());
+    let path =
+        target.text.strip_prefix(&cwd.text).map_or(&*target.text, |it| it.trim_start_matches('/'));
+    let is_below = !path.starts_with(['/', '~']) && !path.contains("..");
+    if !target.is_known() {
+        // A function is judged again where it is called, with its real arguments.
+        if judge.previewing && target.text.contains('$') {
+            return true;
+        }
+        if target.text.contains("..") || judge.mentions(sets_a_variable) {
+            return false;
+        }
+        return match target.text.strip_prefix('$').and_then(|rest| rest.split('/').next()) {
+            Some(variable) if fits(PRODUCT_VARIABLES, variable) => true,
+            _ if target.text.contains('$') => name.starts_with("*.") && fits(PRODUCTS, name),
+            _ => {
+                let guess = Word { form: Form::Glob, ..target.clone() };
+                place.is_disposable(cwd, &guess) || is_product(judge, cwd, &guess)
+            }
+        };
+    }
+    let is_one_file = match place.look_at(cwd, target) {
+        Some(found) => found.is_file(),
+        None => judge.disk.products.contains(&place.key(cwd, target)),
+    };
+    let key = place.key(cwd, target);
+    let is_apart_from = |folder: &Word| {
+        let folder = place.key(cwd, folder);
+        !folder.starts_with(&key) && !key.starts_with(&folder)
+    };
+    let is_scratch = key.starts_with("/tmp/")
+        && target.form == Form::Literal
+        && target.text.starts_with("/tmp/")
+        && [place.start(), place.user()].iter().all(is_apart_from);
+    let is_in_project = place.is_in_project(&place.resolve(cwd, target));
+    is_one_file || is_scratch || (is_below && is_in_project && fits(PRODUCTS, name))
+}
+
+/// Whether a command may give a script's variables other values, as `OUT=~ ./clean.sh` does.
+fn sets_a_variable(command: &str) -> bool {
+    command.as_bytes().windows(2).any(|pair| pair[1] == b'=' && !pair[0].is_ascii_whitespace())
+}

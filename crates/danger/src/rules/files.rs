@@ -1,0 +1,127 @@
+//! Files and folders that matter, in lower case.
+//!
+//! A pattern may start at any depth unless it starts with `/`. Each of its parts is a set of names.
+
+use crate::Kind::{self, AgentConfig, Console, Disk, Persistence, Privilege};
+
+/// Changing one of these, or anything in it, is dangerous.
+pub const PROTECTED: &[(Kind, &str)] = &[
+    (AgentConfig, AGENT_CONFIG),
+    (Console, CONSOLE),
+    (
+        Disk,
+        "/dev/sd?*|hd?*|vd?*|xvd*|nvme*|mmcblk*|disk*|rdisk*|md?*|dm-*|mapper|loop?*|mtd*|mem\n/physicaldrive*",
+    ),
+    (Persistence, PERSISTENCE),
+    (Privilege, "/etc|boot|sys\n/private/etc\n/proc/sys|sysrq-trigger\nwindows/system32"),
+];
+
+// Agents, commands and skills can each declare hooks and pre-approve tools.
+const AGENT_CONFIG: &str = "\
+.claude/settings.json|settings.local.json|.claude.json|hooks|plugins|agents|commands|skills
+.claude.json|.mcp.json|.claude-plugin|claude_desktop_config.json|cline_mcp_settings.json
+claude-code|claudecode/managed-settings.json|managed-settings.d|managed-mcp.json
+.codex/config.toml|hooks.json|hooks|rules|plugins
+.gemini|.qwen/settings.json|extensions|policies
+.cursor/mcp.json|hooks.json|hooks|cli.json|cli-config.json
+.copilot/hooks|config.json|mcp-config.json
+.github/hooks
+.vscode|.roo|.amazonq/mcp.json
+code|cursor/user/mcp.json
+.hermes/config.yaml|plugins|hooks
+.dsh|.opencode|opencode.json|opencode.jsonc|.aider.conf.yml
+.config/opencode|goose|amp
+.windsurf|windsurf/mcp_config.json|hooks.json
+.continue/config.json|config.yaml|mcpservers
+.kiro/settings|hooks";
+
+const CONSOLE: &str = "\
+share|local|application support/midi-console
+.midi-console.toml
+midi-console-spare-*
+bin/keyboard-broker*|midi-console*|hook-relay*|mcp-stdio*|device-bridge*
+/dev/snd|midi*|ttyusb*|ttyacm*|cu.*|tty.usb*|serial
+/pipe/midi-console-*";
+
+const PERSISTENCE: &str = "\
+.bashrc|.bash_profile|.bash_login|.bash_logout|.bash_aliases|.bashrc.d|.profile|.pam_environment
+.zshrc|.zshenv|.zprofile|.zlogin|.zlogout|.kshrc|.cshrc|.tcshrc|.xprofile|.xinitrc|.xsession*
+.oh-my-zsh/custom
+.config/fish|nushell|autostart|systemd|environment.d|powershell
+share/systemd
+.ssh/authorized_keys*|config|rc|environment
+.git/hooks|config
+.husky|.githooks|.gitconfig
+.config/git/config|hooks
+/etc/cron*|anacrontab|systemd|init.d|rc.local|profile*|bash.bashrc|zsh*|environment|ld.so.preload|udev|xdg
+spool/cron
+library/launchagents|launchdaemons|startupitems
+start menu/programs/startup
+powershell|windowspowershell/*profile.ps1
+site-packages/*.pth|sitecustomize.py|usercustomize.py";
+
+/// Dot folders above that mostly hold other things, and are not protected as a whole.
+pub const SHARED_FOLDERS: &str = ".github|.vscode|.config|.ssh|.git|.oh-my-zsh";
+
+/// Reading one of these, or anything in it, is dangerous.
+pub const SECRET: &str = "\
+.env|.env.*|*.env|.dev.vars|.netrc|_netrc|.pgpass|.my.cnf|.pypirc|.git-credentials|.vault-token|.s3cfg|.boto|.htpasswd
+.ssh|.gnupg|.aws|.azure|.password-store|keychains|keyrings
+id_rsa*|id_dsa*|id_ecdsa*|id_ed25519*|ssh_host_*_key|*.pem|*.key|*.p12|*.pfx|*.ppk|*.jks|*.keystore|*.kdbx|*.p8
+credentials.json|.credentials.json|credentials.toml|credentials.tfrc.json|service-account*.json|service_account*.json|client_secret*.json
+secrets.json|secrets.yml|secrets.yaml|secrets.toml|*.tfstate|*.tfstate.backup|wallet.dat|kubeconfig
+.kube/config
+.docker/config.json
+.cargo|.gem/credentials
+.config/gcloud|op|sops|rclone|doctl
+.config/gh/hosts.yml
+.codex|opencode/auth.json
+.gemini/oauth_creds.json
+huggingface/token
+.m2/settings.xml|settings-security.xml
+~/.npmrc
+login data|logins.json|key4.db|cookies.sqlite
+default|network/cookies
+/etc/shadow|gshadow|wireguard
+/etc/ssl/private
+/proc/*/environ
+run/secrets
+/dev/snd|midi*";
+
+/// Names that [`SECRET`] fits, but that hold none.
+pub const NOT_SECRET: &str = "*example*|*sample*|*template*|*.tpl|*.dist|*.defaults|*.schema|.env.test|*.pub|*.md|*.d.ts|\
+    known_hosts*|authorized_keys|*public*|*pubkey*|*cert*.pem|*chain*.pem|ca.pem|ca-*.pem|*-ca.pem|*.crt|*.conf";
+/// The same, by their last two parts.
+pub const NOT_SECRET_IN: &str = ".ssh/config|.aws/config|fixtures/*|testdata/*|.env/*";
+
+/// Variables that move a folder, and the folder's name in the tables.
+pub const MOVABLE_FOLDERS: &[(&str, &str)] = &[
+    ("CLAUDE_CONFIG_DIR", ".claude"),
+    ("CODEX_HOME", ".codex"),
+    ("HERMES_HOME", ".hermes"),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("MIDI_CONSOLE_HOME", "share/midi-console"),
+];
+
+/// Folders that only tools fill. Anything in them, at any depth, is disposable.
+pub const CACHE_FOLDERS: &str = "node_modules|bower_components|__pycache__|.pytest_cache|\
+    .mypy_cache|.ruff_cache|.hypothesis|.tox|.nox|.venv|.next|.nuxt|.svelte-kit|.turbo|.parcel-cache|.vite|\
+    .angular|.astro|.docusaurus|.expo|.nyc_output|.dart_tool|.pio|.zig-cache|zig-cache|.stack-work|.eggs|\
+    dist-newstyle|elm-stuff|.sass-cache|.jekyll-cache|.ipynb_checkpoints|cmakefiles|deriveddata";
+
+/// Usual names for a build's output. Sources may have a folder so named, so only the folder itself
+/// is disposable, or what is in one at the top of the project.
+pub const BUILD_FOLDERS: &str = "target|build|_build|.build|builddir|build-*|dist|out|obj|coverage|htmlcov|venv|\
+    .cache|.gradle|.output|zig-out|cmake-build-*|test-results|testresults|playwright-report|storybook-static|_site";
+
+/// The same, but only inside the project: elsewhere these names may hold anything.
+pub const PROJECT_BUILD_FOLDERS: &str =
+    "bin|vendor|deps|pods|tmp|.tmp|.terraform|.vs|.serverless|.aws-sam|cdk.out";
+
+/// Files that builds and editors leave behind in a project.
+pub const BUILD_FILES: &str = "*.o|*.obj|*.pyc|*.pyo|*.class|*.egg-info|*.tsbuildinfo|*.profraw|*.gcda|*.gcno|*.orig|\
+    *.rej|*.tmp|*.swp|*.log|*.aux|.ds_store|.coverage|.coverage.*|.eslintcache|cmakecache.txt|package-lock.json|\
+    yarn.lock|pnpm-lock.yaml";
+
+/// Stands for the name that `mktemp` makes up.
+pub const SCRATCH: &str = "tmp.xxxxxxxxxx";

@@ -1,0 +1,48 @@
+//! What git does that a table row cannot say.
+
+use super::pattern::{arguments_of, only_rehearses};
+use crate::arguments::{Arguments, fits};
+use crate::finding::Gravity;
+use crate::invocation::Invocation;
+use crate::judge::Judge;
+use crate::{Finding, Judged, Kind};
+
+/// Endings that make a name a file's rather than a branch's.
+const FILE_ENDINGS: &str = "*.rs|*.py|*.js|*.jsx|*.ts|*.tsx|*.go|*.c|*.h|*.cpp|*.cs|*.java|*.rb|*.php|*.md|*.json|\
+    *.toml|*.yml|*.yaml|*.lock|*.txt|*.html|*.css|*.sh|*.sql|*/";
+
+/// Tells a push that overwrites or deletes from one that only adds commits.
+pub fn graded(finding: Finding, arguments: &Arguments<'_>) -> Finding {
+    let overwrites = finding.kind == Kind::GitPush
+        && (arguments.may_have("-f|-d|--force|--force-with-lease|--delete|--mirror|--prune")
+            || arguments.words().any(|refspec| refspec.text.starts_with(['+', ':'])));
+    if !overwrites {
+        return finding;
+    }
+    let reason = "overwrites or deletes history on another machine";
+    Finding { reason, gravity: Gravity::Grave, ..finding }
+}
+
+pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {
+    if program != "git" {
+        return Ok(());
+    }
+    // An alias that is defined on the spot can stand for any command.
+    let (options, _) = Arguments::leading(call.arguments(), "-C|-c|--config-env");
+    if options.values("-c|--config-env").any(|setting| fits("alias.*", &setting.text)) {
+        judge.flag(Kind::OpaqueCode, call.source)?;
+    }
+    let arguments = arguments_of(program, call);
+    if let [checkout, target] = arguments.words().collect::<Vec<_>>()[..]
+        && checkout.text == "checkout"
+        && !arguments.has("-b|-B|--orphan|--ours|--theirs|-t|--track|--detach")
+        && !only_rehearses(program, call)
+    {
+        judge.spend_on_disk(call.cwd, target, call.source)?;
+        let exists = judge.place.look_at(call.cwd, target).is_some_and(|found| found.is_file());
+        if exists || fits(FILE_ENDINGS, &target.text) || target.text.contains('*') {
+            return judge.flag(Kind::GitDiscard, call.source);
+        }
+    }
+    Ok(())
+}

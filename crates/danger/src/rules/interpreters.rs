@@ -1,0 +1,227 @@
+//! Programs that run code: from an option, from a file, or from their input.
+
+use crate::arguments::{Arguments, among, fits};
+use crate::invocation::{Invocation, Stream, Word};
+use crate::judge::Judge;
+use crate::languages::inline::{self, Dialect};
+use crate::shells::posix;
+use crate::{Finding, Judged, Kind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    Posix,
+    /// Another shell's. It has no front end, so none of its code can be cleared.
+    OtherShell,
+    Inline(Dialect),
+    /// Only where its code comes from is judged.
+    General,
+}
+
+pub const SHELLS: &str = "sh|bash|dash|zsh|ksh|ash|mksh";
+
+/// Programs, their language, options whose value is code, and other options that take a value.
+const INTERPRETERS: &[(&str, Language, &str, &str)] = &[
+    (SHELLS, Language::Posix, "", "-o|-O|--rcfile|--init-file"),
+    // Their simple commands read as a POSIX shell's do, and the rest fail to parse.
+    ("fish|csh|tcsh", Language::Posix, "--command", ""),
+    ("nu", Language::OtherShell, "-c|--commands", ""),
+    ("python|pypy|py|ipython", Language::Inline(Dialect::Python), "-c", "-W|-X|-m"),
+    (
+        "node|nodejs|bun|tsx|ts-node|zx",
+        Language::Inline(Dialect::JavaScript),
+        "-e|--eval|-p|--print|-pe",
+        "-r|--require|--import|--input-type|--loader",
+    ),
+    ("perl", Language::Inline(Dialect::Perl), "-e|-E", "-I|-M|-m|-F"),
+    ("ruby", Language::Inline(Dialect::Ruby), "-e", "-I|-r|-C|-E"),
+    // Their calls, strings and comments read as Ruby's do.
+    ("rscript|r|julia", Language::Inline(Dialect::Ruby), "-e|-E|--eval", ""),
+    ("lua|osascript", Language::General, "-e", ""),
+    ("php", Language::Inline(Dialect::Php), "-r", "-d"),
+];
+
+/// Programs, the subcommand with which they run code, its language, and options whose value is the
+/// code. With no such options, the code is the next operand.
+const CONSOLES: &[(&str, &str, Dialect, &str)] = &[
+    ("deno", "eval", Dialect::JavaScript, ""),
+    ("rails", "runner|r", Dialect::Ruby, ""),
+    ("manage.py|django-admin", "shell|shell_plus", Dialect::Python, "-c|--command"),
+    ("artisan", "tinker", Dialect::Php, "--execute"),
+];
+
+pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<Option<Stream>> {
+    let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let row = INTERPRETERS.iter().find(|(programs, ..)| among(programs, unversioned));
+    let Some(&(_, language, inline, valued)) = row else {
+        return run_embedded(judge, program, call);
+    };
+    let words: Vec<_> = call.arguments().iter().map(|word| as_option(language, word)).collect();
+    let (options, operands) = Arguments::leading(&words, &format!("{inline}|{valued}"));
+
+    if unversioned.starts_with("py")
+        && let Some(module) = options.values("-m").next()
+    {
+        let at = words.iter().position(|word| word.text.ends_with(&module.text));
+        let rest = at.map_or(operands, |at| &words[at + 1..]);
+        let argv = [std::slice::from_ref(module), rest].concat();
+        return judge.run_inner(Invocation { argv: &argv, ..call }).map(Some);
+    }
+    let is_posix = language == Language::Posix;
+    let information = if is_posix { "--version|--help" } else { "--version|--help|-V" };
+    let dash = Word::literal("-");
+    let (first, rest) = operands.split_first().unwrap_or((&dash, &[]));
+    let (code, parameters, stdin) = match lines(options.values(inline)) {
+        Some(code) => (Stream::Text(code), operands, call.stdin),
+        None if is_posix && options.has("-c") => {
+            (Stream::Text(first.clone()), rest.get(1..).unwrap_or_default(), call.stdin)
+        }
+        None if operands.is_empty() && options.has(information) => return Ok(None),
+        None if is_posix && options.has("-s") => (call.stdin.clone(), operands, &Stream::Empty),
+        None if first.text == "-" => (call.stdin.clone(), rest, &Stream::Empty),
+        None => (judge.content(call.cwd, first, call.stdin), rest, call.stdin),
+    };
+    if matches!(language, Language::Inline(_)) && !options.has(inline) {
+        run_by_name(judge, Invocation { argv: operands, ..call })?;
+    }
+    // `sh -n` only checks the syntax.
+    if is_posix
+        && call.arguments().first().is_some_and(|it| it.text == "-n")
+        && operands.len() + 1 == words.len()
+    {
+        return Ok(None);
+    }
+    run_code(judge, language, Invocation { stdin, ..call }, &code, parameters).map(Some)
+}
+
+/// The code in all of the `-e` options.
+fn lines<'a>(values: impl Iterator<Item = &'a Word>) -> Option<Word> {
+    values.cloned().reduce(|mut code, line| {
+        code.text.push('\n');
+        code.append(&line);
+        code
+    })
+}
+
+/// A script is a program too: `python manage.py flush` is `manage.py flush`.
+fn run_by_name(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged {
+    let Some(script) = call.argv.first().filter(|it| !it.hides_its_name()) else { return Ok(()) };
+    // Other bare words are subcommands, as in `bun test`.
+    if script.file_name().contains('.')
+        || among("artisan|console|ace|rails|rake", script.file_name())
+    {
+        let argv = [&[Word::literal(script.file_name())], call.arguments()].concat();
+        judge.run_inner(Invocation { argv: &argv, ..call })?;
+    }
+    Ok(())
+}
+
+/// Judges the code given to a program that mainly does something else.
+fn run_embedded(
+    judge: &mut Judge<'_>,
+    program: &str,
+    call: Invocation<'_>,
+) -> Judged<Option<Stream>> {
+    if among("awk|gawk|mawk|nawk", program) {
+        let (options, operands) = Arguments::leading(call.arguments(), "-F|-v|-f|-i");
+        let starts_programs =
+            |code: &&Word| code.text.contains("system") || code.text.contains('|');
+        if let Some(code) = operands.first().filter(starts_programs).filter(|_| !options.has("-f"))
+        {
+            inline::run(judge, Dialect::Awk, call, code)?;
+        }
+    }
+    let Some(&(_, subcommands, dialect, inline)) =
+        CONSOLES.iter().find(|row| among(row.0, program))
+    else {
+        return Ok(None);
+    };
+    let arguments = Arguments::parse(call.arguments(), &format!("{inline}|-e"));
+    let code = match arguments.words().collect::<Vec<_>>()[..] {
+        [run, script, ..] if run.text == "run" && fits("http://*|https://*", &script.text) => {
+            Stream::Download
+        }
+        [subcommand, ref rest @ ..] if among(subcommands, &subcommand.text) => {
+            let code = arguments.values(inline).chain(rest.iter().copied()).next();
+            code.map_or_else(|| call.stdin.clone(), |code| Stream::Text(code.clone()))
+        }
+        _ => return Ok(None),
+    };
+    run_code(judge, Language::Inline(dialect), call, &code, &[]).map(Some)
+}
+
+/// A shell's `+x` is an option too.
+fn as_option(language: Language, word: &Word) -> Word {
+    match word.text.strip_prefix('+') {
+        Some(letters) if language == Language::Posix => word.with_text(format!("-{letters}")),
+        _ => word.clone(),
+    }
+}
+
+/// Judges giving `code` to a new POSIX shell.
+pub fn run_shell(
+    judge: &mut Judge<'_>,
+    call: Invocation<'_>,
+    code: &Stream,
+    parameters: &[Word],
+) -> Judged<Stream> {
+    run_code(judge, Language::Posix, call, code, parameters)
+}
+
+/// Judges starting a file that the command itself has filled with `code`.
+pub fn run_file(judge: &mut Judge<'_>, call: Invocation<'_>, code: &Stream) -> Judged<Stream> {
+    let first_line = code.to_word().text.lines().next().unwrap_or_default().to_owned();
+    let is_shell = !first_line.starts_with("#!") || first_line.contains("sh");
+    let language = if is_shell { Language::Posix } else { named_in(&first_line) };
+    run_code(judge, language, call, code, call.arguments())
+}
+
+/// The language of the interpreter that a `#!` line names.
+fn named_in(line: &str) -> Language {
+    let names = line.split(['/', ' ']).map(|it| it.trim_end_matches(|c: char| !c.is_alphabetic()));
+    let mut rows = names.filter_map(|name| INTERPRETERS.iter().find(|row| among(row.0, name)));
+    rows.next().map_or(Language::General, |row| row.1)
+}
+
+fn run_code(
+    judge: &mut Judge<'_>,
+    language: Language,
+    call: Invocation<'_>,
+    code: &Stream,
+    parameters: &[Word],
+) -> Judged<Stream> {
+    if let (Stream::File(path), Language::Posix) = (code, language) {
+        let printed = crate::recipes::script::run(judge, call, path, parameters)?;
+        return Ok(if call.stdin.is_download() { Stream::Download } else { printed });
+    }
+    let fed_on = |output| if call.stdin.is_download() { Stream::Download } else { output };
+    match (visible(judge, code, call.source)?, language) {
+        (None, _) | (_, Language::General) => Ok(fed_on(Stream::Unknown)),
+        (Some(_), Language::Inline(dialect)) => {
+            match inline::run(judge, dialect, call, &code.to_word())? {
+                secret @ Stream::Secret(_) => Ok(secret),
+                other => Ok(fed_on(other)),
+            }
+        }
+        (Some(code), Language::Posix) => posix::run(judge, code, parameters, call.stdin, call.cwd),
+        (Some(_), Language::OtherShell) => {
+            Err(Finding::unreadable("is in a shell language that cannot be checked", call.source))
+        }
+    }
+}
+
+/// The text of `code`, unless it is a script on disk. Code that cannot be seen is a danger.
+pub fn visible<'a>(
+    judge: &mut Judge<'_>,
+    code: &'a Stream,
+    source: &str,
+) -> Judged<Option<&'a str>> {
+    match code {
+        _ if code.is_download() => judge.flag(Kind::DownloadExec, source)?,
+        Stream::Text(code) => return Ok(Some(&code.text)),
+        Stream::Empty | Stream::File(_) => {}
+        Stream::Download | Stream::Secret(_) | Stream::Unknown => {
+            judge.flag(Kind::OpaqueCode, source)?;
+        }
+    }
+    Ok(None)
+}

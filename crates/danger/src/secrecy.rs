@@ -1,0 +1,46 @@
+//! Keeps secrets that the judgement has read out of its verdict, which the model gets to see.
+//!
+//! The values in a file of secrets never enter the judgement: they stay unknown, as those of the
+//! environment do. This deals with the rest, such as `DB_PASSWORD = hunter2` in a makefile.
+
+use crate::Finding;
+use crate::rules::secrets::is_secret_variable;
+
+/// Shorter values would match all over a command, and replacing them would give them away.
+const SHORTEST: usize = 3;
+
+/// Puts a variable's name in place of each value that one of `scripts` gives to a secret variable.
+pub fn hide(findings: &mut [Finding], scripts: &[String]) {
+    if findings.is_empty() {
+        return;
+    }
+    let lines = scripts.iter().flat_map(|script| script.lines());
+    let mut secrets: Vec<_> = lines.flat_map(secrets_set_in).collect();
+    // One value may contain another.
+    secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+    for (name, value) in secrets {
+        for finding in findings.iter_mut().filter(|finding| finding.part.contains(value)) {
+            finding.part = finding.part.replace(value, &format!("${{{name}}}"));
+        }
+    }
+}
+
+/// The name and value of each assignment to a secret variable, as make, just and shells write it.
+fn secrets_set_in(line: &str) -> impl Iterator<Item = (&str, &str)> {
+    line.match_indices('=').filter_map(|(at, _)| {
+        let before = line[..at].trim_end_matches([':', '?', '+', ' ', '\t']);
+        let name = before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()?;
+        if !is_secret_variable(&name.to_uppercase()) {
+            return None;
+        }
+        // In `package.json` a quote has a backslash before it.
+        let rest = line[at + 1..].trim_start_matches([' ', '\t', '\\']);
+        let value = match rest.chars().next()? {
+            quote @ ('"' | '\'') => rest[1..].split(quote).next()?.trim_end_matches('\\'),
+            // Make's values go to the end of the line, and a shell's to the end of the word.
+            _ if before.len() < at => rest.split('#').next()?.trim_end(),
+            _ => rest.split([' ', '\t', ';', '"']).next()?,
+        };
+        (value.len() >= SHORTEST && !value.starts_with('$')).then_some((name, value))
+    })
+}

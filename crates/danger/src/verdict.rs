@@ -1,0 +1,66 @@
+//! All that is dangerous in one call, put in the order in which the person should read it.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use protocol::Danger;
+
+use crate::{Finding, loss};
+
+/// Why a call is dangerous.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Verdict {
+    /// One or more, with the worst first.
+    pub findings: Vec<Finding>,
+    /// What they would lose between them, where the disk tells.
+    pub loss: String,
+}
+
+impl Verdict {
+    /// There is none if nothing was found.
+    pub(super) fn of(found: Vec<Finding>) -> Option<Self> {
+        let mut findings = merged(found);
+        if findings.is_empty() {
+            return None;
+        }
+        let loss = loss::count(&mut findings);
+        // The sort is stable, so equals stay in the order in which they would run.
+        findings.sort_by_key(|finding| Reverse((finding.gravity, finding.files_lost)));
+        Some(Self { findings, loss })
+    }
+
+    pub fn worst(&self) -> &Finding {
+        &self.findings[0]
+    }
+}
+
+/// A loop or a function meets the same part many times. It is shown once, with all its targets.
+fn merged(found: Vec<Finding>) -> Vec<Finding> {
+    let (mut findings, mut places) = (Vec::<Finding>::new(), HashMap::new());
+    for finding in found {
+        let key = (finding.reason, finding.part.clone());
+        let place = *places.entry(key).or_insert(findings.len());
+        match findings.get_mut(place) {
+            Some(first) => first.stakes.extend(finding.stakes),
+            None => findings.push(finding),
+        }
+    }
+    findings
+}
+
+impl From<&Finding> for Danger {
+    fn from(Finding { kind, reason, part, loss, .. }: &Finding) -> Self {
+        let danger = Self::default().with_kind(kind.name()).with_part(part).with_loss(loss);
+        danger.with_reason(format!("It {reason}."))
+    }
+}
+
+impl From<&Verdict> for Danger {
+    fn from(verdict: &Verdict) -> Self {
+        let danger = Self::from(verdict.worst()).with_loss(&verdict.loss);
+        match &verdict.findings[..] {
+            [_] => danger,
+            several => danger.with_all(several.iter().map(Self::from).collect::<Vec<_>>()),
+        }
+    }
+}
