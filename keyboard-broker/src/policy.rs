@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn the_manuals_example_reads_the_same_however_it_was_saved() {
-        let manual = include_str!("../../docs/devices.md");
+        let manual = include_str!("../../docs/hardware/devices.md");
         let clean = manual.split("```json policy").nth(1).unwrap().split("```").next().unwrap();
         let policy = load(clean).unwrap();
         assert_eq!(policy.tier("car", &action("led", Tier::Tap)), Tier::Free);

@@ -83,7 +83,7 @@ impl Robot {
     }
 
     fn parse(source: &str) -> Result<Self, String> {
-        let if_empty = "start from the example in docs/ros.md";
+        let if_empty = "start from the example in docs/hardware/ros.md";
         data_file::parse(source, FORMAT_VERSION, if_empty, Self::mistake)
     }
 
@@ -136,7 +136,8 @@ mod tests {
 
     #[test]
     fn the_manuals_example_parses() {
-        let example = include_str!("../../docs/ros.md").split("```json robot").nth(1).unwrap();
+        let example =
+            include_str!("../../docs/hardware/ros.md").split("```json robot").nth(1).unwrap();
         assert_eq!(load(example.split("```").next().unwrap()).unwrap().name, "Rover");
     }
 

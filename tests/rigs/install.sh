@@ -15,7 +15,7 @@ install_rigs() {
   need_packages fish jq man-db unzip zip zsh
 
   bwrap --ro-bind / / --unshare-net true || die "bubblewrap cannot make a network namespace;" \
-    "see \"Namespaces\" in docs/rigs.md"
+    "see \"Namespaces\" in docs/contributing/rigs.md"
 
   cached claude-code install_claude "$rigs"/claude/package*.json
   export MIDI_CONSOLE_RIG_CLAUDE=$made/node_modules/@anthropic-ai/claude-code-linux-x64/claude

@@ -53,6 +53,6 @@ pub use wait::{PATIENCE, wait_for, wait_until};
 
 /// Has rustdoc compile the manual's samples of this library.
 #[cfg(all(doctest, feature = "rigs", target_os = "linux"))]
-#[doc = include_str!("../../docs/testing.md")]
-#[doc = include_str!("../../docs/rigs.md")]
+#[doc = include_str!("../../docs/contributing/testing.md")]
+#[doc = include_str!("../../docs/contributing/rigs.md")]
 struct Manual;

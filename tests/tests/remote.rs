@@ -15,7 +15,7 @@ const MACHINE: &str = "build-box";
 const PUSH: &str = "git push origin main";
 
 fn sshd_config_of_the_manual() -> &'static str {
-    let manual = include_str!("../../docs/remote.md");
+    let manual = include_str!("../../docs/everyday/remote.md");
     manual.split("```").find_map(|block| block.strip_prefix("text sshd_config\n")).unwrap()
 }
 

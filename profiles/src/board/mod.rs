@@ -130,7 +130,7 @@ impl Board {
     }
 
     fn parse(source: &str) -> Result<Self, String> {
-        let if_empty = "start from the example in docs/toolchains.md";
+        let if_empty = "start from the example in docs/hardware/toolchains.md";
         data_file::parse(source, FORMAT_VERSION, if_empty, Self::mistake)
     }
 

@@ -26,7 +26,7 @@ fn every_built_in_board_parses_and_only_the_rp2040_needs_a_button() {
 #[test]
 fn the_manuals_example_parses() {
     let example =
-        include_str!("../../../docs/toolchains.md").split("```json board").nth(1).unwrap();
+        include_str!("../../../docs/hardware/toolchains.md").split("```json board").nth(1).unwrap();
     let (_folder, home) = home_with("nano.json", example.split("```").next().unwrap());
     assert_eq!(Board::load("nano", &home).unwrap().name, "Arduino Nano");
     let error = Board::load("../nano", &home).unwrap_err().to_string();

@@ -45,7 +45,7 @@ pub fn measure() {
     println!("| its peak memory | {memory:.1} MB | with {FEW} entries: {floor:.1} MB | flat |");
 }
 
-/// Repeats one real entry, chained and rotated as docs/audit.md describes. Gives the files.
+/// Repeats one real entry, chained and rotated as docs/reference/audit.md describes. Gives the files.
 fn fill(console: &Console, entries: u64) -> Vec<PathBuf> {
     let mut broker = console.broker();
     let hook = console.relay(&console.call("cargo test --workspace").permission_request());

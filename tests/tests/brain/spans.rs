@@ -45,7 +45,7 @@ impl Spans {
 
 /// Each line of the manual's tree names a span, and then attributes of it.
 fn assert_as_in_the_manual(spans: &Spans) {
-    let mut blocks = include_str!("../../../docs/brain.md").split("```");
+    let mut blocks = include_str!("../../../docs/hardware/brain.md").split("```");
     let tree = blocks.find_map(|block| block.strip_prefix("text spans\n")).unwrap();
     for line in tree.lines().map(|line| line.trim_start_matches(['├', '└', '│', '─', ' ']))
     {

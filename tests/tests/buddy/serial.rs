@@ -103,7 +103,7 @@ fn beside_keys_it_follows_the_settings_and_the_first_answer_clears_it() {
     let console = Console::new();
     let buddy = plugged_in(&console);
     let mut broker = console.broker();
-    let mut blocks = include_str!("../../../docs/buddy.md").split("```");
+    let mut blocks = include_str!("../../../docs/everyday/buddy.md").split("```");
     let example = blocks.find_map(|block| block.strip_prefix("toml")).unwrap();
     let settings = example.replace("\"ble\"", &format!("'{}'", port(&console).display()));
     console.write_settings(&settings);

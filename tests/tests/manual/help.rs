@@ -127,7 +127,7 @@ fn help_fits_a_narrow_terminal() {
 
 #[test]
 fn every_command_is_in_the_manual() {
-    let (page, manual) = (Page::at("docs/commands.md"), whole_manual());
+    let (page, manual) = (Page::at("docs/reference/commands.md"), whole_manual());
     // As in `service install\|uninstall [--dry-run]`.
     let names = |code: &str, command: &str| {
         let mut written = code.split(' ');
@@ -163,7 +163,7 @@ fn the_manual_names_every_option_and_no_other() {
 
 #[test]
 fn every_mcp_tool_is_in_the_manual_and_the_help() {
-    let (console, page) = (Console::new(), Page::at("docs/mcp.md"));
+    let (console, page) = (Console::new(), Page::at("docs/reference/mcp.md"));
     let _broker = console.broker();
     let mut server = mcp::Mcp::start(&mut console.command(Program::Mcp), mcp::NEW, json!({}));
     let id = server.request("tools/list", json!({}));

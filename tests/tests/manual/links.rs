@@ -23,8 +23,8 @@ fn each_link_leads_to_a_file_and_a_heading() {
 fn the_readme_lists_each_page() {
     let readme = Page::at("README.md");
     let index = readme.text.split_once("## Manual").unwrap().1;
-    for page in Page::all().iter().filter(|it| it.path.parent().unwrap().ends_with("docs")) {
-        assert!(index.contains(&format!("(docs/{})", page.name())), "{} is missing", page.name());
+    for page in Page::all().iter().filter(|page| page.name().starts_with("docs")) {
+        assert!(index.contains(&format!("({})", page.name())), "{} is missing", page.name());
     }
 }
 

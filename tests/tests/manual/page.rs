@@ -25,14 +25,16 @@ impl Page {
     }
 
     pub fn all() -> Vec<Self> {
-        let folders = [repository().to_owned(), repository().join("docs")];
-        let files = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+        let parts = fs::read_dir(repository().join("docs")).unwrap();
+        let folders = parts.map(|part| part.unwrap().path()).chain([repository().to_owned()]);
+        let files = folders.flat_map(|folder| fs::read_dir(folder).unwrap());
         let paths = files.map(|file| file.unwrap().path());
         paths.filter(|path| path.extension().is_some_and(|it| it == "md")).map(Self::at).collect()
     }
 
-    pub fn name(&self) -> &str {
-        self.path.file_name().unwrap().to_str().unwrap()
+    /// Its path in the repository, such as `docs/everyday/screen.md`.
+    pub fn name(&self) -> String {
+        self.path.strip_prefix(repository()).unwrap().to_str().unwrap().replace('\\', "/")
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {

@@ -94,7 +94,7 @@ fn check(page: &Page, &Block { kind, text }: &Block) {
             let test = TESTED_ELSEWHERE.iter().find(|(known, ..)| *known == kind);
             let source =
                 test.map(|(.., file)| fs::read_to_string(repository().join(file)).unwrap());
-            let is_read = source.is_some_and(|it| it.contains(&format!("docs/{}", page.name())));
+            let is_read = source.is_some_and(|it| it.contains(&page.name()));
             assert!(is_read, "no test reads the `{kind}` block in {}; see samples.rs", page.name());
         }
     }

@@ -12,7 +12,7 @@ use crate::house::{House, free};
 const PASSWORD: &str = "correct-horse-7f3a";
 
 fn acl_of_the_manual() -> &'static str {
-    let manual = include_str!("../../../docs/mqtt.md");
+    let manual = include_str!("../../../docs/hardware/mqtt.md");
     manual[manual.find("\nuser agent").unwrap()..].split("```").next().unwrap()
 }
 

@@ -89,7 +89,10 @@ fn the_manual_shows_a_hold_as_it_is_drawn_at_80_by_24() {
     let mut status = asking(push(), 1).with_gesture(hold(Phase::Holding, 900));
     status.inputs[0].keys_down.push(keys::YES_NOTE);
     let drawn = screen(status);
-    assert!(include_str!("../../../../docs/screen.md").contains(&drawn), "it is now:\n{drawn}");
+    assert!(
+        include_str!("../../../../docs/everyday/screen.md").contains(&drawn),
+        "it is now:\n{drawn}"
+    );
 }
 
 #[test]
@@ -246,7 +249,10 @@ fn the_manual_shows_teleop_as_it_is_drawn_at_80_by_24() {
         app.update(Message::Status(status.into()), now);
     }
     let drawn = words(&render(&app, Theme::Plain, (80, 24), now).0);
-    assert!(include_str!("../../../../docs/screen.md").contains(&drawn), "it is now:\n{drawn}");
+    assert!(
+        include_str!("../../../../docs/everyday/screen.md").contains(&drawn),
+        "it is now:\n{drawn}"
+    );
 }
 
 #[test]
@@ -310,7 +316,10 @@ fn the_manual_shows_devices_with_health_place_and_jobs_as_they_are_drawn() {
     let column = drawn.lines().skip(1).take(9).map(|line| String::from_iter(line.chars().skip(52)));
     let column = Vec::from_iter(column).join("\n");
     assert!(column.contains("#7 go_to, paused: 40%") && !column.contains("Kitchen"), "{drawn}");
-    assert!(include_str!("../../../../docs/screen.md").contains(&column), "it is now:\n{column}");
+    assert!(
+        include_str!("../../../../docs/everyday/screen.md").contains(&column),
+        "it is now:\n{column}"
+    );
 }
 
 #[test]

@@ -1,5 +1,5 @@
 //! Messages of real programs, and Home Assistant's own reading of them. They belong to other people
-//! and are not in the repository, so these tests run only when asked for: see `docs/testing.md`.
+//! and are not in the repository, so these tests run only when asked for: see `docs/contributing/testing.md`.
 
 use std::path::Path;
 use std::{env, fs};

@@ -52,7 +52,7 @@ set_porch (light)
     read from payload of 'porch': 'ON', 'OFF'"
     );
     let shown = format!("\n{}\n```", bench.wiring("shed"));
-    assert!(include_str!("../../../../docs/mqtt-devices.md").contains(&shown));
+    assert!(include_str!("../../../../docs/hardware/mqtt-devices.md").contains(&shown));
 }
 
 #[test]

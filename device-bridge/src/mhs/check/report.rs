@@ -125,7 +125,7 @@ mod tests {
 
     #[test]
     fn the_manuals_lines_are_as_a_report_prints_them() {
-        let mut blocks = include_str!("../../../../docs/mhs-check.md").split("```");
+        let mut blocks = include_str!("../../../../docs/hardware/mhs-check.md").split("```");
         let shown = blocks.find_map(|block| block.strip_prefix("text mhs-report\n")).unwrap();
         let evidence = Vec::from_iter(shown.lines().map(|line| line.split_once(": ").unwrap().1));
         let mut report = Report::default();

@@ -134,7 +134,9 @@ fn the_wiring_changes_with_what_can_be_sent_and_not_with_wording() {
         jog: strafe from -0.1 to 0.1 m/s\nset: tap\n  glow: integer from 0 to 7\n\
         slide: hold, moves\n  mm: number from 0 to 600, required";
     assert_eq!(wiring.as_deref(), Some(expected));
-    assert!(include_str!("../../../../docs/mhs.md").contains(&format!("\n{expected}\n```")));
+    assert!(
+        include_str!("../../../../docs/hardware/mhs.md").contains(&format!("\n{expected}\n```"))
+    );
     let reversed = Value::from_iter(rail()["tools"].as_array().unwrap().iter().rev().cloned());
     for (pointer, value, is_cosmetic) in [
         ("/tools", reversed, true),
