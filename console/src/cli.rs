@@ -1,13 +1,16 @@
-//! The command line.
+//! The command line. Each command keeps its own options, so nothing but `main` imports this.
 
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use keyboard_broker::Options;
 use support::bridges::Device;
 
-use crate::setup::agents::Agent;
+use crate::commands::{brain, explain, firmware};
+use crate::screen::KeyOptions;
+use crate::setup::{HookTarget, Mode};
+use crate::with_device::OnDevice;
 
 const ABOUT: &str = "Say yes, no or stop to AI agents from a MIDI keyboard";
 const START: &str = "\
@@ -40,22 +43,6 @@ pub struct Cli {
     pub keys: KeyOptions,
     #[command(subcommand)]
     pub command: Option<Command>,
-}
-
-/// Where the screen gets its keys.
-#[derive(Debug, Default, PartialEq, Args)]
-pub struct KeyOptions {
-    /// Use on-screen keys, even if that means restarting a broker that has a keyboard
-    #[arg(long)]
-    pub virtual_keys: bool,
-    #[command(flatten)]
-    pub broker: Options,
-}
-
-impl KeyOptions {
-    pub fn shows_screen(&self) -> bool {
-        self.virtual_keys || crate::screen::is_possible()
-    }
 }
 
 impl Cli {
@@ -141,7 +128,7 @@ pub enum Command {
     ///
     /// The model must be trained to call tools. `midi-console eval` shows how well it does.
     #[command(after_long_help = Device::SPECS)]
-    Brain(crate::commands::brain::Options),
+    Brain(brain::Options),
     /// List the brain's runs, or the steps of one
     Runs {
         /// Show the steps of the run with this id
@@ -156,7 +143,7 @@ pub enum Command {
     Eval(crate::eval::Options),
     /// Build the car's firmware and flash a board with it
     #[command(after_help = "Example:\n  midi-console firmware --board uno --port /dev/ttyACM0")]
-    Firmware(crate::commands::firmware::Options),
+    Firmware(firmware::Options),
     /// List the MIDI ports, each as real USB or virtual
     Ports,
     /// Print what the keyboard sends, or write a profile for it
@@ -168,7 +155,7 @@ pub enum Command {
     ///
     /// It is judged in the current folder, with your own rules, and is not run.
     #[command(after_help = "Example:\n  midi-console explain 'make && git push'")]
-    Explain(Explain),
+    Explain(explain::Options),
     /// Verify the audit log, or list its entries
     ///
     /// With no command it verifies the log's hash chain, and exits with 1 if that is damaged.
@@ -176,46 +163,6 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<Audit>,
     },
-}
-
-/// The device that a command works, and the keys that approve it.
-#[derive(Debug, Args)]
-pub struct OnDevice {
-    /// A device to connect, such as sim, or the id of one that is connected [default: the only one]
-    #[arg(long, value_name = "SPEC|ID")]
-    pub device: Option<String>,
-    #[command(flatten)]
-    pub device_options: Device,
-    #[command(flatten)]
-    pub keys: KeyOptions,
-}
-
-#[derive(Debug, Args)]
-pub struct Explain {
-    /// Print one JSON object
-    #[arg(long)]
-    pub json: bool,
-    /// Read the command as PowerShell
-    #[arg(long)]
-    pub powershell: bool,
-    /// The command, as one string or as several words
-    #[arg(required = true, trailing_var_arg = true)]
-    pub command: Vec<String>,
-}
-
-impl Explain {
-    /// Options may also follow a command that is one string, since they cannot be part of it.
-    fn take_trailing_options(&mut self) {
-        let is_ours = |word: &String| word == "--json" || word == "--powershell";
-        if let [first, rest @ ..] = &self.command[..]
-            && (first.contains(' ') || rest.len() == 1)
-            && rest.iter().all(is_ours)
-        {
-            self.json |= rest.iter().any(|word| word == "--json");
-            self.powershell |= rest.iter().any(|word| word == "--powershell");
-            self.command.truncate(1);
-        }
-    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -242,20 +189,4 @@ pub enum Service {
     Install(Mode),
     /// Stop starting the broker at login
     Uninstall(Mode),
-}
-
-#[derive(Debug, Args)]
-pub struct HookTarget {
-    /// The agent [default: every agent found]
-    pub agent: Option<Agent>,
-    #[command(flatten)]
-    pub mode: Mode,
-}
-
-/// Whether a command changes files.
-#[derive(Debug, Clone, Copy, Args)]
-pub struct Mode {
-    /// Show what would change, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
 }

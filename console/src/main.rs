@@ -8,6 +8,7 @@ mod eval;
 mod learn;
 mod os;
 mod output;
+mod ports;
 mod screen;
 mod setup;
 mod with_device;
@@ -61,7 +62,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Eval(options) => eval::run(&options),
         Command::Firmware(options) => commands::firmware::run(&console, &options),
         Command::Ports => {
-            commands::ports::run();
+            ports::run();
             Ok(())
         }
         Command::Learn(options) => learn::run(&console, &options),

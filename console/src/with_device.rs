@@ -10,10 +10,9 @@ use support::launch;
 use support::settings::{self, Settings};
 
 use crate::broker::Console;
-use crate::cli::OnDevice;
 use crate::os;
 use crate::output::{plain, say};
-use crate::screen::{self, Errand};
+use crate::screen::{self, KeyOptions, Progress};
 
 /// Enough for a board that reboots when its port is opened.
 const APPEARING: Duration = Duration::from_secs(8);
@@ -21,17 +20,29 @@ const APPEARING: Duration = Duration::from_secs(8);
 const APPEARING_BY_ID: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(50);
 
+/// The device that a command works, and the keys that approve it.
+#[derive(Debug, clap::Args)]
+pub struct OnDevice {
+    /// A device to connect, such as sim, or the id of one that is connected [default: the only one]
+    #[arg(long, value_name = "SPEC|ID")]
+    pub device: Option<String>,
+    #[command(flatten)]
+    pub device_options: settings::Device,
+    #[command(flatten)]
+    pub keys: KeyOptions,
+}
+
 /// Does `work` beside the screen, where there can be one. It is given the device's id.
 pub fn run<T: Send>(
     console: &Console,
     command: &str,
     OnDevice { device, device_options, keys }: &OnDevice,
-    work: impl FnOnce(Option<String>, &dyn Errand) -> Result<T> + Send,
+    work: impl FnOnce(Option<String>, &dyn Progress) -> Result<T> + Send,
 ) -> Result<T> {
     let target = device.as_ref().map(|name| Target::new(console, &device_options.for_spec(name)));
-    let work = |errand: &dyn Errand| {
-        errand.tell("Waiting for the device to connect.");
-        work(wait_for_device(console, command, target.as_ref(), errand)?, errand)
+    let work = |progress: &dyn Progress| {
+        progress.tell("Waiting for the device to connect.");
+        work(wait_for_device(console, command, target.as_ref(), progress)?, progress)
     };
     if keys.shows_screen() {
         return screen::run_during(console, keys, work)?;
@@ -76,7 +87,7 @@ impl Target {
 /// Stands in for the screen where there is no terminal. It holds the watch for Ctrl-C.
 struct Printed<Watch>(Watch);
 
-impl<Watch: Fn() -> bool> Errand for Printed<Watch> {
+impl<Watch: Fn() -> bool> Progress for Printed<Watch> {
     fn tell(&self, news: &str) {
         say!("{}", plain(news));
     }
@@ -91,7 +102,7 @@ fn wait_for_device(
     console: &Console,
     command: &str,
     target: Option<&Target>,
-    errand: &dyn Errand,
+    progress: &dyn Progress,
 ) -> Result<Option<String>> {
     let started = Instant::now();
     loop {
@@ -106,7 +117,7 @@ fn wait_for_device(
             found.is_some() || target.is_some() || is_new_broker,
             "no device is connected; name one, as in `midi-console {command} --device sim`"
         );
-        ensure!(!errand.is_called_off(), "{command} did not start: you ended it");
+        ensure!(!progress.is_called_off(), "{command} did not start: you ended it");
         let has_keys = status.input.is_some() || !is_new_broker;
         if (found.is_some_and(|device| device.online) && has_keys) || waited > APPEARING {
             return Ok(target.map(|it| found.map_or(&it.name, |device| &device.id).clone()));

@@ -10,9 +10,9 @@ use brain::{Audience, Budgets, Model, ModelOptions, RunStatus, Setup, Summary, W
 use support::mask;
 
 use crate::broker::Console;
-use crate::cli::OnDevice;
 use crate::output::{plain, say};
-use crate::screen::Errand;
+use crate::screen::Progress;
+use crate::with_device::OnDevice;
 use crate::{with_device, words};
 
 #[derive(Debug, clap::Args)]
@@ -47,7 +47,7 @@ pub fn run(console: &Console, mut options: Options) -> Result<()> {
     };
     let model = Model::new(&options.model)?;
     let (transcript, told) = mpsc::channel();
-    let summary = with_device::run(console, "brain", &options.on, |device, errand| {
+    let summary = with_device::run(console, "brain", &options.on, |device, progress| {
         let setup = Setup {
             home: console.home.clone(),
             endpoint: console.endpoint.clone(),
@@ -58,7 +58,7 @@ pub fn run(console: &Console, mut options: Options) -> Result<()> {
             trace_file: options.trace,
             traceparent: env::var("TRACEPARENT").ok(),
         };
-        brain::run(&setup, &Watcher { errand, transcript })
+        brain::run(&setup, &Watcher { progress, transcript })
     });
     // The screen showed only the latest news, and is gone.
     if options.on.keys.shows_screen() {
@@ -96,17 +96,17 @@ fn conclude(Summary { run, status, message, halt, .. }: Summary) -> Result<()> {
 }
 
 struct Watcher<'a> {
-    errand: &'a dyn Errand,
+    progress: &'a dyn Progress,
     transcript: Sender<String>,
 }
 
 impl Audience for Watcher<'_> {
     fn tell(&self, news: &str) {
-        self.errand.tell(news);
+        self.progress.tell(news);
         let _ = self.transcript.send(news.to_owned());
     }
 
     fn is_called_off(&self) -> bool {
-        self.errand.is_called_off()
+        self.progress.is_called_off()
     }
 }

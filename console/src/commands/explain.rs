@@ -10,10 +10,37 @@ use support::mask;
 use support::settings::Settings;
 
 use crate::broker::Console;
-use crate::cli::Explain;
 use crate::output::{self, plain, say, warn};
 
-pub fn run(console: &Console, explain: &Explain) -> Result<()> {
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// Read the command as PowerShell
+    #[arg(long)]
+    pub powershell: bool,
+    /// The command, as one string or as several words
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<String>,
+}
+
+impl Options {
+    /// Options may also follow a command that is one string, since they cannot be part of it.
+    pub fn take_trailing_options(&mut self) {
+        let is_ours = |word: &String| word == "--json" || word == "--powershell";
+        if let [first, rest @ ..] = &self.command[..]
+            && (first.contains(' ') || rest.len() == 1)
+            && rest.iter().all(is_ours)
+        {
+            self.json |= rest.iter().any(|word| word == "--json");
+            self.powershell |= rest.iter().any(|word| word == "--powershell");
+            self.command.truncate(1);
+        }
+    }
+}
+
+pub fn run(console: &Console, explain: &Options) -> Result<()> {
     let folder = env::current_dir().context("cannot tell the current folder; change to another")?;
     let home = Some(&console.home);
     let place = Place::new(&folder, home).with_rules(home, Settings::load(&console.home).as_ref());

@@ -5,7 +5,6 @@ pub mod brain;
 pub mod control;
 pub mod explain;
 pub mod firmware;
-pub mod ports;
 pub mod runs;
 pub mod status;
 pub mod teleop;

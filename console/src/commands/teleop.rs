@@ -9,16 +9,17 @@ use protocol::device::{DeviceRequest, Halted, JobStatus, Order, Reason, Report};
 use support::halting;
 
 use crate::broker::Console;
-use crate::cli::OnDevice;
 use crate::output::{plain, say};
-use crate::screen::Errand;
+use crate::screen::Progress;
+use crate::with_device::OnDevice;
 use crate::{with_device, words};
 
 const POLL: Duration = Duration::from_millis(50);
 const UNCONFIRMED: &str = "teleop has ended, and no stop is confirmed";
 
 pub fn run(console: &Console, on: &OnDevice) -> Result<()> {
-    let ending = with_device::run(console, "teleop", on, |id, errand| drive(console, id, errand))?;
+    let ending =
+        with_device::run(console, "teleop", on, |id, progress| drive(console, id, progress))?;
     say!("Driving is over. {}", plain(&ending.why));
     ending.halt.iter().for_each(|it| say!("{}", words::halted(it)));
     Ok(())
@@ -31,21 +32,21 @@ struct Ending {
     halt: Option<Halted>,
 }
 
-fn drive(console: &Console, device: Option<String>, errand: &dyn Errand) -> Result<Ending> {
+fn drive(console: &Console, device: Option<String>, progress: &dyn Progress) -> Result<Ending> {
     let origin = Origin::default().with_agent("midi-console");
     let request = DeviceRequest::new(Order::Teleop).with_device(device).with_origin(origin);
     let mut client = console.connect()?;
     client.send(&request.into())?;
-    errand.tell("Hold a yes key to start driving.");
+    progress.tell("Hold a yes key to start driving.");
 
-    let Some(first) = next_report(&mut client, errand)? else {
+    let Some(first) = next_report(&mut client, progress)? else {
         bail!("teleop did not start: you ended it");
     };
     let Report { status: JobStatus::Running, job: Some(grant), device, .. } = first else {
         bail!("teleop did not start: {}", for_the_person(first));
     };
-    errand.tell(&format!("You are driving {device}, until you close this program."));
-    let last = next_report(&mut client, errand)?;
+    progress.tell(&format!("You are driving {device}, until you close this program."));
+    let last = next_report(&mut client, progress)?;
     let why = last.map_or_else(|| "You ended it.".to_owned(), for_the_person);
 
     // Hanging up ends the grant. The answer is fetched now, as a screen's broker ends with it.
@@ -63,8 +64,8 @@ fn for_the_person(report: Report) -> String {
 }
 
 /// None if the person leaves first.
-fn next_report(client: &mut Client, errand: &dyn Errand) -> Result<Option<Report>> {
-    while !errand.is_called_off() {
+fn next_report(client: &mut Client, progress: &dyn Progress) -> Result<Option<Report>> {
+    while !progress.is_called_off() {
         match client.receive(POLL) {
             Err(Error::TimedOut) => {}
             Err(Error::Refused(refusal)) => bail!("teleop did not start: {refusal}"),

@@ -1,12 +1,12 @@
 //! The screen. [`app`] decides and [`view`] draws, both without I/O; this loop does the rest.
 
 mod app;
-mod errand;
 mod focus;
 mod host;
 mod input;
 mod jobs;
 mod keys;
+mod progress;
 mod sample;
 mod terminal;
 mod trail;
@@ -23,18 +23,33 @@ use protocol::ClientMessage;
 use support::bridges::{Device, Wanted};
 
 use self::app::{App, Effect, Message};
-pub use self::errand::Errand;
-use self::errand::OnScreen;
 use self::focus::Focus;
 use self::host::Host;
 use self::jobs::Jobs;
+use self::progress::OnScreen;
+pub use self::progress::Progress;
 use self::terminal::Terminal;
 pub use self::terminal::is_possible;
 use self::view::Theme;
 use self::watch::News;
 use crate::broker::Console;
-use crate::cli::KeyOptions;
 use crate::os;
+
+/// Where the screen gets its keys.
+#[derive(Debug, Default, PartialEq, clap::Args)]
+pub struct KeyOptions {
+    /// Use on-screen keys, even if that means restarting a broker that has a keyboard
+    #[arg(long)]
+    pub virtual_keys: bool,
+    #[command(flatten)]
+    pub broker: keyboard_broker::Options,
+}
+
+impl KeyOptions {
+    pub fn shows_screen(&self) -> bool {
+        self.virtual_keys || is_possible()
+    }
+}
 
 /// Shows the screen until the person closes it, with a bridge for each of `devices`.
 pub fn run(console: &Console, keys: &KeyOptions, devices: &[Device]) -> Result<()> {
@@ -48,15 +63,15 @@ pub fn run(console: &Console, keys: &KeyOptions, devices: &[Device]) -> Result<(
 pub fn run_during<T: Send>(
     console: &Console,
     keys: &KeyOptions,
-    work: impl FnOnce(&dyn Errand) -> T + Send,
+    work: impl FnOnce(&dyn Progress) -> T + Send,
 ) -> Result<T> {
     let closed = AtomicBool::new(false);
     open(console, keys, |screen| {
-        let errand = OnScreen { sender: screen.sender.clone(), closed: &closed };
+        let progress = OnScreen { sender: screen.sender.clone(), closed: &closed };
         thread::scope(|scope| {
             let working = scope.spawn(move || {
-                let result = work(&errand);
-                let _ = errand.sender.send(Message::Close);
+                let result = work(&progress);
+                let _ = progress.sender.send(Message::Close);
                 result
             });
             let shown = screen.show();

@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 
+use super::Mode;
 use super::agents::{Edit, Integration};
 use super::diff;
 use super::file::SettingsFile;
 use super::programs::{Commands, Programs};
 use crate::broker::Console;
-use crate::cli::Mode;
 use crate::output::{self, say, warn};
 
 pub(super) fn install(console: &Console, agent: &dyn Integration, mode: Mode) -> Result<()> {

@@ -24,9 +24,24 @@ use support::settings::Settings;
 use self::agents::Agent;
 use self::change::{install, uninstall};
 use crate::broker::Console;
-use crate::cli::{HookTarget, Mode};
-use crate::commands::ports;
 use crate::output::{self, say, warn};
+use crate::ports;
+
+#[derive(Debug, clap::Args)]
+pub struct HookTarget {
+    /// The agent [default: every agent found]
+    pub agent: Option<Agent>,
+    #[command(flatten)]
+    pub mode: Mode,
+}
+
+/// Whether a command changes files.
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct Mode {
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
 
 pub const FIRST_SETTINGS: &str = include_str!("config.toml");
 

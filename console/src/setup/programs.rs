@@ -8,9 +8,9 @@ use protocol::Home;
 use support::home::HomeFiles;
 use support::launch;
 
+use super::Mode;
 use super::file::write_atomically;
 use crate::broker::Console;
-use crate::cli::Mode;
 use crate::output::{self, say};
 
 pub const RELAY: &str = "hook-relay";

@@ -8,10 +8,10 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 
+use super::Mode;
 use super::file::write_atomically;
 use super::programs::{BROKER, Programs};
 use crate::broker::Console;
-use crate::cli::Mode;
 use crate::output::{self, say};
 
 const UNIT: &str = "midi-console.service";

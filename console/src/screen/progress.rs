@@ -1,12 +1,12 @@
-//! Work that runs beside the screen, and whose end closes it.
+//! How a command that runs beside the screen, such as `teleop`, keeps in touch with the person.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 
 use super::app::Message;
 
-/// What such work has of whoever shows it.
-pub trait Errand {
+/// Where a command shows its progress: the screen, or plain output if there is no terminal.
+pub trait Progress {
     /// Passes `news` on to the person.
     fn tell(&self, news: &str);
 
@@ -19,7 +19,7 @@ pub struct OnScreen<'a> {
     pub closed: &'a AtomicBool,
 }
 
-impl Errand for OnScreen<'_> {
+impl Progress for OnScreen<'_> {
     fn tell(&self, news: &str) {
         let _ = self.sender.send(Message::Note(news.to_owned()));
     }
