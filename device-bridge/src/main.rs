@@ -1,15 +1,8 @@
 //! Connects a device to the broker: one [`runtime`], and one module for each of the [`kinds`].
 
-mod board;
-mod check;
-mod discovery;
 mod kinds;
-mod line;
-mod mhs;
-mod mqtt;
 mod options;
 mod os;
-mod ros;
 mod runtime;
 mod spec;
 mod tls;
@@ -61,7 +54,7 @@ fn run(options: &Options) -> anyhow::Result<()> {
             Some(Command::Check { may_move, for_mhs, .. }) => {
                 // Each simulator is a car of its own, so checking one takes nothing from a bridge.
                 let _lease = (spec.kind != Kind::Sim).then(lease).transpose()?;
-                let terms = check::Terms::new(&home, &endpoint, *may_move);
+                let terms = kinds::Terms::new(&home, &endpoint, *may_move);
                 kinds::check(&spec, &home, terms, for_mhs).await
             }
             None => {

@@ -52,7 +52,7 @@ pub enum Command {
         #[arg(long = "move")]
         may_move: bool,
         #[command(flatten)]
-        for_mhs: crate::mhs::check::Options,
+        for_mhs: crate::kinds::mhs::check::Options,
     },
 }
 

@@ -8,7 +8,7 @@ use protocol::text;
 use support::bridges::{self, Device, Port, SIMULATOR, Server, Service};
 use support::mask;
 
-use crate::board;
+use crate::kinds::project;
 
 const USUAL_BAUD: u32 = 115_200;
 const LONGEST_ID: usize = 64;
@@ -63,7 +63,7 @@ impl Spec {
 /// These give the usual id and the kind, and make `device` independent of the current folder.
 fn project(device: &mut Device, folder: PathBuf) -> anyhow::Result<(String, Kind)> {
     device.spec = format!("board:{}", folder.display());
-    device.port = device.port.as_deref().map(board::port_name).transpose()?;
+    device.port = device.port.as_deref().map(project::port_name).transpose()?;
     let name = folder.file_name().map_or("board".into(), |it| it.to_string_lossy());
     Ok((as_id(&name), Kind::Project(folder)))
 }

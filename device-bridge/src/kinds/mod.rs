@@ -1,17 +1,21 @@
 //! One module for each kind of device.
 
-mod serial;
-pub mod sim;
+mod check_limits;
+mod line;
+pub mod mhs;
+mod mqtt;
+pub mod project;
+mod ros;
 
 use std::convert::Infallible;
 
 use protocol::{Endpoint, Home};
 
-use self::serial::Serial;
-use self::sim::Sim;
+pub use self::check_limits::Terms;
+use self::line::serial::Serial;
+use self::line::sim::Sim;
 use crate::runtime::{Link, Serves};
 use crate::spec::{Kind, Spec};
-use crate::{board, check, line, mhs, mqtt, ros};
 
 pub fn serves(spec: &Spec) -> Serves {
     match spec.kind {
@@ -33,7 +37,7 @@ pub async fn serve(
         Kind::Serial { port, baud } => {
             Ok(line::serve(&Serial::new(port, *baud, &spec.id, home), &spec.id, link).await)
         }
-        Kind::Project(folder) => board::serve(spec, folder, home, link).await,
+        Kind::Project(folder) => project::serve(spec, folder, home, link).await,
         Kind::Mqtt(server) => mqtt::serve(server, spec, link).await,
         Kind::Mhs(socket) => mhs::serve(spec, socket, link).await,
     }
@@ -43,7 +47,7 @@ pub async fn serve(
 pub async fn check(
     spec: &Spec,
     home: &Home,
-    terms: check::Terms,
+    terms: Terms,
     for_mhs: &mhs::check::Options,
 ) -> anyhow::Result<()> {
     match &spec.kind {
@@ -51,9 +55,9 @@ pub async fn check(
         _ if *for_mhs != mhs::check::Options::default() => {
             anyhow::bail!("--device, --json and --wait are for mhs:SOCKET; leave them out")
         }
-        Kind::Sim => check::run(&Sim::new(spec), terms).await,
+        Kind::Sim => line::check::run(&Sim::new(spec), terms).await,
         Kind::Serial { port, baud } => {
-            check::run(&Serial::new(port, *baud, &spec.id, home), terms).await
+            line::check::run(&Serial::new(port, *baud, &spec.id, home), terms).await
         }
         Kind::Ros(_) | Kind::Mqtt(_) | Kind::Project(_) => {
             anyhow::bail!(

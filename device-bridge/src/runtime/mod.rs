@@ -4,18 +4,18 @@
 //! A kind is an async function that serves a [`Link`]. It shares one task with the connection, so
 //! a stop reaches it with no thread to wake, and it must never block.
 
-mod connection;
-mod lease;
+mod address_lock;
+mod broker;
+mod ledger;
 mod link;
-mod switchboard;
 
 use std::convert::Infallible;
 use std::pin::pin;
 
 use protocol::Endpoint;
 
-use self::connection::Connection;
-pub use self::lease::Lease;
+pub use self::address_lock::Lease;
+use self::broker::Connection;
 pub use self::link::Link;
 use crate::os;
 

@@ -18,9 +18,9 @@ use crate::{commands, transcripts};
 const TESTED_ELSEWHERE: [(&str, usize, &str); 8] = [
     ("rust no_run", 2, "tests/src/lib.rs"),
     ("text acl", 1, "tests/tests/mqtt/connecting.rs"),
-    ("text mhs-report", 1, "device-bridge/src/mhs/check/report.rs"),
-    ("text mhs-wiring", 1, "device-bridge/src/mhs/tests/documents.rs"),
-    ("text mqtt-wiring", 1, "device-bridge/src/discovery/tests/discovery.rs"),
+    ("text mhs-report", 1, "device-bridge/src/kinds/mhs/check/report.rs"),
+    ("text mhs-wiring", 1, "device-bridge/src/kinds/mhs/tests/documents.rs"),
+    ("text mqtt-wiring", 1, "device-bridge/src/kinds/mqtt/discovery/tests/discovery.rs"),
     ("text screen", 3, "console/src/screen/view/tests.rs"),
     ("text spans", 1, "tests/tests/brain/spans.rs"),
     ("text sshd_config", 1, "tests/tests/remote.rs"),

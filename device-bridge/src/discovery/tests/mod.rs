@@ -1,9 +1,0 @@
-mod bench;
-mod captures;
-mod cases;
-mod discovery;
-mod formats;
-mod promises;
-mod samples;
-mod templates;
-mod writes;

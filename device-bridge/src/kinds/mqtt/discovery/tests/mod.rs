@@ -1,0 +1,9 @@
+mod captures;
+mod cases;
+mod discovery;
+mod formats;
+mod promises;
+mod rig;
+mod samples;
+mod templates;
+mod writes;

@@ -1,0 +1,42 @@
+//! A ROS 2 robot, through rosbridge.
+//!
+//! rosbridge acknowledges nothing and reports no errors, so all that is said of the robot comes from
+//! its odometry. The [`controller`] holds the logic, and the [`driver`] does its I/O.
+
+mod controller;
+mod driver;
+mod offer;
+mod velocity;
+mod wire;
+
+use std::convert::Infallible;
+
+use profiles::Robot;
+use protocol::{Endpoint, Home};
+use support::bridges::Server;
+
+use self::controller::Pilot;
+use self::driver::Shell;
+use crate::runtime::Link;
+use crate::spec::Spec;
+use crate::tls;
+
+/// Serves the robot behind `server`. It fails only at the start, on a mistake in the options.
+pub async fn serve(
+    spec: &Spec,
+    server: &Server,
+    home: &Home,
+    broker: &Endpoint,
+    link: Link,
+) -> anyhow::Result<Infallible> {
+    let named = server.fragment.as_deref().unwrap_or_default();
+    let robot = Robot::load(named, &[&spec.folder, home.path()])?;
+    let tls =
+        server.is_secure.then(|| tls::connector(spec.device.ca_file.as_deref())).transpose()?;
+    // Then the link that can be lost is the broker's, and the zeros do not have to cross it.
+    let runs_on_the_robot = server.is_loopback() && !matches!(broker, Endpoint::Local(_));
+    let description = offer::description(&robot, runs_on_the_robot)
+        .with_id(&spec.id)
+        .with_address(server.address());
+    Ok(Shell { url: server.url(), tls, description, link, pilot: Pilot::new(robot) }.run().await)
+}

@@ -1,0 +1,190 @@
+//! Keeps a connection to the broker, and halts the devices whenever it is lost.
+
+use std::time::Duration;
+
+use anyhow::anyhow;
+use protocol::client::{AsyncClient, Error};
+use protocol::device::bridge::{FromBridge, HEARTBEAT, RESPONSE, SILENCE, ToBridge};
+use protocol::{ClientMessage, Endpoint, ServerMessage, text};
+use support::bridges::PROGRAM;
+use tokio::task::yield_now;
+use tokio::time::{sleep, timeout};
+
+use super::Serves;
+use super::ledger::{MOST_REFUSALS, Switchboard};
+use super::link::FarEnd;
+use crate::os::{self, Time};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Debug)]
+pub struct Connection {
+    endpoint: Endpoint,
+    kind: FarEnd,
+    serves: Serves,
+    switchboard: Switchboard,
+    /// None while there is no broker, or a message to it is half written.
+    client: Option<AsyncClient>,
+    last_heard: Time,
+}
+
+impl Connection {
+    pub fn new(endpoint: &Endpoint, kind: FarEnd, serves: Serves) -> Self {
+        let (endpoint, switchboard) = (endpoint.clone(), Switchboard::default());
+        Self { endpoint, kind, serves, switchboard, client: None, last_heard: Time::ZERO }
+    }
+
+    /// Runs until the broker has refused our one device for good, and gives its reason.
+    pub async fn keep_up(&mut self) -> anyhow::Error {
+        loop {
+            self.connect().await;
+            tracing::info!("connected to the broker");
+            let error = match self.converse().await {
+                Ok(refusal) => return anyhow!("the broker refused the device: {refusal}"),
+                Err(error) => error,
+            };
+            self.client = None;
+            self.halt();
+            self.switchboard.disconnect();
+            // The halt goes out before anything is logged.
+            yield_now().await;
+            tracing::warn!("halting, since {}", text::line(&error.to_string(), 500));
+            sleep(FIRST_PAUSE).await;
+        }
+    }
+
+    /// Halts the devices, waits for their word, and takes them off the broker's list.
+    pub async fn close(&mut self) {
+        self.halt();
+        let answers = async {
+            while self.switchboard.is_stopping() {
+                self.switchboard.pass_up(self.kind.next().await);
+            }
+        };
+        let _ = timeout(RESPONSE, answers).await;
+        self.switchboard.remove_those_at_rest();
+        while let Some(message) = self.switchboard.next_outgoing() {
+            let _ = self.send(message).await;
+        }
+    }
+
+    fn halt(&mut self) {
+        self.switchboard.halts().into_iter().for_each(|halt| self.kind.deliver(os::now(), halt));
+    }
+
+    async fn connect(&mut self) {
+        let mut broker = std::pin::pin!(wait_for_broker(&self.endpoint));
+        self.client = loop {
+            tokio::select! {
+                client = &mut broker => break Some(client),
+                message = self.kind.next() => self.switchboard.pass_up(message),
+            }
+        };
+        self.last_heard = os::now();
+        self.switchboard.connect();
+    }
+
+    /// Passes messages both ways. It gives the broker's reason if that has refused our one device.
+    async fn converse(&mut self) -> Result<String, Error> {
+        let mut next_beat = os::now() + HEARTBEAT;
+        loop {
+            let now = self.now_unless_silent()?;
+            if now >= next_beat {
+                next_beat = now + HEARTBEAT;
+                self.switchboard.beat();
+            }
+            let client = self.client.as_mut().ok_or(Error::Closed)?;
+            tokio::select! {
+                biased;
+                message = client.receive() => {
+                    // Before the message counts: it may have lain in the socket all that time.
+                    self.last_heard = self.now_unless_silent()?;
+                    if let Some(refusal) = self.take(message?) {
+                        return Ok(refusal);
+                    }
+                }
+                () = async {}, if self.switchboard.has_outgoing() => {
+                    // The kind goes first: it may have a stop to pass on.
+                    yield_now().await;
+                    // Or a stop's answer, which must not wait for a whole picture.
+                    if self.switchboard.has_only_bulk() {
+                        self.hear_kind();
+                    }
+                    if let Some(message) = self.switchboard.next_outgoing() {
+                        self.send(message).await?;
+                    }
+                }
+                message = self.kind.next() => self.switchboard.pass_up(message),
+                () = os::sleep_until(next_beat.min(self.last_heard + SILENCE)) => {}
+            }
+        }
+    }
+
+    fn hear_kind(&mut self) {
+        while let Some(message) = self.kind.next_waiting() {
+            self.switchboard.pass_up(message);
+        }
+    }
+
+    fn now_unless_silent(&self) -> Result<Time, Error> {
+        Some(os::now()).filter(|now| *now < self.last_heard + SILENCE).ok_or(Error::TimedOut)
+    }
+
+    fn take(&mut self, message: ServerMessage) -> Option<String> {
+        match message {
+            ServerMessage::Bridge(ToBridge::Command { device, command }) => {
+                // The kind may have registered the device anew.
+                self.hear_kind();
+                self.kind.deliver(self.last_heard, self.switchboard.pass_down(device, command)?);
+                None
+            }
+            ServerMessage::Bridge(ToBridge::Registered { device }) => {
+                self.switchboard.acknowledge(&device);
+                None
+            }
+            ServerMessage::Bridge(ToBridge::Refused { device, message }) => {
+                let message = text::line(&message, 500);
+                let refusals = self.switchboard.refuse(&device);
+                if refusals == 1 {
+                    tracing::warn!("the broker refused {}: {message}", text::line(&device, 100));
+                }
+                (self.serves == Serves::One && refusals >= MOST_REFUSALS).then_some(message)
+            }
+            _ => None,
+        }
+    }
+
+    async fn send(&mut self, message: FromBridge) -> Result<(), Error> {
+        let mut client = self.client.take().ok_or(Error::Closed)?;
+        let message = ClientMessage::Bridge(message);
+        tokio::select! {
+            biased;
+            sent = client.send(&message) => sent?,
+            () = os::sleep_until(self.last_heard + SILENCE) => return Err(Error::TimedOut),
+        }
+        self.client = Some(client);
+        Ok(())
+    }
+}
+
+/// A connection to a broker that has answered. A frozen one would accept, and register us late.
+async fn wait_for_broker(endpoint: &Endpoint) -> AsyncClient {
+    let (mut pause, mut last_said) = (FIRST_PAUSE, String::new());
+    loop {
+        let attempt = async {
+            let mut client = AsyncClient::connect(endpoint, PROGRAM).await?;
+            client.call(&ClientMessage::Bridge(FromBridge::Heartbeat)).await.map(|_| client)
+        };
+        let error = match timeout(RESPONSE, attempt).await.unwrap_or(Err(Error::TimedOut)) {
+            Ok(client) => return client,
+            Err(error) => text::line(&error.to_string(), 500),
+        };
+        if error != last_said {
+            tracing::info!("waiting for a broker: {error}");
+            last_said = error;
+        }
+        sleep(pause).await;
+        pause = (pause * 2).min(LONGEST_PAUSE);
+    }
+}
