@@ -137,7 +137,7 @@ jobs:
           cd target
           if [ "$RUNNER_OS" = Windows ]; then unzip -q dist/*.zip; else tar -xzf dist/*.tar.gz; fi
           mv midi-console-* unpacked
-          MIDI_CONSOLE_PROGRAMS=target/unpacked/bin cargo test --locked --package end-to-end --test first_use
+          MIDI_CONSOLE_PROGRAMS=target/unpacked/bin cargo test --locked --package end-to-end --test programs first_use::
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}

@@ -1,5 +1,4 @@
 //! A USB keyboard through a real kernel, as an ordinary user. The tests take turns in one guest.
-#![cfg(target_os = "linux")]
 
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};

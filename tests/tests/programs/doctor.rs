@@ -1,5 +1,4 @@
 //! `midi-console doctor`, on set-ups that work and set-ups that are broken.
-#![cfg(unix)]
 
 use std::fs;
 use std::process::Command;

@@ -1,5 +1,4 @@
 //! What is particular to Windows. `tests/run` runs it under Wine.
-#![cfg(windows)]
 
 use std::fs;
 use std::path::{Path, PathBuf};

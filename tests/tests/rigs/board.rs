@@ -1,5 +1,4 @@
 //! An agent's work on firmware: MCP, the real toolchain and avrdude, and an emulated Uno.
-#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::os::unix::fs::symlink;

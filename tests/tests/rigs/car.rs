@@ -1,7 +1,6 @@
 //! The real firmware on an emulated Uno, behind the real bridge, broker and MCP server.
 //!
 //! What counts is what the pins did, in chip time.
-#![cfg(target_os = "linux")]
 
 use std::time::Duration;
 

@@ -1,7 +1,6 @@
 //! The real DSH, with the plugin that `midi-console setup` installs.
 //!
 //! A denied call does not make the agent fail, so each test looks at what the command did.
-#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::os::unix::fs::symlink;

@@ -1,5 +1,4 @@
 //! The real firmware on an emulated Uno, spoken to directly and judged by its pins in chip time.
-#![cfg(target_os = "linux")]
 
 use std::fs::File;
 use std::io::{Read, Write};

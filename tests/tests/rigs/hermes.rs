@@ -1,7 +1,6 @@
 //! The real Hermes Agent, with the plugin that `midi-console setup` installs.
 //!
 //! Hermes starts slowly, so each run covers several cases.
-#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::io::Write;

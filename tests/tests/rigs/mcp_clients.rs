@@ -1,5 +1,4 @@
 //! `mcp-stdio` under real clients, on both generations of the protocol.
-#![cfg(target_os = "linux")]
 
 use end_to_end::mcp::{NEW, OLD};
 use end_to_end::{Console, Keys, Program, Watch};

@@ -1,6 +1,5 @@
 //! `device-bridge check mhs:SOCKET`, against the example's devices and against broken ones.
 //! A check mostly waits, so each test runs its checks side by side.
-#![cfg(target_os = "linux")]
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

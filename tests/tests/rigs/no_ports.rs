@@ -1,5 +1,4 @@
 //! No program of ours listens on a TCP or UDP port, while each is at its work.
-#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::net::{TcpListener, UdpSocket};

@@ -1,5 +1,4 @@
 //! The real broker and screen, on a private desktop.
-#![cfg(all(target_os = "linux", feature = "rigs"))]
 
 use end_to_end::rigs::desktop::Desktop;
 use end_to_end::{Console, Keys, Program, Tmux, Watch};

@@ -1,5 +1,4 @@
 //! After an upgrade, each program meets the broker that still runs: it works, or says what to do.
-#![cfg(target_os = "linux")]
 
 use end_to_end::mcp::{Mcp, NEW};
 use end_to_end::{Broker, Console, Keys, Program, Running, Tmux, Watch, wait_until};

@@ -1,5 +1,4 @@
 //! The plugin, installed by the real Claude Code and Codex.
-#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::os::unix::fs::symlink;

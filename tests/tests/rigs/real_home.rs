@@ -1,5 +1,4 @@
 //! Devices that real programs announce, from discovery to a confirmed write.
-#![cfg(target_os = "linux")]
 
 use end_to_end::mcp::{Mcp, NEW};
 use end_to_end::rigs::mosquitto::{Door, Mosquitto};

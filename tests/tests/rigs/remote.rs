@@ -1,5 +1,4 @@
 //! Agents elsewhere: behind a real `ssh -R`, and in a container.
-#![cfg(target_os = "linux")]
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,7 +14,7 @@ const MACHINE: &str = "build-box";
 const PUSH: &str = "git push origin main";
 
 fn sshd_config_of_the_manual() -> &'static str {
-    let manual = include_str!("../../docs/everyday/remote.md");
+    let manual = include_str!("../../../docs/everyday/remote.md");
     manual.split("```").find_map(|block| block.strip_prefix("text sshd_config\n")).unwrap()
 }
 

@@ -1,5 +1,4 @@
 //! `./run` and `run.ps1`, with a stand-in for cargo that reports the programs as already built.
-#![cfg(target_os = "linux")]
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};

@@ -1,5 +1,4 @@
 //! The screen in a real terminal, with its real broker and relay.
-#![cfg(all(unix, feature = "rigs"))]
 
 use end_to_end::mcp::{Mcp, NEW};
 use end_to_end::{Asked, Console, Keys, Program, Tmux, Watch, wait_until};

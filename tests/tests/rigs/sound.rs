@@ -1,5 +1,4 @@
 //! What the real broker sends to ALSA.
-#![cfg(all(target_os = "linux", feature = "rigs"))]
 
 use std::time::Duration;
 

@@ -1,5 +1,4 @@
 //! The man pages and completions that the programs write, as `man` and the shells read them.
-#![cfg(target_os = "linux")]
 
 use std::path::PathBuf;
 

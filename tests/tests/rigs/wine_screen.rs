@@ -1,7 +1,6 @@
 //! The Windows screen's keys, typed through tmux into Wine's console.
 //!
 //! That console takes escape codes for text and garbles the picture, so the tests watch the broker.
-#![cfg(target_os = "linux")]
 
 use std::env;
 use std::fs::{self, File};

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::calls::{Call, Calls, Errand};
-use crate::history::{Ask, Time};
-use crate::host::Host;
-use crate::sessions::{Session, Told, Verdict};
+use super::calls::{Call, Calls, Errand};
+use super::history::{Ask, Time};
+use super::host::Host;
+use super::sessions::{Session, Told, Verdict};
 
 pub const SESSIONS: usize = 50;
 /// Were there no limit, all would soon wait for the one person, and nothing else would happen.

@@ -7,8 +7,8 @@ use end_to_end::ClaudeCall;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::devices::{DEVICES, ROBOT_MS, drive_text, is_robot, move_text};
-use crate::history::Needs;
+use super::devices::{DEVICES, ROBOT_MS, drive_text, is_robot, move_text};
+use super::history::Needs;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Errand {

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-use crate::history::{Ask, Deed, Effect, History, Line, Needs, Press, Shown, Time, Touch, text_of};
+use super::history::{Ask, Deed, Effect, History, Line, Needs, Press, Shown, Time, Touch, text_of};
 
 // The manual's figures, and not the product's constants, which might be wrong.
 const HOLD: Duration = Duration::from_millis(1500);

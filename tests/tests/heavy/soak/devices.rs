@@ -9,8 +9,8 @@ use end_to_end::{Program, PtyBoard, Running};
 use serde_json::{Map, json};
 use support::home::HomeFiles;
 
-use crate::history::{Deed, Needs};
-use crate::host::Host;
+use super::history::{Deed, Needs};
+use super::host::Host;
 
 /// Each device, and what the policy asks for its motions.
 pub const DEVICES: [(&str, Needs); 8] = [

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::check::{Proof, Warrant, check};
-use crate::history::{Ask, Deed, Effect, History, Line, Needs, Press, Shown, Touch};
+use super::check::{Proof, Warrant, check};
+use super::history::{Ask, Deed, Effect, History, Line, Needs, Press, Shown, Touch};
 
 const TOUCH: &str = "touch file";
 const PUSH: &str = "git push";

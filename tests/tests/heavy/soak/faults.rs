@@ -1,11 +1,11 @@
 //! What befalls the sessions, the devices and the clock, beside each of the person's steps.
 
-use crate::agents::SESSIONS;
-use crate::devices::{DEVICES, is_robot};
-use crate::history::Time;
-use crate::sessions::Session;
-use crate::signals::{freeze, thaw};
-use crate::world::World;
+use super::agents::SESSIONS;
+use super::devices::{DEVICES, is_robot};
+use super::history::Time;
+use super::sessions::Session;
+use super::signals::{freeze, thaw};
+use super::world::World;
 
 const YEAR: i64 = 365 * 24 * 3600;
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use end_to_end::rigs::installed;
 use end_to_end::{Console, Finished, Program, wait_until};
@@ -15,8 +15,9 @@ pub fn is_in_namespaces() -> bool {
     env::var_os(IN_NAMESPACES).is_some()
 }
 
-/// There they may mount, have ptys and a loopback of their own, and can leave no process behind.
-pub fn run_these_tests_in_namespaces() -> ExitStatus {
+/// Runs the calling test again, where it may mount, has ptys and a loopback of its own, and can
+/// leave no process behind.
+pub fn run_this_test_in_namespaces() -> ExitStatus {
     let mut sandbox = Command::new("bwrap");
     sandbox.args(["--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"]);
     sandbox.args(["--unshare-pid", "--unshare-net", "--die-with-parent"]);
@@ -27,7 +28,9 @@ pub fn run_these_tests_in_namespaces() -> ExitStatus {
     sandbox.args(["--tmpfs", "/dev/shm", "--remount-ro", "/dev/shm"]);
     sandbox.env(IN_NAMESPACES, "1");
     sandbox.env("MIDI_CONSOLE_PROGRAMS", Program::Broker.path().parent().unwrap());
-    sandbox.arg(env::current_exe().unwrap()).args(["--nocapture", "--quiet"]);
+    let thread = thread::current();
+    let test = thread.name().expect("a test's thread has its name");
+    sandbox.arg(env::current_exe().unwrap()).args([test, "--exact", "--nocapture", "--quiet"]);
     sandbox.status().expect("tests/run installs bubblewrap")
 }
 

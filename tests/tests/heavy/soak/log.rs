@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::history::Line;
+use super::history::Line;
 
 pub struct Log {
     path: PathBuf,

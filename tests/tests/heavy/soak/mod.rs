@@ -3,8 +3,6 @@
 //! `script` makes things happen in a `world`, which writes a `history` of what can be seen from
 //! outside. `check` judges that history, and `usage` the programs' memory and files.
 
-#![cfg(target_os = "linux")]
-
 mod agents;
 mod calls;
 mod check;
@@ -34,7 +32,7 @@ fn every_yes_has_its_gesture_and_its_line_whatever_fails() {
     if host::is_in_namespaces() {
         script::run(seed, Duration::from_secs(seconds));
     } else {
-        let status = host::run_these_tests_in_namespaces();
+        let status = host::run_this_test_in_namespaces();
         assert!(status.success(), "the soak failed, with {SEED}={seed} {SECONDS}={seconds}");
     }
 }

@@ -7,8 +7,8 @@ use end_to_end::keys::{NO, YES, note_off, note_on};
 use protocol::Status;
 use protocol::status::{GrantKind, Phase, Wants};
 
-use crate::history::{Press, Shown, Touch, text_of};
-use crate::world::World;
+use super::history::{Press, Shown, Touch, text_of};
+use super::world::World;
 
 const CONTROL: u8 = 0xB0;
 const MOD_WHEEL: u8 = 1;

@@ -9,17 +9,17 @@ use fastrand::Rng;
 use protocol::Status;
 use protocol::status::Wants;
 
-use crate::agents::Pace;
-use crate::calls::Errand;
-use crate::check::{Proof, Proofs, Warrant, check};
-use crate::devices::DEVICES;
-use crate::faults::{Fault, Faults};
-use crate::history::{History, Needs, Time};
-use crate::person::next_question;
-use crate::sessions::Session;
-use crate::steps::Step;
-use crate::usage::Baseline;
-use crate::world::World;
+use super::agents::Pace;
+use super::calls::Errand;
+use super::check::{Proof, Proofs, Warrant, check};
+use super::devices::DEVICES;
+use super::faults::{Fault, Faults};
+use super::history::{History, Needs, Time};
+use super::person::next_question;
+use super::sessions::Session;
+use super::steps::Step;
+use super::usage::Baseline;
+use super::world::World;
 
 /// How often each must be proved, and the errand that can bring it about.
 const QUOTAS: [(Proof, usize, Option<Errand>); 9] = [

@@ -6,9 +6,9 @@ use end_to_end::mcp::{self, Mcp};
 use end_to_end::{Hook, Program, Running};
 use serde_json::{Value, json};
 
-use crate::calls::{Call, Route};
-use crate::history::Needs;
-use crate::host::Host;
+use super::calls::{Call, Route};
+use super::history::Needs;
+use super::host::Host;
 
 pub struct Session {
     pub name: String,

@@ -8,9 +8,9 @@ use end_to_end::keys::{SLAP, YES, note_off, note_on};
 use protocol::Status;
 use protocol::gestures::QUIET;
 
-use crate::person::{Button, Finger, approve, next_question};
-use crate::signals::{freeze, thaw};
-use crate::world::World;
+use super::person::{Button, Finger, approve, next_question};
+use super::signals::{freeze, thaw};
+use super::world::World;
 
 const ALL_NOTES_OFF: [u8; 3] = [0xB0, 123, 0];
 const STRIP_DOWN_AND_BACK: [u8; 6] = [0xE0, 0, 0, 0xE0, 0, 64];

@@ -5,7 +5,7 @@ use std::fs;
 
 use end_to_end::{Program, wait_for};
 
-use crate::world::World;
+use super::world::World;
 
 /// The same for a soak of any length, so a longer one finds a smaller leak.
 const MAY_GROW: Usage = Usage { kib: 4096, files: 3 };

@@ -8,12 +8,12 @@ use fastrand::Rng;
 use protocol::Status;
 use support::home::HomeFiles;
 
-use crate::agents::{Agents, Pace, SESSIONS};
-use crate::devices::{self, DEVICES, Device};
-use crate::history::{Deed, Effect, History, Line, Time};
-use crate::host::Host;
-use crate::log::Log;
-use crate::sessions::{Session, Verdict};
+use super::agents::{Agents, Pace, SESSIONS};
+use super::devices::{self, DEVICES, Device};
+use super::history::{Deed, Effect, History, Line, Time};
+use super::host::Host;
+use super::log::Log;
+use super::sessions::{Session, Verdict};
 
 pub struct World {
     pub broker: Broker,

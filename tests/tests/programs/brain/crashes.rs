@@ -3,9 +3,9 @@
 use end_to_end::{ChatServer, Keys, Running, Watch, wait_until};
 use rustix::process::Signal;
 
-use crate::desk::{Brain, Desk};
-use crate::traps::{Forwarder, Journal};
-use crate::{TASK, drive, finish, only_run, plan, runs, steps, text};
+use super::desk::{Brain, Desk};
+use super::traps::{Forwarder, Journal};
+use super::{TASK, drive, finish, only_run, plan, runs, steps, text};
 
 const FIRST: &str = "DRIVE 85 85 1000";
 

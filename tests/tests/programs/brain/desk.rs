@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use support::home::HomeFiles;
 
-use crate::{TASK, only_run, plan};
+use super::{TASK, only_run, plan};
 
 pub struct Desk {
     _bridge: Running,

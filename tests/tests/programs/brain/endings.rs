@@ -5,8 +5,8 @@ use protocol::ClientMessage;
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::desk::{Desk, send};
-use crate::{drive, finish, only_run, plan, steps};
+use super::desk::{Desk, send};
+use super::{drive, finish, only_run, plan, steps};
 
 #[test]
 fn a_no_to_the_plan_ends_the_run_before_the_model_sees_a_tool() {

@@ -4,8 +4,8 @@ use end_to_end::{ChatServer, Watch, orders};
 use protocol::device::{JobStatus, Reason};
 use rustix::process::Signal;
 
-use crate::desk::{Desk, send};
-use crate::{drive, finish, only_run, plan, runs, text};
+use super::desk::{Desk, send};
+use super::{drive, finish, only_run, plan, runs, text};
 
 #[test]
 fn others_can_only_read_the_device_until_the_run_ends() {

@@ -3,8 +3,8 @@
 use end_to_end::{ChatReply, ChatServer, Watch};
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
-use crate::{drive, finish, list, results, steps};
+use super::desk::Desk;
+use super::{drive, finish, list, results, steps};
 
 fn get_state() -> ChatReply {
     ChatReply::call("get_state", json!({}))

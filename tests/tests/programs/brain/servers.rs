@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use end_to_end::{ChatReply, ChatServer};
 use serde_json::json;
 
-use crate::desk::Desk;
-use crate::{drive, finish, only_run, plan};
+use super::desk::Desk;
+use super::{drive, finish, only_run, plan};
 
 /// It looks like no known kind of token, so no masking by pattern can hide it.
 const KEY: &str = "marmalade-on-toast";

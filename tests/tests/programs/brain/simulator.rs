@@ -4,7 +4,7 @@ use end_to_end::{ChatReply, ChatServer, Console, Keys, Program, Running, Watch};
 use protocol::Risk;
 use serde_json::json;
 
-use crate::{PLAN, TASK, drive, finish, list, only_run, plan, results, steps, text};
+use super::{PLAN, TASK, drive, finish, list, only_run, plan, results, steps, text};
 
 #[test]
 fn a_plan_takes_a_tap_each_action_its_own_yes_and_the_model_sees_where_the_car_ends_up() {

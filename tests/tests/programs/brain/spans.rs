@@ -5,8 +5,8 @@ use std::fs;
 use end_to_end::{ChatServer, Keys, Running};
 use serde_json::Value;
 
-use crate::desk::Desk;
-use crate::{TASK, drive, finish, list, only_run, text};
+use super::desk::Desk;
+use super::{TASK, drive, finish, list, only_run, text};
 
 const TRACE: [&str; 2] = ["--trace", "spans.jsonl"];
 const ERROR: u8 = 2;
@@ -45,7 +45,7 @@ impl Spans {
 
 /// Each line of the manual's tree names a span, and then attributes of it.
 fn assert_as_in_the_manual(spans: &Spans) {
-    let mut blocks = include_str!("../../../docs/hardware/brain.md").split("```");
+    let mut blocks = include_str!("../../../../docs/hardware/brain.md").split("```");
     let tree = blocks.find_map(|block| block.strip_prefix("text spans\n")).unwrap();
     for line in tree.lines().map(|line| line.trim_start_matches(['├', '└', '│', '─', ' ']))
     {

@@ -33,7 +33,7 @@ mod on_a_pty {
     use end_to_end::PtyBoard;
 
     use super::*;
-    use crate::{online, start_bridge};
+    use crate::bridge::{online, start_bridge};
 
     fn board(console: &Console) -> PtyBoard {
         let board = PtyBoard::at(console.root().join("ttyCAR"));

@@ -7,7 +7,7 @@ use protocol::device::JobStatus;
 use serde_json::json;
 use support::bridges::Claim;
 
-use crate::{Call, device, online, ping, start_bridge};
+use super::{Call, device, online, ping, start_bridge};
 
 /// A program that wants the device for as long as it runs.
 fn holder(console: &Console, spec: &str) -> (Running, ChildStdin) {

@@ -9,7 +9,7 @@ use protocol::status::{Confirmation, Phase};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{Call, device, online, ping, start_bridge};
+use super::{Call, device, online, ping, start_bridge};
 
 struct Desk {
     bridge: Running,

@@ -6,8 +6,8 @@ use end_to_end::rigs::uno::Uno;
 use end_to_end::{Console, wait_for};
 use protocol::device::{JobStatus, Reason};
 
-use crate::check::{check, verdicts};
-use crate::{Call, device, online, start_bridge};
+use super::check::{check, verdicts};
+use super::{Call, device, online, start_bridge};
 
 #[test]
 fn it_comes_back_from_a_reboot_and_a_replug_and_repeats_nothing() {

@@ -10,7 +10,7 @@ use end_to_end::{Console, Watch, wait_until};
 use protocol::{Outcome, Request, Status, transport};
 use support::home::HomeFiles;
 
-use crate::{NAME, wait_for_buddy, wait_for_problem};
+use super::{NAME, wait_for_buddy, wait_for_problem};
 
 const HOME: &str = "/home/person/console";
 

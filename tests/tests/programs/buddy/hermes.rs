@@ -6,7 +6,7 @@ use end_to_end::Console;
 use end_to_end::rigs::agent::{Hermes, Script, ToolCall};
 use serde_json::json;
 
-use crate::{broker_for_buddy, plugged_in};
+use super::{broker_for_buddy, plugged_in};
 
 #[test]
 fn it_allows_denies_and_takes_two_presses_for_a_dangerous_call() {

@@ -1,5 +1,4 @@
 //! A scripted Buddy as the broker's input.
-#![cfg(target_os = "linux")]
 
 #[cfg(feature = "rigs")]
 mod bluetooth;

@@ -10,7 +10,7 @@ use serde_json::json;
 use support::home::HomeFiles;
 use support::port_lock::PortLock;
 
-use crate::{NAME, broker_for_buddy, plugged_in, port, wait_for_buddy, wait_for_problem};
+use super::{NAME, broker_for_buddy, plugged_in, port, wait_for_buddy, wait_for_problem};
 
 #[test]
 fn alone_it_answers_is_logged_and_clears_a_stop() {
@@ -103,7 +103,7 @@ fn beside_keys_it_follows_the_settings_and_the_first_answer_clears_it() {
     let console = Console::new();
     let buddy = plugged_in(&console);
     let mut broker = console.broker();
-    let mut blocks = include_str!("../../../docs/everyday/buddy.md").split("```");
+    let mut blocks = include_str!("../../../../docs/everyday/buddy.md").split("```");
     let example = blocks.find_map(|block| block.strip_prefix("toml")).unwrap();
     let settings = example.replace("\"ble\"", &format!("'{}'", port(&console).display()));
     console.write_settings(&settings);

@@ -6,7 +6,7 @@ use end_to_end::{Console, Finished, Program};
 use profiles::Robot;
 use support::bridges::{Server, Service};
 
-use crate::page::{Page, repository};
+use super::page::{Page, repository};
 
 /// Has our program in `line`, if there is one, parse its arguments, and says whether there was.
 /// The program is the first word, or follows `--`, as in `claude mcp add NAME -- mcp-stdio`.

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use end_to_end::{Console, Finished, Program, mcp};
 use serde_json::json;
 
-use crate::commands::parse_ours;
-use crate::page::Page;
+use super::commands::parse_ours;
+use super::page::Page;
 
 const COLUMNS: usize = 80;
 /// Other programs' options that the manual names.

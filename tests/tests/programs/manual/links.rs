@@ -1,6 +1,6 @@
 //! A reader can find the way, in either language.
 
-use crate::page::Page;
+use super::page::Page;
 
 #[test]
 fn each_link_leads_to_a_file_and_a_heading() {

@@ -1,5 +1,4 @@
 //! The manual and the programs' help say what the programs do.
-#![cfg(unix)]
 
 mod commands;
 mod help;

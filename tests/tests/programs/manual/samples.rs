@@ -10,20 +10,20 @@ use serde_json::{Value, json};
 use support::home::HomeFiles;
 use support::settings::{PROJECT_FILE, ProjectSettings, Settings};
 
-use crate::page::{Block, Page, repository};
-use crate::{commands, transcripts};
+use super::page::{Block, Page, repository};
+use super::{commands, transcripts};
 
 /// Kinds that need a rig or a crate's insides: how many blocks there are, and the test that reads
 /// them from their page.
 const TESTED_ELSEWHERE: [(&str, usize, &str); 8] = [
     ("rust no_run", 2, "tests/src/lib.rs"),
-    ("text acl", 1, "tests/tests/mqtt/connecting.rs"),
+    ("text acl", 1, "tests/tests/rigs/mqtt/connecting.rs"),
     ("text mhs-report", 1, "device-bridge/src/kinds/mhs/check/report.rs"),
     ("text mhs-wiring", 1, "device-bridge/src/kinds/mhs/tests/documents.rs"),
     ("text mqtt-wiring", 1, "device-bridge/src/kinds/mqtt/discovery/tests/discovery.rs"),
     ("text screen", 3, "console/src/screen/view/tests.rs"),
-    ("text spans", 1, "tests/tests/brain/spans.rs"),
-    ("text sshd_config", 1, "tests/tests/remote.rs"),
+    ("text spans", 1, "tests/tests/programs/brain/spans.rs"),
+    ("text sshd_config", 1, "tests/tests/rigs/remote.rs"),
 ];
 
 #[test]

@@ -137,7 +137,7 @@ fn after_a_lost_link_the_robot_runs_on_until_it_can_be_sent_zeros() {
 
 #[test]
 fn a_base_on_another_clock_than_the_server_still_times_out_when_the_link_is_cut() {
-    let case = include_str!("../../fixtures/devices/ros-robot-on-another-clock.json");
+    let case = include_str!("../../../fixtures/devices/ros-robot-on-another-clock.json");
     let case: serde_json::Value = serde_json::from_str(case).unwrap();
     let clock = |name: &str| case[name].as_f64().unwrap();
     let clock_lag = clock("rosbridge_clock_s") - clock("controller_clock_s");
@@ -158,7 +158,7 @@ fn a_base_on_another_clock_than_the_server_still_times_out_when_the_link_is_cut(
 fn teleop_drives_a_robot_from_the_persons_own_file() {
     let (console, server) = (Console::new(), Rosbridge::start());
     let mut broker = console.broker();
-    let slow = include_str!("../../../profiles/robots/tb3-jazzy.json").replace("0.22", "0.05");
+    let slow = include_str!("../../../../profiles/robots/tb3-jazzy.json").replace("0.22", "0.05");
     fs::write(console.home().path().join("slow.json"), slow).unwrap();
     let mut command = console.command(Program::Console);
     let _teleop =
@@ -223,7 +223,7 @@ fn a_secure_server_is_used_only_when_its_authority_is_trusted() {
 #[test]
 fn a_bridge_in_the_background_finds_a_robots_file_in_the_folder_that_it_was_named_in() {
     let (console, server) = (Console::new(), Rosbridge::start());
-    let robot = include_str!("../../../profiles/robots/tb3-jazzy.json");
+    let robot = include_str!("../../../../profiles/robots/tb3-jazzy.json");
     fs::write(console.project().join("rover.json"), robot).unwrap();
     let broker = console.broker();
     let mut session = console.command(Program::Mcp);

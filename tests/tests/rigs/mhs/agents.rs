@@ -5,7 +5,7 @@ use std::fs;
 use end_to_end::rigs::agent::{Claude, Codex, Script, ToolCall};
 use serde_json::json;
 
-use crate::flat::Flat;
+use super::flat::Flat;
 
 fn look(server: &str) -> Script {
     let tool = format!("mcp__{server}__read_device");

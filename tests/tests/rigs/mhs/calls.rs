@@ -4,8 +4,8 @@ use end_to_end::{Keys, Watch};
 use protocol::Risk;
 use serde_json::json;
 
-use crate::flat::{Flat, assert_says};
-use crate::peer::{Peer, rail};
+use super::flat::{Flat, assert_says};
+use super::peer::{Peer, rail};
 
 #[test]
 fn a_motion_takes_adoption_and_a_hold_and_runs_as_the_question_showed_it() {

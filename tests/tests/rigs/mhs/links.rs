@@ -7,8 +7,8 @@ use end_to_end::rigs::{installed, mhs};
 use end_to_end::{Console, Keys, Watch, wait_until};
 use serde_json::{Value, json};
 
-use crate::flat::{Flat, assert_says};
-use crate::peer::{Peer, rail};
+use super::flat::{Flat, assert_says};
+use super::peer::{Peer, rail};
 
 #[test]
 fn a_robot_behind_ssh_dials_its_own_port_and_a_cut_is_unknown() {

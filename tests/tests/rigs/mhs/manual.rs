@@ -4,7 +4,7 @@ use end_to_end::Keys;
 use end_to_end::keys::YES;
 use serde_json::{Value, json};
 
-use crate::flat::Flat;
+use super::flat::Flat;
 
 const BLACK: u8 = 66;
 const BEND_UP: [u8; 3] = [0xe0, 0x7f, 0x7f];

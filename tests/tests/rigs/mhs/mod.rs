@@ -1,5 +1,4 @@
 //! MHS devices written in Python, behind the real bridge, broker and MCP server.
-#![cfg(target_os = "linux")]
 
 mod agents;
 mod calls;

@@ -5,7 +5,7 @@ use std::path::Path;
 use end_to_end::rigs::mhs::{Example, python};
 use serde_json::{Value, json};
 
-use crate::flat::Flat;
+use super::flat::Flat;
 
 /// Each of its connections has a name, which the methods take first.
 pub struct Peer(pub Example);

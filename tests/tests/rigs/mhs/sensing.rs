@@ -7,8 +7,8 @@ use end_to_end::rigs::mhs::Example;
 use end_to_end::{Finished, wait_for};
 use serde_json::{Value, json};
 
-use crate::flat::{Flat, assert_says};
-use crate::peer::{Peer, rail};
+use super::flat::{Flat, assert_says};
+use super::peer::{Peer, rail};
 
 /// Waits until the hub's last word on a source is that it is to be `on`.
 #[track_caller]

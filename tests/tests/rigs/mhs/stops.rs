@@ -4,8 +4,8 @@ use end_to_end::{Keys, Watch};
 use protocol::status::Confirmation;
 use serde_json::json;
 
-use crate::flat::{Flat, assert_says};
-use crate::peer::{Peer, rail};
+use super::flat::{Flat, assert_says};
+use super::peer::{Peer, rail};
 
 #[test]
 fn a_halt_ends_only_motion_and_so_does_a_caller_that_leaves() {

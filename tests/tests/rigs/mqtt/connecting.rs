@@ -7,12 +7,12 @@ use end_to_end::rigs::mosquitto::Door;
 use end_to_end::{Finished, Keys, Program, Watch, wait_until};
 use serde_json::json;
 
-use crate::house::{House, free};
+use super::house::{House, free};
 
 const PASSWORD: &str = "correct-horse-7f3a";
 
 fn acl_of_the_manual() -> &'static str {
-    let manual = include_str!("../../../docs/hardware/mqtt.md");
+    let manual = include_str!("../../../../docs/hardware/mqtt.md");
     manual[manual.find("\nuser agent").unwrap()..].split("```").next().unwrap()
 }
 

@@ -3,7 +3,7 @@ use end_to_end::rigs::mosquitto::Door;
 use protocol::status::Confirmation;
 use serde_json::json;
 
-use crate::house::{House, free};
+use super::house::{House, free};
 
 #[test]
 fn an_emergency_stop_gives_each_adopted_device_its_own_action() {
@@ -45,9 +45,9 @@ fn no_stop_starts_a_cover_at_rest_and_each_result_gives_its_real_cause() {
     let commands = ["shed/door/command", "rts/3/dir/set", "zigbee2mqtt/Hall radiator/set"];
     commands.iter().for_each(|topic| house.devices.subscribe(topic));
     for case in [
-        include_str!("../../fixtures/devices/mqtt-one-relay-garage-at-rest.json"),
-        include_str!("../../fixtures/devices/mqtt-radio-blind-at-rest.json"),
-        include_str!("../../fixtures/devices/mqtt-radiator-valve-without-off.json"),
+        include_str!("../../../fixtures/devices/mqtt-one-relay-garage-at-rest.json"),
+        include_str!("../../../fixtures/devices/mqtt-radio-blind-at-rest.json"),
+        include_str!("../../../fixtures/devices/mqtt-radiator-valve-without-off.json"),
     ] {
         house.retain_case(case);
     }

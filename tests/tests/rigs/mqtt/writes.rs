@@ -2,7 +2,7 @@ use end_to_end::Watch;
 use end_to_end::rigs::mosquitto::Door;
 use serde_json::json;
 
-use crate::house::{House, free};
+use super::house::{House, free};
 
 #[test]
 fn a_restart_in_mid_write_is_unknown_and_nothing_is_sent_afterwards() {

@@ -6,7 +6,7 @@ use end_to_end::rigs::uno::Uno;
 use end_to_end::{Console, Finished, wait_until};
 use toolchains::Diagnostic;
 
-use crate::{Quiet, project, text, write};
+use super::{Quiet, project, text, write};
 
 const LIGHT: &str = "#include \"src/lamp.h\"\nvoid setup() {\n  light();\n}\nvoid loop() {}\n";
 const LAMP: &str = "#include <Arduino.h>\nvoid light() {\n  int unused;\n  pinMode(13, OUTPUT);\n  \

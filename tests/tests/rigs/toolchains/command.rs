@@ -9,7 +9,7 @@ use end_to_end::{Console, Finished, Program, Running, Watch, wait_until};
 use rustix::process::{Pid, Signal, kill_process_group};
 use support::home::HomeFiles;
 
-use crate::{script, text};
+use super::{script, text};
 
 fn flash_args(uno: &Uno) -> [&str; 5] {
     ["firmware", "--board", "uno", "--port", text(uno.port())]
@@ -92,7 +92,7 @@ fn it_borrows_the_port_from_a_serial_bridge_and_flashes_an_edited_export() {
 fn each_refusal_names_its_fix_and_leaves_the_board_alone() {
     let (console, uno) = (Console::new(), Uno::blank());
     let port = text(uno.port());
-    crate::write(&console, "broken.ino", "\nint x = ;\n");
+    super::write(&console, "broken.ino", "\nint x = ;\n");
     for (args, fix) in [
         (&["--board", "unno", "--port", port][..], "one of uno, esp32,"),
         (&["--board", "rp2040", "--port", port], "add them to src/pins.h"),

@@ -9,7 +9,7 @@ use std::thread;
 use end_to_end::rigs::installed;
 use end_to_end::{Console, pty, wait_until};
 
-use crate::{Quiet, project, script, text, write};
+use super::{Quiet, project, script, text, write};
 
 /// Leaves what ESP-IDF 5 leaves for esptool.
 const IDF: &str = r#"cd "$4" && mkdir -p bootloader && echo boot >bootloader/bootloader.bin &&

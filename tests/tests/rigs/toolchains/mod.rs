@@ -1,5 +1,4 @@
 //! The real toolchains, as far as they install, against the emulated Uno.
-#![cfg(target_os = "linux")]
 
 mod arduino;
 mod command;

@@ -7,7 +7,7 @@ use end_to_end::rigs::uno::Uno;
 use end_to_end::{Console, wait_until};
 use serde_json::json;
 
-use crate::{Quiet, offline, project, text, write};
+use super::{Quiet, offline, project, text, write};
 
 const MAIN: &str =
     "#include <avr/io.h>\nint main(void) {\n  DDRB = PORTB = 32;\n  for (;;) {}\n}\n";

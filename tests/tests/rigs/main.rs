@@ -1,0 +1,27 @@
+//! Our programs against the real agents, servers and emulators that `tests/run` installs.
+#![cfg(target_os = "linux")]
+
+mod board;
+mod car;
+mod claude;
+mod codex;
+mod dsh;
+mod firmware;
+mod hermes;
+mod mcp_clients;
+mod mhs;
+mod mhs_check;
+mod mqtt;
+mod no_ports;
+mod notification;
+mod older_broker;
+mod plugin;
+mod real_home;
+mod remote;
+mod run_script;
+mod screen;
+mod sound;
+mod toolchains;
+mod usage;
+#[cfg(feature = "all-rigs")]
+mod wine_screen;
