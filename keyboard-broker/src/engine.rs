@@ -16,9 +16,9 @@ use protocol::{Answer, RELEASE, Refusal, Request, RequestId, ServerMessage, Stat
 use support::settings::Settings;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
-use crate::audit::Masked;
 use crate::machine::{ClientId, Cue, Effect, Event, Machine, Time};
-use crate::storage::{AuditJob, LatchJob};
+use crate::outputs::disk::{AuditJob, LatchJob};
+use crate::store::audit::Masked;
 use crate::{inputs, os};
 
 const LOCK_RETRY: Duration = Duration::from_millis(1);

@@ -3,25 +3,19 @@
 //! `machine` decides everything, with no I/O. `engine` shares it between the threads that feed it
 //! (`inputs`, `server`) and those that carry out what it decides (`storage`, `sound`, `notify`).
 
-mod adoptions;
-pub mod audit;
-mod buddy_link;
-mod budgets;
 mod engine;
 mod inputs;
-mod instance;
-mod json_file;
 mod machine;
-pub mod midi;
-mod notify;
+mod midi_message;
 mod options;
 pub mod os;
-mod policy;
+mod outputs;
 mod run;
 mod server;
-mod sound;
-mod storage;
+mod store;
 
+pub use inputs::midi;
 pub use options::{Cli, Options};
+pub use outputs::sound::try_sound;
 pub use run::run;
-pub use sound::try_sound;
+pub use store::audit;

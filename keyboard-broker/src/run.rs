@@ -12,10 +12,11 @@ use support::{latch, launch};
 
 use crate::engine::{Engine, Outlets};
 use crate::inputs::{self, Config};
-use crate::instance::Instance;
 use crate::machine::Event;
-use crate::notify::Notifier;
-use crate::{Cli, buddy_link, os, server, sound, storage};
+use crate::outputs::notify::Notifier;
+use crate::outputs::{disk, sound};
+use crate::store::instance::Instance;
+use crate::{Cli, os, server};
 
 /// How long a broker that is ending waits for its clients, and then for the disk.
 const GRACE: Duration = Duration::from_secs(1);
@@ -26,7 +27,7 @@ const CUE_BACKLOG: usize = 16;
 /// Runs a broker until it is told to end.
 pub fn run(cli: Cli) -> anyhow::Result<()> {
     if let Some(link) = &cli.buddy_link {
-        return buddy_link::run(link, cli.buddy_pinned.as_deref());
+        return inputs::buddy::link::run(link, cli.buddy_pinned.as_deref());
     }
     let home = Home::locate(cli.home.as_deref())?;
     os::keep_private();
@@ -47,7 +48,7 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     let listener =
         Listener::bind(home).with_context(|| format!("cannot listen at {}", address.display()))?;
 
-    let (audit, audit_jobs) = mpsc::sync_channel(storage::BACKLOG);
+    let (audit, audit_jobs) = mpsc::sync_channel(disk::BACKLOG);
     let (latch, latch_jobs) = mpsc::channel();
     let (inputs, input_commands) = mpsc::channel();
     let (buddy, buddy_commands) = mpsc::channel();
@@ -57,10 +58,10 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     engine.publish_settings(config.settings());
     // Before any client is served, so that none finds a stop missing or the keys not yet open.
     if latch::is_set(home) {
-        engine.handle(storage::stop_from_disk());
+        engine.handle(disk::stop_from_disk());
     }
-    storage::keep_log(home, &engine, audit_jobs);
-    storage::keep_latch(home, &engine, latch_jobs);
+    disk::keep_log(home, &engine, audit_jobs);
+    disk::keep_latch(home, &engine, latch_jobs);
     inputs::start(&engine, config, cli, input_commands, buddy_commands)?;
     // Only now, so that options that do not work are never tried again.
     let _record = RunRecord::new(cli.options.in_background().to_args())
@@ -87,7 +88,7 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     engine.handle(Event::ShuttingDown);
     os::remove_socket(&address);
     server.close(GRACE).await;
-    storage::flush(&audit, &latch, GRACE);
+    disk::flush(&audit, &latch, GRACE);
     notifier.close(GRACE);
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Opens the inputs, and keeps them in step with what is plugged in and with the settings.
 
-mod buddy;
+pub mod buddy;
 mod config;
-mod devices;
-mod port;
+mod device_files;
+pub mod midi;
 mod raw;
 
 use std::sync::Arc;
@@ -12,15 +12,15 @@ use std::thread;
 use std::time::Duration;
 
 use crate::Cli;
-use crate::budgets::Budgets;
 use crate::engine::{Engine, Problem};
 use crate::machine::{Adoption, Event, InputId};
-use crate::midi::Parser;
+use crate::midi_message::Parser;
+use crate::store::budgets::Budgets;
 use buddy::BuddyInput;
 pub use buddy::Command as BuddyCommand;
 pub use config::Config;
-use devices::DeviceFiles;
-use port::PortInput;
+use device_files::DeviceFiles;
+use midi::input::PortInput;
 use raw::RawInput;
 
 /// How often to look for a new keyboard and for edited settings.

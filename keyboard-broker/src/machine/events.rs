@@ -8,11 +8,11 @@ use protocol::device::bridge::FromBridge;
 use protocol::{Answer, Call, CallsEnded, Origin, Request, RequestId, ServerMessage};
 
 use super::{Adoption, BuddyEvent, BuddyOrder, Cue, InputInfo};
-use crate::adoptions::Adoptions;
-use crate::audit::{self, Masked, Source};
-use crate::budgets::Budgets;
-use crate::midi::Message;
-use crate::policy::Policy;
+use crate::midi_message::Message;
+use crate::store::adoptions::Adoptions;
+use crate::store::audit::{self, Masked, Source};
+use crate::store::budgets::Budgets;
+use crate::store::policy::Policy;
 
 /// One connection to the socket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use protocol::events::{KEPT, KeyEvent};
 
 use super::Time;
-use crate::midi::Message;
+use crate::midi_message::Message;
 
 #[derive(Debug, Default)]
 pub(super) struct History {

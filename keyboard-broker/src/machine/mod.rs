@@ -3,19 +3,14 @@
 //! Events and the time go in; effects and the next deadline come out.
 
 mod buddy;
-mod calls;
 mod cues;
 mod devices;
+mod estop;
 mod events;
 mod gestures;
 mod history;
-mod keyboard;
-mod meaning;
-mod playing;
-mod receipts;
-mod requests;
+mod queue;
 mod sessions;
-mod stop;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -28,22 +23,22 @@ use protocol::status::Decision;
 use protocol::{Outcome, RequestId};
 use support::settings;
 
-use crate::audit::{self, Source};
+use crate::store::audit::{self, Source};
 use buddy::Buddy;
 pub use buddy::{BuddyEvent, BuddyOrder, LinkInfo, Refusal, Transport};
-use calls::Calls;
 pub use cues::Cue;
 pub use devices::Adoption;
 use devices::{Errand, Gate, Reply};
+use estop::Stop;
 pub use events::{ClientId, Effect, Event, InputId, Ticket};
+pub use gestures::keyboard::InputInfo;
+use gestures::keyboard::Touch;
 use gestures::{Gestures, Question, Said};
 use history::History;
-pub use keyboard::InputInfo;
-use keyboard::Touch;
-use receipts::Receipts;
-use requests::{Approved, Asked};
+use queue::calls::{self, Calls};
+use queue::receipts::Receipts;
+use queue::{Approved, Asked};
 use sessions::Sessions;
-use stop::Stop;
 
 /// Time since some fixed moment, on a clock that never jumps back and runs on during sleep.
 pub type Time = Duration;

@@ -7,7 +7,7 @@ use protocol::status::{Session, SessionState};
 
 use super::Time;
 use super::cues::VOICES;
-use crate::sound::voice_note;
+use crate::outputs::sound::voice_note;
 
 const MAX_SESSIONS: usize = 32;
 /// An agent that crashes never says that its turn or its session is over.

@@ -1,7 +1,7 @@
 //! Serves the socket. Each client has a task of its own, so a slow one delays nobody.
 
-mod link;
-mod session;
+mod connection;
+mod stream;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ impl Server {
                 Ok(stream) if self.closing.receiver_count() < MAX_CLIENTS => {
                     self.last_client += 1;
                     let (engine, id) = (Arc::clone(&self.engine), ClientId(self.last_client));
-                    tokio::spawn(session::serve(engine, id, stream, self.closing.subscribe()));
+                    tokio::spawn(connection::serve(engine, id, stream, self.closing.subscribe()));
                 }
                 Ok(_one_too_many) => {}
                 Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,

@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::buddy_link::Report;
+use super::link::Report;
 use crate::os;
 
 /// Time for it to hang up, without which Bluetooth stays connected.

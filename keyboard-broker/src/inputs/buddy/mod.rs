@@ -1,6 +1,7 @@
 //! Keeps a link to the Buddy that the settings name, and carries lines between it and the machine.
 
 mod child;
+pub mod link;
 mod pin;
 
 use std::sync::Arc;
@@ -12,10 +13,10 @@ use protocol::Home;
 use support::home::HomeFiles;
 use support::port_lock::PortLock;
 
-use crate::buddy_link::{self, Report};
 use crate::engine::{Engine, Problem};
 use crate::machine::{BuddyEvent, BuddyOrder, Event, Refusal, Transport};
 use child::LinkProcess;
+use link::Report;
 
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// Long enough to find it, and for the person to type its six digits.
@@ -112,7 +113,7 @@ impl Keeper {
     }
 
     fn keep(&self, link: &str) -> End {
-        let transport = buddy_link::transport(link);
+        let transport = link::transport(link);
         let pinned = match pin::load(&self.home, transport) {
             Ok(pinned) => pinned,
             Err(mistake) => return End::Failed(format!("{mistake}. Until then no Buddy is used")),

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use support::home::HomeFiles;
 use support::text_file::format_version;
 
-use crate::json_file;
 use crate::machine::Transport;
+use crate::store::json_file;
 
 const FORMAT_VERSION: u32 = 1;
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::devices::Errand;
 use super::gestures::{BuddyButton, Buttons, Question};
-use super::requests::Asked;
+use super::queue::Asked;
 use super::{ARMS_AFTER_SURPRISE, Effect, Machine, TICK, Time};
 use wire::Heard;
 

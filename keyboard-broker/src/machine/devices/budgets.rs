@@ -2,8 +2,8 @@
 
 use protocol::device::{Action, Description, Values};
 
-use crate::budgets::{Account, Budgets};
 use crate::machine::{Effect, Machine};
+use crate::store::budgets::{Account, Budgets};
 
 impl Machine {
     pub(in crate::machine) fn set_budgets(&mut self, budgets: Budgets) {

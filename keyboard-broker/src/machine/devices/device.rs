@@ -5,10 +5,10 @@ use std::time::Duration;
 use protocol::device::{Description, Detail, StopAction, Values, Vitals};
 use protocol::status::{self, Confirmation};
 
-use crate::adoptions::{Adoptions, fingerprint};
-use crate::budgets::Budgets;
 use crate::machine::{ClientId, Time};
-use crate::policy::Policy;
+use crate::store::adoptions::{Adoptions, fingerprint};
+use crate::store::budgets::Budgets;
+use crate::store::policy::Policy;
 
 /// A device whose bridge vanished may still be moving, so it stays in sight for a while.
 const ABANDONED_FOR: Duration = Duration::from_secs(600);

@@ -10,8 +10,8 @@ use protocol::{Answer, Outcome, Request, RequestId, ServerMessage, text};
 use super::arguments::Checked;
 use super::device::Device;
 use super::registration;
-use crate::budgets::Account;
 use crate::machine::{ClientId, Effect, Machine, Time};
+use crate::store::budgets::Account;
 
 /// So that reads, which nobody approves, cannot bury a bridge.
 const MAX_PER_DEVICE: usize = 32;

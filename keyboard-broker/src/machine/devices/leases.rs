@@ -5,9 +5,9 @@ use protocol::{Answer, Origin, Outcome, ServerMessage};
 
 use super::device::Device;
 use super::orders::{NO_KEYS, STOPPED};
-use crate::audit::Source;
-use crate::machine::requests::Asked;
+use crate::machine::queue::Asked;
 use crate::machine::{ClientId, Machine, Time};
+use crate::store::audit::Source;
 
 const LOST: &str = "The lease is not this client's, or has ended.";
 

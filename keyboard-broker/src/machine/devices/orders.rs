@@ -8,9 +8,9 @@ use super::plan::{self, Plan, StopVerb};
 use super::question;
 use super::rules::Adoption;
 use super::stops::Reply;
-use crate::audit::{Masked, Source};
-use crate::machine::requests::Asked;
+use crate::machine::queue::Asked;
 use crate::machine::{ClientId, Effect, Machine};
+use crate::store::audit::{Masked, Source};
 
 pub(super) const STOPPED: &str = "The emergency stop is latched. Stop work and tell the person; only their \
     hold on the keyboard clears it.";

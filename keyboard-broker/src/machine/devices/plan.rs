@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::arguments::{self, Checked, listed, usage};
 use super::grants::{Binding, Supervision, Teleop, Terms};
 use super::line::Line;
-use crate::adoptions::fingerprint;
-use crate::machine::keyboard::Keyboard;
+use crate::machine::gestures::keyboard::Keyboard;
+use crate::store::adoptions::fingerprint;
 
 /// A checked order, which is all that a yes allows.
 #[derive(Debug)]

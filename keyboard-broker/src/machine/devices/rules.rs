@@ -6,10 +6,10 @@ use protocol::{Answer, Outcome, RequestId};
 use super::device::{Device, Standing};
 use super::orders::Errand;
 use super::plan::Plan;
-use crate::adoptions::Adoptions;
-use crate::audit::Source;
 use crate::machine::{ClientId, Machine};
-use crate::policy::Policy;
+use crate::store::adoptions::Adoptions;
+use crate::store::audit::Source;
+use crate::store::policy::Policy;
 
 /// An adoption that the person has approved, on its way to the disk and back.
 #[derive(Debug, Clone, PartialEq)]

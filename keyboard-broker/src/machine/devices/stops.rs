@@ -9,8 +9,8 @@ use support::bridges::SIMULATOR;
 use super::device::{Device, SentStop};
 use super::jobs::{Cut, STOP_UNCONFIRMED};
 use super::view::not_found;
-use crate::audit::Source;
 use crate::machine::{ClientId, Machine, Time};
+use crate::store::audit::Source;
 
 pub(super) const NO_ANSWER: &str = "it has not answered in 2 s";
 

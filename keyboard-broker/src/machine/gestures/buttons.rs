@@ -6,10 +6,10 @@ use protocol::gestures::HOLD;
 use protocol::status::BuddyWants;
 use protocol::text;
 
+use super::meaning::Pick;
 use super::{Approval, Question, RESET_ARMS_AFTER, Said};
-use crate::audit::{Gesture, Source};
-use crate::machine::meaning::Pick;
 use crate::machine::{ARMS_AFTER, ARMS_AFTER_SURPRISE, Time};
+use crate::store::audit::{Gesture, Source};
 
 /// A is reported on release, for the prompt that is up by then, and may have been down this long.
 const LONGEST_A: Duration = Duration::from_millis(600);

@@ -5,10 +5,10 @@ use std::time::Duration;
 use protocol::gestures::{HOLD, LONGEST_PRESS, QUIET};
 
 use super::Question;
-use crate::audit::Gesture;
-use crate::machine::keyboard::Button;
-use crate::machine::meaning::Pick;
+use super::keyboard::Button;
+use super::meaning::Pick;
 use crate::machine::{Cue, InputId, Time};
+use crate::store::audit::Gesture;
 
 /// Anything shorter is a bounce or a glitch. These leave room for a late message, so that a real
 /// 50 ms on a key, or 100 ms on the pedal, always counts.

@@ -3,7 +3,7 @@
 use protocol::device::{MAX_DEVICES, MAX_LISTED, Search};
 use protocol::status::Confirmation;
 
-use super::garage::appliance;
+use super::fake_bridge::appliance;
 use super::script::Run;
 
 timelines! {

@@ -4,8 +4,8 @@ use protocol::{Danger, Origin, Request};
 use serde_json::json;
 
 use super::script::Run;
-use crate::audit::{self, Gesture};
 use crate::machine::{BuddyOrder, Effect, Refusal, Transport};
+use crate::store::audit::{self, Gesture};
 
 timelines! {
     a_is_yes_and_b_is_no: "

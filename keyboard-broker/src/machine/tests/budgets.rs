@@ -4,7 +4,7 @@ use protocol::device::bridge::{FromBridge, ToBridge};
 use protocol::device::{Budget, Report, Tier};
 use protocol::{RequestId, ServerMessage};
 
-use super::garage::{BRIDGE, car};
+use super::fake_bridge::{BRIDGE, car};
 use super::script::Run;
 use crate::machine::{Effect, Event};
 

@@ -9,8 +9,8 @@ use protocol::{Outcome, RequestId, ServerMessage};
 
 use super::promises::{for_all, scripts};
 use super::script::{Disk, Run};
-use crate::audit::{self, Gesture};
 use crate::machine::{ClientId, Effect};
+use crate::store::audit::{self, Gesture};
 
 const ORDERS: &[&str] = &[
     "do:DRIVE_9_9_9",

@@ -6,10 +6,10 @@ use protocol::status::Confirmation;
 use protocol::{Outcome, ServerMessage, wire};
 use serde_json::{Value, json};
 
-use super::garage::{BRIDGE, car};
+use super::fake_bridge::{BRIDGE, car};
 use super::script::Run;
-use crate::audit;
 use crate::machine::{ClientId, Effect, Event};
+use crate::store::audit;
 
 timelines! {
     motion_takes_a_hold_and_the_led_a_tap: "

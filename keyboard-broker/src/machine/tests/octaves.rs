@@ -7,7 +7,7 @@ use protocol::Outcome;
 use super::promises::for_all;
 use super::script::Run;
 use crate::machine::{Event, InputId, InputInfo};
-use crate::midi::Message;
+use crate::midi_message::Message;
 
 /// The built-in profiles, and any that a person could write.
 fn profiles() -> impl Strategy<Value = Profile> {

@@ -9,8 +9,8 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use protocol::{Outcome, RequestId, Risk};
 
 use super::script::{Disk, Run};
-use crate::audit;
 use crate::machine::{Effect, Time};
+use crate::store::audit;
 
 const SOCKET: &[&str] = &[
     "ask",

@@ -9,11 +9,11 @@ use profiles::{Layout, Profile};
 use protocol::events::note_name;
 use protocol::{Answer, CallsEnded, Danger, Origin, Request, RequestId, Scale, Stage};
 
-use super::gadget::Gadget;
-use super::garage::Garage;
-use crate::audit::Source;
+use super::fake_bridge::Garage;
+use super::fake_buddy::Gadget;
 use crate::machine::*;
-use crate::midi::Message;
+use crate::midi_message::Message;
+use crate::store::audit::Source;
 
 #[derive(Default)]
 pub struct Run {
@@ -135,7 +135,7 @@ impl Run {
 
     pub fn ask(&mut self, request: Request) {
         let client = self.new_client();
-        let masked = crate::audit::Masked::of(&request);
+        let masked = crate::store::audit::Masked::of(&request);
         self.send(Event::Ask(client, request.into(), masked.into()));
     }
 

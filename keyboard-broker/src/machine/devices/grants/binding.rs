@@ -11,7 +11,7 @@ use super::manual::Deflection;
 use crate::machine::Time;
 use crate::machine::devices::arguments::{self, Checked, listed, plain_number};
 use crate::machine::devices::line::{self, Line};
-use crate::machine::keyboard::{Keyboard, is_slider};
+use crate::machine::gestures::keyboard::{Keyboard, is_slider};
 
 const HOLE: &str = "{v}";
 /// All bindings together send 25 commands a second, which leaves most of a board's 100 free.

@@ -14,12 +14,12 @@ use protocol::status::{self, GrantKind};
 use protocol::{Answer, Origin, Outcome, RequestId};
 
 use super::arguments::Checked;
-use crate::audit::Source;
 use crate::machine::gestures::Gestures;
-use crate::machine::keyboard::Touch;
-use crate::machine::requests::Asked;
+use crate::machine::gestures::keyboard::Touch;
+use crate::machine::queue::Asked;
 use crate::machine::{ARMS_AFTER_SURPRISE, ClientId, Cue, Effect, InputId, Machine, TICK, Time};
-use crate::policy::Policy;
+use crate::store::audit::Source;
+use crate::store::policy::Policy;
 pub(super) use binding::Binding;
 pub(super) use supervision::Supervision;
 pub(super) use teleop::Teleop;

@@ -6,7 +6,7 @@ use protocol::device::{Description, Reason, Report};
 
 use super::Step;
 use crate::machine::gestures::Gestures;
-use crate::machine::keyboard::{Button, Side, Touch};
+use crate::machine::gestures::keyboard::{Button, Side, Touch};
 use crate::machine::{InputId, Time};
 
 const LONGEST: Duration = Duration::from_secs(60);

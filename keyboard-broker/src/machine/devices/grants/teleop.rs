@@ -10,7 +10,7 @@ use super::manual::Deflection;
 use super::{Step, next_beat};
 use crate::machine::devices::arguments::{self, Checked};
 use crate::machine::gestures::Gestures;
-use crate::machine::keyboard::{Button, Touch, white_key_number};
+use crate::machine::gestures::keyboard::{Button, Touch, white_key_number};
 use crate::machine::{InputId, Time};
 
 const BEAT: Duration = Duration::from_millis(50);

@@ -5,7 +5,7 @@ use protocol::device::Values;
 use protocol::text;
 use serde_json::Value;
 
-use super::arguments::plain_number;
+use super::plain_number;
 
 /// All of them must fit in the question.
 const MAX_BYTES: usize = 8 * 1024;

@@ -13,9 +13,9 @@ use support::home::HomeFiles;
 use support::latch;
 use support::marker::Marker;
 
-use crate::audit::{self, Source, Writer};
 use crate::engine::{Engine, Problem};
 use crate::machine::{Event, Ticket};
+use crate::store::audit::{self, Source, Writer};
 
 /// The most entries that may wait for the disk.
 pub const BACKLOG: usize = 2048;

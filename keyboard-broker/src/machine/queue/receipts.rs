@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use protocol::device::Receipt;
 use protocol::{RequestId, ServerMessage};
 
-use super::{ClientId, Effect, Ticket};
+use crate::machine::{ClientId, Effect, Ticket};
 
 #[derive(Debug, Default)]
-pub(super) struct Receipts {
+pub(in crate::machine) struct Receipts {
     subscribers: HashSet<ClientId>,
     owed: HashMap<Ticket, (ClientId, RequestId)>,
 }

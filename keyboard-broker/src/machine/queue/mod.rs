@@ -1,5 +1,8 @@
 //! A request's way through the machine: in, waiting, approved, and out with exactly one answer.
 
+pub(super) mod calls;
+pub(super) mod receipts;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,10 +12,10 @@ use protocol::{Answer, Call, MAX_WAITING, Outcome, Request, RequestId, ServerMes
 
 use super::buddy::suits_buttons;
 use super::devices::{Errand, KEYS_IN_USE};
+use super::gestures::meaning::Pick;
 use super::gestures::{Approval, Question};
-use super::meaning::Pick;
 use super::{ARMS_AFTER_SURPRISE, ClientId, Cue, Effect, Machine, Ticket, Time};
-use crate::audit::{self, Gesture, Masked, Source};
+use crate::store::audit::{self, Gesture, Masked, Source};
 
 /// A disk that hangs must not keep an approved call waiting, to run at some surprising time.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(5);

@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use profiles::Profile;
 
-use super::{Command, Feed};
+use super::{Choice, Connection, DEAF_AFTER_OPENING, NoChoice, Port};
 use crate::engine::{Engine, Problem};
+use crate::inputs::{Command, Feed, midi};
 use crate::machine::{Event, InputId, InputInfo};
-use crate::midi::{self, Choice, Connection, DEAF_AFTER_OPENING, NoChoice, Port};
 
-pub(super) struct PortInput {
+pub(in crate::inputs) struct PortInput {
     engine: Arc<Engine>,
     open: Option<Open>,
 }

@@ -8,15 +8,15 @@ use protocol::device::{JobStatus, MAX_DEVICES};
 use protocol::transport::AsyncStream;
 use protocol::{
     Answer, ClientMessage, ErrorCode, PROTOCOL_VERSION, RELEASE, Refusal, Request, RequestId,
+    ServerMessage, Status, Welcome, text,
 };
-use protocol::{ServerMessage, Status, Welcome, text};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::link::{End, Link};
-use crate::audit::{Masked, Source};
+use super::stream::{End, Link};
 use crate::engine::Engine;
 use crate::machine::{ClientId, Event};
+use crate::store::audit::{Masked, Source};
 
 /// Subscribers get the newest status at most this often.
 const FRAME: Duration = Duration::from_millis(15);

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use super::Time;
+use crate::machine::Time;
 
 /// This many strays in a row are a melody. A stray is a note that answered nothing.
 const MELODY_NOTES: usize = 3;

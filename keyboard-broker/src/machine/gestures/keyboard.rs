@@ -6,8 +6,8 @@ use profiles::{Control, Layout, Profile};
 use protocol::gestures::{SENSING_TIMEOUT, SLAM_VELOCITY};
 use protocol::status;
 
-use super::Time;
-use crate::midi::{Message, PEDAL_DOWN_FROM, PEDAL_UP_BELOW};
+use crate::machine::Time;
+use crate::midi_message::{Message, PEDAL_DOWN_FROM, PEDAL_UP_BELOW};
 
 /// Channel 10, counted from 0.
 const PAD_CHANNEL: u8 = 9;
@@ -28,7 +28,7 @@ pub struct InputInfo {
 
 /// A key or the pedal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Button {
+pub(in crate::machine) enum Button {
     Key { note: u8, channel: u8 },
     Pedal,
 }
@@ -41,7 +41,7 @@ impl Button {
 
 /// What a message did to the input.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Touch {
+pub(in crate::machine) enum Touch {
     Down {
         button: Button,
         velocity: u8,
@@ -62,7 +62,7 @@ pub(super) enum Touch {
 
 /// What a key says to a yes-or-no question.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+pub(in crate::machine) enum Side {
     Yes,
     No,
     /// A white key left of the split.
@@ -70,7 +70,7 @@ pub(super) enum Side {
 }
 
 #[derive(Debug)]
-pub(super) struct Keyboard {
+pub(in crate::machine) struct Keyboard {
     pub info: InputInfo,
     keys_down: BTreeSet<Button>,
     pedal_down: bool,
@@ -215,7 +215,7 @@ impl Keyboard {
 }
 
 /// Whether a control is a strip or knob. The rest are switches, or the fine halves of others.
-pub(super) fn is_slider(profile: &Profile, control: Control) -> bool {
+pub(in crate::machine) fn is_slider(profile: &Profile, control: Control) -> bool {
     match control {
         Control::Change(number) if profile.pedal() == Some(number) => false,
         Control::PitchBend | Control::Change(1..=31 | 70..=95 | 102..) => true,
@@ -225,7 +225,7 @@ pub(super) fn is_slider(profile: &Profile, control: Control) -> bool {
 }
 
 /// 1 for C up to 7 for B, in any octave; none for a black key.
-pub(super) fn white_key_number(note: u8) -> Option<u8> {
+pub(in crate::machine) fn white_key_number(note: u8) -> Option<u8> {
     [0, 2, 4, 5, 7, 9, 11]
         .into_iter()
         .zip(1..)

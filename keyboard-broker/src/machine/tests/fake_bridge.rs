@@ -10,9 +10,9 @@ use protocol::{RequestId, ServerMessage};
 use serde_json::{Value, json};
 
 use super::script::Run;
-use crate::adoptions::{Adoptions, fingerprint};
-use crate::audit::Source;
 use crate::machine::{Adoption, ClientId, Event, Time};
+use crate::store::adoptions::{Adoptions, fingerprint};
+use crate::store::audit::Source;
 
 pub const BRIDGE: ClientId = ClientId(1000);
 

@@ -6,7 +6,7 @@ use protocol::Outcome;
 
 use super::gestures::{Approval, Question};
 use super::{Cue, Effect, Machine, Ticket};
-use crate::audit::{self, Source};
+use crate::store::audit::{self, Source};
 
 /// How long a stop has the processor to itself, for every eight pieces of hardware.
 const HEAD_START: Duration = Duration::from_millis(1);

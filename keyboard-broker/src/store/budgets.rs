@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use support::home::HomeFiles;
 use support::text_file::format_version;
 
-use crate::json_file;
+use super::json_file;
 
 const FORMAT_VERSION: u32 = 1;
 

@@ -1,11 +1,11 @@
 //! Checks arguments against an action's parameters. Nothing is clamped, dropped or guessed,
 //! unless the action has a schema that asks for that.
 
+mod schema;
+
 use protocol::device::{Action, Description, Kind, Parameter, Values};
 use protocol::text;
 use serde_json::Value;
-
-use super::fitting;
 
 /// Whole numbers beyond this lose digits on their way through JSON.
 const EXACT: f64 = 9e15;
@@ -44,7 +44,7 @@ pub(super) fn admit(action: &Action, given: &Values) -> Result<Checked, String> 
         return Err(format!("{} is for the person's own hands; {fix}", action.name));
     }
     let Some(schema) = &action.schema else { return check(action, given) };
-    let (args, notes) = fitting::fit(schema, given)?;
+    let (args, notes) = schema::fit(schema, given)?;
     Ok(Checked { action: action.name.clone(), args, notes })
 }
 

@@ -3,7 +3,7 @@
 use protocol::device::bridge::FromBridge;
 use protocol::device::{Health, Vitals};
 
-use super::garage::BRIDGE;
+use super::fake_bridge::BRIDGE;
 use super::script::Run;
 use crate::machine::Event;
 

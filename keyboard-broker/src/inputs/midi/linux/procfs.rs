@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::midi::Port;
+use crate::inputs::midi::Port;
 
 /// Kernel clients below this number are the sequencer's own, not a card's.
 const FIRST_CARD_CLIENT: u32 = 16;

@@ -9,7 +9,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
 use super::procfs;
-use crate::midi::{Connection, OpenError, Receiver};
+use crate::inputs::midi::{Connection, OpenError, Receiver};
 
 /// A USB-MIDI endpoint carries up to 16 ports, and each open takes the first free one.
 const MAX_STREAMS: usize = 16;

@@ -2,6 +2,10 @@
 
 use protocol::events::{EventKind, KeyEvent};
 
+/// Far apart, so that a pedal that streams values around the middle does not flutter.
+pub const PEDAL_DOWN_FROM: u8 = 64;
+pub const PEDAL_UP_BELOW: u8 = 32;
+
 /// The messages that the console has a use for. Channels count from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Message {

@@ -7,7 +7,7 @@ use protocol::device::{Action, Description, StopAction, Tier};
 use serde::Deserialize;
 use support::text_file::format_version;
 
-use crate::json_file::{self, by_name};
+use super::json_file::{self, by_name};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn the_manuals_example_reads_the_same_however_it_was_saved() {
-        let manual = include_str!("../../docs/hardware/devices.md");
+        let manual = include_str!("../../../docs/hardware/devices.md");
         let clean = manual.split("```json policy").nth(1).unwrap().split("```").next().unwrap();
         let policy = load(clean).unwrap();
         assert_eq!(policy.tier("car", &action("led", Tier::Tap)), Tier::Free);

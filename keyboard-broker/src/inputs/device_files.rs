@@ -8,11 +8,11 @@ use support::home::HomeFiles;
 use support::settings::{Device, Settings};
 
 use super::config::{Stamp, stamp};
-use crate::adoptions::Adoptions;
-use crate::budgets::Budgets;
 use crate::engine::{Engine, Problem};
 use crate::machine::{Adoption, Event};
-use crate::policy::Policy;
+use crate::store::adoptions::Adoptions;
+use crate::store::budgets::Budgets;
+use crate::store::policy::Policy;
 
 pub(super) struct DeviceFiles {
     engine: Arc<Engine>,

@@ -2,25 +2,22 @@
 
 mod choice;
 mod identity;
+pub(super) mod input;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod native;
-mod parser;
 mod shared;
 
 use std::time::Duration;
 
 use profiles::UsbId;
 
+pub use crate::midi_message::{Message, PEDAL_DOWN_FROM, PEDAL_UP_BELOW, Parser};
 pub use choice::{Choice, NoChoice, choose};
-pub use parser::{Message, Parser};
 
 /// A keyboard may deliver, on opening, keys that were pressed while nobody was reading.
 pub const DEAF_AFTER_OPENING: Duration = Duration::from_millis(200);
-/// Far apart, so that a pedal that streams values around the middle does not flutter.
-pub const PEDAL_DOWN_FROM: u8 = 64;
-pub const PEDAL_UP_BELOW: u8 = 32;
 /// What the broker calls itself when it sends cues.
 pub(crate) const CUE_CLIENT: &str = "midi-console cues";
 

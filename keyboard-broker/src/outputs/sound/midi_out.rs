@@ -8,7 +8,7 @@ use midir::{MidiIO, MidiInput, MidiOutput, MidiOutputConnection};
 use super::score::Score;
 use super::timeline::{Note, Timeline};
 use super::{Output, midi_port};
-use crate::midi::{self, CUE_CLIENT};
+use crate::inputs::midi::{self, CUE_CLIENT};
 
 const NOTE_ON: u8 = 0x90;
 const NOTE_OFF: u8 = 0x80;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use protocol::{Answer, Call, CallsEnded, Outcome, Request, RequestId};
 
-use super::Time;
+use crate::machine::Time;
 
 /// Agents that crash never end their calls, so the oldest are forgotten.
 const MAX_OPEN: usize = 1024;
@@ -17,7 +17,7 @@ const SETTLES_FOR: Duration = Duration::from_secs(5);
 
 /// The outcome given before a call, which the prompt for that call shares.
 #[derive(Debug)]
-pub(super) struct Settlement {
+pub(in crate::machine) struct Settlement {
     pub id: RequestId,
     pub answer: Answer,
     request: Arc<Request>,
@@ -34,7 +34,7 @@ struct Open {
 
 /// Calls that have started and not yet raised a prompt, oldest first.
 #[derive(Debug, Default)]
-pub(super) struct Calls(VecDeque<Open>);
+pub(in crate::machine) struct Calls(VecDeque<Open>);
 
 impl Calls {
     pub fn start(&mut self, call: Call) {
@@ -100,7 +100,7 @@ impl Calls {
     }
 }
 
-pub(super) fn has_ended(ended: &CallsEnded, call: &Call) -> bool {
+pub(in crate::machine) fn has_ended(ended: &CallsEnded, call: &Call) -> bool {
     ended.session == call.origin.session && (ended.whole_session || ended.ids.contains(&call.id))
 }
 

@@ -2,18 +2,18 @@
 
 use protocol::PlayedNote;
 
-use super::gestures::Question;
+use super::Question;
 use super::keyboard::{Button, Keyboard, Side, white_key_number};
-use crate::audit::Gesture;
+use crate::store::audit::Gesture;
 
-pub(super) const SLAM_NOTICE: &str = "That was a slam, which is never a yes. Press gently to approve. If this \
+pub(in crate::machine) const SLAM_NOTICE: &str = "That was a slam, which is never a yes. Press gently to approve. If this \
     keyboard has one fixed velocity, set \"fixed_velocity\" in its profile.";
 const LEFT_KEY_NOTICE: &str = "White keys left of the split do nothing. Black keys say no, and \
     white keys right of the split say yes.";
 
 /// What a yes picks, beyond saying yes.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Pick {
+pub(in crate::machine) enum Pick {
     Nothing,
     Option(u8),
     /// How far along its control a number was set, from 0 to 1.
@@ -22,14 +22,14 @@ pub(super) enum Pick {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Meaning {
+pub(in crate::machine) enum Meaning {
     Yes(Pick),
     No(Gesture),
     /// With the reason, for the screen.
     Nothing(&'static str),
 }
 
-pub(super) fn meaning(
+pub(in crate::machine) fn meaning(
     question: Question,
     keyboard: &Keyboard,
     button: Button,

@@ -8,6 +8,9 @@
 //! 4. `press`: it lasts as long as a real press does, and a short quiet follows its release.
 
 mod buttons;
+pub(super) mod keyboard;
+pub(super) mod meaning;
+mod playing;
 mod press;
 
 use std::collections::BTreeMap;
@@ -17,13 +20,13 @@ use profiles::Profile;
 use protocol::RequestId;
 use protocol::status::{self, Phase, Wants};
 
-use super::keyboard::{Button, InputInfo, Keyboard, Touch};
-use super::meaning::{Meaning, Pick, SLAM_NOTICE, meaning};
-use super::playing::{Playing, Wait};
 use super::{Cue, InputId, Time};
-use crate::audit::{Gesture, Source};
-use crate::midi::Message;
+use crate::midi_message::Message;
+use crate::store::audit::{Gesture, Source};
 pub(super) use buttons::{BuddyButton, Buttons, Offer};
+use keyboard::{Button, InputInfo, Keyboard, Touch};
+use meaning::{Meaning, Pick, SLAM_NOTICE, meaning};
+use playing::{Playing, Wait};
 use press::Press;
 
 const RESET_ARMS_AFTER: Duration = Duration::from_secs(1);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use support::home::HomeFiles;
 use support::text_file::format_version;
 
-use crate::json_file::{self, by_name};
+use super::json_file::{self, by_name};
 
 const FORMAT_VERSION: u32 = 1;
 

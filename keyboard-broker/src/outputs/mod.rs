@@ -1,0 +1,6 @@
+//! Carries out what the machine decides, on threads of their own, so that no key waits for a disk,
+//! a speaker or a desktop.
+
+pub mod disk;
+pub mod notify;
+pub mod sound;
