@@ -26,10 +26,7 @@ pub fn read() -> (Vec<u8>, Option<String>) {
         }
         Err(error) => Some(error.to_string()),
     };
-    if payload.starts_with("\u{feff}".as_bytes()) {
-        payload.drain(..3);
-    }
-    (payload, fault)
+    (support::text_file::to_utf8(&payload).into_owned(), fault)
 }
 
 /// Parses a tool's arguments, unless they hold more values than a model could have written.

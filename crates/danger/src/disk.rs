@@ -6,6 +6,8 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use support::text_file;
+
 use crate::git::{self, Repository};
 use crate::invocation::{Form, Word};
 use crate::judge::Judge;
@@ -13,8 +15,8 @@ use crate::{Finding, Judged};
 
 const MAX_FILE_BYTES: usize = 512 * 1024;
 const MAX_CALL_BYTES: usize = 2 * 1024 * 1024;
-/// How much of a file tells a program from a script.
-const HEAD_BYTES: usize = 1024;
+/// How much of a file a shell looks at to tell a compiled program from a script.
+const HEAD_BYTES: usize = 80;
 
 /// What one call has looked through so far.
 #[derive(Debug, Default)]
@@ -39,15 +41,24 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    /// Padding could push anything past the budget, so a script that is cut off is a danger.
+    /// The text, if it is all that would run. Padding could push anything past the budget, and
+    /// each interpreter treats a NUL in its own way, so either is a danger.
     pub fn whole(self, source: &str) -> Judged<String> {
-        let too_long = || Finding::unreadable("runs a script that is too long to check", source);
-        self.is_whole.then_some(self.text).ok_or_else(too_long)
+        if !self.is_whole {
+            Err(Finding::unreadable("runs a script that is too long to check", source))
+        } else if self.text.contains('\0') {
+            Err(Finding::unreadable(
+                "runs a script that is not UTF-8 or marked UTF-16 text",
+                source,
+            ))
+        } else {
+            Ok(self.text)
+        }
     }
 }
 
 impl Judge<'_> {
-    /// The whole text of the script at `path`. There is none unless it is a plain text file.
+    /// The whole text of the script at `path`. There is none unless it is a plain file.
     pub fn script(&mut self, cwd: &Word, path: &Word, source: &str) -> Judged<Option<String>> {
         self.excerpt(cwd, path, source)?.map(|excerpt| excerpt.whole(source)).transpose()
     }
@@ -57,8 +68,8 @@ impl Judge<'_> {
         self.spend_on_disk(cwd, path, source)?;
         let Some(path) = local(&self.place.resolve(cwd, path)) else { return Ok(None) };
         let limit = MAX_FILE_BYTES.min(MAX_CALL_BYTES.saturating_sub(self.disk.bytes_read));
-        let bytes = match read_text(&path, limit) {
-            Ok(Some(bytes)) => bytes,
+        let bytes = match read_start(&path, limit + 1) {
+            Ok(bytes) => bytes,
             Err(error) if is_fault(&error) => {
                 return Err(Finding::unreadable(
                     "runs a script that the disk fails to read",
@@ -68,8 +79,8 @@ impl Judge<'_> {
             _ => return Ok(None),
         };
         self.disk.bytes_read += bytes.len();
-        // Shells drop NUL bytes, and run what is round them.
-        let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\0', "");
+        // A lossy decoding will do: commands are ASCII, and a stray byte swallows none of that.
+        let text = text_file::decode(&bytes).text.replace("\r\n", "\n");
         self.disk.scripts.push(text.clone());
         Ok(Some(Excerpt { text, is_whole: bytes.len() <= limit }))
     }
@@ -111,18 +122,19 @@ pub fn open(path: &Path) -> io::Result<File> {
     File::open(path)
 }
 
-/// The bytes of a text file, with more than `limit` only if it is longer than that.
-fn read_text(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
-    let (file, mut bytes) = (open(path)?, Vec::new());
-    (&file).take(HEAD_BYTES as u64).read_to_end(&mut bytes)?;
-    // This is the shells' own test, so a NUL further down hides nothing.
-    let mut first_line = bytes.iter().take(80).take_while(|&&byte| byte != b'\n');
-    let is_marked = encoding_rs::Encoding::for_bom(&bytes).is_some() || bytes.starts_with(b"#!");
-    if !is_marked && first_line.any(|&byte| byte == 0) {
-        return Ok(None);
-    }
-    file.take((limit + 1).saturating_sub(bytes.len()) as u64).read_to_end(&mut bytes)?;
-    Ok(Some(bytes))
+/// The first `limit` bytes of a plain file, or all of a shorter one.
+pub fn read_start(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path)?.take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Whether a shell would take the file for a compiled program: it has no `#!`, and a NUL in its
+/// first line.
+pub fn is_compiled(path: &Path) -> bool {
+    let head = read_start(path, HEAD_BYTES).unwrap_or_default();
+    let head = text_file::decode(&head).text;
+    head.lines().next().is_some_and(|line| !line.starts_with("#!") && line.contains('\0'))
 }
 
 impl Disk {

@@ -1,13 +1,38 @@
-//! Reads a text file as editors really save it.
+//! Reads a text file as editors really save it. [`decode`] is the one place where such bytes
+//! become text.
 
-use std::{fs, io, path::Path};
+use std::{borrow::Cow, fs, io, path::Path};
 
 use serde::de::{Deserialize, Deserializer, Error as _};
 
 /// The most that a settings or profile file may hold.
 const MAX_MIB: u64 = 1;
 
-/// The text of a UTF-8 file, or of a UTF-16 one with a byte-order mark, without that mark.
+/// Bytes as text.
+#[derive(Debug)]
+pub struct Decoded<'a> {
+    pub text: Cow<'a, str>,
+    /// Some bytes made no sense and became U+FFFD. Such text may be read, but never saved.
+    pub is_lossy: bool,
+}
+
+/// Decodes UTF-8, or UTF-16 that has a byte-order mark, and leaves out any mark.
+pub fn decode(bytes: &[u8]) -> Decoded<'_> {
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+    Decoded { text, is_lossy }
+}
+
+/// `bytes` as UTF-8 with no mark, for a parser or a compiler. Bytes that do not decode are passed
+/// on unchanged, so that nothing is lost.
+pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
+    match decode(bytes) {
+        Decoded { is_lossy: true, .. } => bytes.into(),
+        Decoded { text: Cow::Borrowed(text), .. } => text.as_bytes().into(),
+        Decoded { text: Cow::Owned(text), .. } => text.into_bytes().into(),
+    }
+}
+
+/// The exact text of a file, which is safe to edit and save. Anything less is an error.
 pub fn read(path: &Path) -> io::Result<String> {
     read_up_to(path, MAX_MIB)
 }
@@ -42,9 +67,9 @@ pub fn read_up_to(path: &Path, max_mib: u64) -> io::Result<String> {
         return Err(invalid(&format!("it is not a plain file of at most {max_mib} MiB")));
     }
     let bytes = fs::read(path)?;
-    match encoding_rs::UTF_8.decode(&bytes) {
+    match decode(&bytes) {
         // UTF-16 with no mark passes for UTF-8 that is full of NULs.
-        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        Decoded { text, is_lossy: false } if !text.contains('\0') => Ok(text.into_owned()),
         _ => Err(invalid(
             "it is not UTF-8, or UTF-16 with a byte-order mark; save it as UTF-8, or if it is \
              damaged, restore it or move it aside",
@@ -56,7 +81,7 @@ pub fn read_up_to(path: &Path, max_mib: u64) -> io::Result<String> {
 pub fn pasting_slip(line: &str) -> Option<&'static str> {
     if line.contains(['\u{201c}', '\u{201d}', '\u{201e}', '\u{2018}', '\u{2019}']) {
         Some("replace the curly quotes with straight ones (\")")
-    } else if line.contains(|it: char| !it.is_ascii() && it.is_whitespace())
+    } else if line.contains(|letter: char| !letter.is_ascii() && letter.is_whitespace())
         || line.contains(['\u{200b}', '\u{feff}'])
     {
         Some("the line has a non-breaking or invisible space; type it again")

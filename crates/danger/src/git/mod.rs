@@ -42,7 +42,7 @@ fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 
 /// A small text file, or nothing.
 fn text_of(path: &Path) -> String {
-    String::from_utf8_lossy(&read(path, MAX_TEXT_BYTES).unwrap_or_default()).into_owned()
+    support::text_file::decode(&read(path, MAX_TEXT_BYTES).unwrap_or_default()).text.into_owned()
 }
 
 /// The folder that the text of a file such as a worktree's `.git` points to.

@@ -7,7 +7,7 @@ use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::rules::interpreters::{SHELLS, run_file};
 use crate::shells::posix;
-use crate::{Judged, Kind};
+use crate::{Judged, Kind, disk};
 
 /// Tools that come as shell scripts, by their names and a phrase in them. Like any other tool,
 /// they are judged by their arguments.
@@ -101,7 +101,12 @@ pub fn start(judge: &mut Judge<'_>, call: Invocation<'_>, path: &Word) -> Judged
     if fits(INSTALLED, &judge.place.key(call.cwd, path)) {
         return Ok(None);
     }
-    let Some(script) = Script::read(judge, call.cwd, path, call.source)? else {
+    judge.spend_on_disk(call.cwd, path, call.source)?;
+    let script = match disk::local(&judge.place.resolve(call.cwd, path)) {
+        Some(file) if disk::is_compiled(&file) => None,
+        _ => Script::read(judge, call.cwd, path, call.source)?,
+    };
+    let Some(script) = script else {
         return by_name(judge, path.file_name(), call).map(|()| None);
     };
     let interpreter = script.text.lines().next().and_then(|line| line.strip_prefix("#!"));

@@ -1,11 +1,10 @@
 //! The rules that the person and the project add.
 
-use std::fs;
-use std::io::Read;
 use std::path::Path;
 
 use protocol::Home;
 use support::settings::{DangerRules, PROJECT_FILE, ProjectSettings, Settings, SettingsError};
+use support::text_file;
 
 use super::console::names_ours;
 use super::normal::NormalRule;
@@ -15,7 +14,7 @@ use crate::judge::Judge;
 use crate::paths::disk_pattern::PathPattern;
 use crate::{Finding, Judged, Kind, Place, disk};
 
-const MAX_SALVAGED_BYTES: u64 = 1024 * 1024;
+const MAX_SALVAGED_BYTES: usize = 1024 * 1024;
 
 /// A path's names, as `paths` spells them.
 type Names = Vec<String>;
@@ -216,10 +215,10 @@ fn patterns(place: &Place, base: &Word, rule: &str) -> Vec<PathPattern> {
     spellings.iter().map(|names| PathPattern::new(names, wild.split('/'))).collect()
 }
 
+/// As much of a broken file's text as can be made out. There is none if it is too long or is not
+/// text, since it could then hold any rule.
 fn text_of(path: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    fs::metadata(path).ok().filter(|it| it.len() <= MAX_SALVAGED_BYTES)?;
-    disk::open(path).ok()?.take(MAX_SALVAGED_BYTES).read_to_end(&mut bytes).ok()?;
-    // UTF-16 with no mark still shows its letters.
-    Some(encoding_rs::UTF_8.decode(&bytes).0.replace('\0', ""))
+    let bytes = disk::read_start(path, MAX_SALVAGED_BYTES + 1).ok()?;
+    let text = text_file::decode(&bytes).text;
+    (bytes.len() <= MAX_SALVAGED_BYTES && !text.contains('\0')).then(|| text.into_owned())
 }

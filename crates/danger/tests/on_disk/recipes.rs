@@ -171,9 +171,14 @@ fn scripts_are_judged_by_what_they_run() {
 fn no_way_of_saving_a_script_hides_a_line() {
     let (project, text) = (Project::with(&[]), "\u{feff}echo a\r\ngit push\r\n");
     let utf16: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.as_bytes(), &utf16, b"# \xff\n#\0\ngit push"] {
+    for bytes in [text.as_bytes(), &utf16, b"# \xff\ngit push"] {
         project.write("a.sh", bytes);
-        project.expect("git-push sh a.sh");
+        project.expect("git-push sh a.sh\ngit-push ./a.sh");
+    }
+    let unmarked_utf16 = &utf16[2..];
+    for bytes in [b"#\ngit pu\0sh", unmarked_utf16] {
+        project.write("a.sh", bytes);
+        project.expect("unreadable sh a.sh\nunreadable . ./a.sh\nunreadable pwsh -File a.sh");
     }
     project.write("a.sh", "# padding\n".repeat(60_000) + "git push");
     project.write("program", b"\x7fELF\0\ngit push");

@@ -110,7 +110,7 @@ fn is_apart(clues: &Clues) -> bool {
 
 /// A compiler reads neither UTF-16 nor the byte-order mark that ends up inside a merged sketch.
 fn source_bytes(path: &Path) -> std::io::Result<Vec<u8>> {
-    text_file::read(path).map(String::into_bytes).or_else(|_| fs::read(path))
+    Ok(text_file::to_utf8(&fs::read(path)?).into_owned())
 }
 
 /// The builder's own folder.

@@ -190,7 +190,8 @@ impl Entry {
     /// The entry in `line` and its hash, unless the line is incomplete or was changed.
     pub(super) fn unseal(line: &[u8]) -> Option<(Self, String)> {
         // A copy that passed through Windows has CRLF, and maybe a BOM, but the same entries.
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end();
+        let line = support::text_file::to_utf8(line);
+        let line = line.trim_ascii_end();
         let rest = line.strip_suffix(SEAL_END)?;
         let (rest, stated) = rest.split_at_checked(rest.len().checked_sub(NO_HASH.len())?)?;
         let hash = text::sha256_hex(rest.strip_suffix(SEAL_START)?);
