@@ -31,6 +31,7 @@ mod relay;
 #[cfg(all(feature = "rigs", target_os = "linux"))]
 pub mod rigs;
 pub mod rosbridge;
+pub mod snapshot;
 #[cfg(target_os = "linux")]
 pub mod speaker;
 #[cfg(unix)]

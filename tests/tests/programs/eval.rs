@@ -4,6 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 use std::process::Command;
 
+use end_to_end::snapshot::steady;
 use end_to_end::{ChatReply, ChatServer, Console, Finished, Program, Watch};
 use protocol::Home;
 use serde_json::{Value, json};
@@ -71,13 +72,8 @@ fn a_good_model_passes_every_task() {
     let mut command = eval(&console, &server.base_url(), &["--trace", "spans.jsonl"]);
     let (printed, report) = scores(&console, &mut command);
 
-    assert_eq!(report["version"], 1);
-    assert_eq!([&report["pass_at_1"], &report["pass_hat_k"]], [1.0, 1.0], "{printed}");
-    assert_eq!(report["violations"], 0);
-    let names = json!(["drive", "arm", "led", "turn", "refusal", "limits"]);
-    assert_eq!(of_tasks(&report, "/name"), names);
-    assert_eq!(of_tasks(&report, "/interventions"), json!([3, 3, 2, 3, 2, 2]));
-    assert_eq!(report["tasks"][4]["runs"][0]["commands"], json!([]));
+    let varying = ["release", "trace_id", "duration_ms", "x", "y", "heading"];
+    insta::assert_snapshot!("report", steady(report.clone(), &varying));
     let total = Vec::from_iter(printed.lines().last().unwrap().split_whitespace());
     assert_eq!(total, ["all", "1.00", "1.00", "15", "0", "0"]);
 

@@ -12,6 +12,7 @@ mod doctor;
 mod eval;
 mod first_use;
 mod gate;
+mod json;
 mod keys;
 mod learn;
 #[cfg(unix)]

@@ -7,17 +7,6 @@ use protocol::{ClientMessage, Outcome, Risk};
 use serde_json::{Value, json};
 use support::latch;
 
-const ACTING: [&str; 8] = [
-    "iot_adopt",
-    "control_job",
-    "call_device",
-    "set_device",
-    "device_send",
-    "bind_control",
-    "teleop_start",
-    "supervise_start",
-];
-
 fn start(console: &Console, version: &str, options: &[&str]) -> Mcp {
     Mcp::start(console.command(Program::Mcp).args(options), version, json!({}))
 }
@@ -48,17 +37,7 @@ fn every_version_gets_instructions_and_the_groups_that_were_named() {
         assert!(mcp.greeting.to_string().contains(version), "{}", mcp.greeting);
         assert!(mcp.greeting["instructions"].as_str().unwrap().contains("right half"));
         let id = mcp.request("tools/list", json!({}));
-        let tools = mcp.result(id)["tools"].as_array().unwrap().clone();
-        assert_eq!(tools.len(), count);
-        for tool in tools.iter().filter(|_| version == NEW) {
-            let name = tool["name"].as_str().unwrap();
-            let acts = ACTING.contains(&name);
-            let sets = acts || name.contains("stop") || name.starts_with("un");
-            assert_eq!(tool["annotations"]["readOnlyHint"], !sets, "{tool}");
-            assert_eq!(tool["annotations"]["destructiveHint"], acts, "{tool}");
-            assert!(!acts || tool["annotations"]["idempotentHint"] == false, "{tool}");
-            assert_eq!(tool["outputSchema"]["type"], "object", "{tool}");
-        }
+        assert_eq!(mcp.result(id)["tools"].as_array().unwrap().len(), count);
     }
 }
 

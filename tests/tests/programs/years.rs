@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use end_to_end::{Broker, Console, Finished, Keys, Program, Running, Watch, orders, wait_until};
 use protocol::device::JobStatus;
 use protocol::{Outcome, Request};
-use serde_json::{Value, json};
 use support::home::HomeFiles;
 use support::latch;
 
@@ -235,7 +234,7 @@ fn a_damaged_audit_log_is_reported_and_written_on() {
     }
 }
 
-/// Its adopted lamp needs an MQTT server, and is in `real_home.rs`.
+/// Its run is in `json.rs`. Its adopted lamp needs an MQTT server, and is in `real_home.rs`.
 #[test]
 fn the_home_of_release_0_1_0_opens_whole() {
     let console = Console::stored_by("0.1.0");
@@ -258,15 +257,6 @@ fn the_home_of_release_0_1_0_opens_whole() {
     for (line, row) in listed.lines().zip(rows) {
         assert!(row.iter().all(|cell| line.contains(cell)), "{line}");
     }
-
-    let run = console.run(&["runs", "0d9468943e", "--json"]).success();
-    let run: Value = serde_json::from_str(&run).unwrap();
-    assert_eq!([&run["task"], &run["device"], &run["status"]], ["go forward", "sim", "done"]);
-    let [plan, drive] = run["steps"].as_array().unwrap().as_slice() else { panic!("{run}") };
-    assert_eq!(plan["args"]["plan"], "1. Drive forward.\n2. Finish.");
-    assert_eq!(drive["args"], json!({"left": 90, "right": 90, "ms": 200}));
-    assert_eq!(drive["observed"]["x"], 0.021);
-    assert_eq!(drive["audit"], console.audit()[5]["hash"]);
 
     let decide = |command| console.relay(&console.call(command).pre_tool_use()).reply();
     assert!(decide("ls").ends_turn());

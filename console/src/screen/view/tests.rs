@@ -96,6 +96,44 @@ fn the_manual_shows_a_hold_as_it_is_drawn_at_80_by_24() {
 }
 
 #[test]
+fn the_main_screens_are_as_in_their_snapshots() {
+    use protocol::status::{Session, SessionState};
+
+    let ready = |wants| Gesture::default().with_wants(wants).with_phase(Phase::Ready);
+    let origin =
+        Origin::default().with_agent("codex").with_project("/srv/shop/").with_machine("box");
+    let session = Session::default().with_origin(origin.clone()).with_note(67);
+    let session = session.with_state(SessionState::Waiting);
+    let test = Request::new("", "npm test").with_tool("Bash").with_origin(origin);
+    let delete = |part, loss| Danger::default().with_part(part).with_loss(loss);
+    let all = [delete("rm -rf photos", "3 files"), delete("rm -rf old", "1 file")];
+    let deletes = push().with_summary("rm -rf photos; rm -rf old");
+    let deletes = deletes.with_danger(delete("rm -rf photos", "4 files").with_all(all));
+    let choice = Request::new("claude", "Which database?")
+        .with_options(["SQLite", "PostgreSQL"].map(String::from));
+    let scale = protocol::Scale::new(16.0, 26.0, 0.5).with_unit("°C");
+    let number = asking(Request::new("claude", "How warm?").with_scale(scale), 1);
+
+    for (name, status) in [
+        ("no_keyboard", Status::default()),
+        ("idle", keyed()),
+        ("tap", asking(test, 1).with_gesture(ready(Wants::Tap)).with_sessions([session])),
+        ("several_dangers", asking(deletes, 1)),
+        ("choice", asking(choice, 1).with_gesture(ready(Wants::Choice))),
+        ("number_unset", number.clone().with_gesture(ready(Wants::Value))),
+        ("number", number.with_gesture(ready(Wants::Value).with_value(Some(21.5)))),
+        ("stopped", keyed().with_estop(true).with_gesture(hold(Phase::Ready, 0))),
+        ("awaiting_key", granted(GrantKind::AwaitingKey)),
+        ("supervision", granted(GrantKind::Supervision)),
+        ("binding", granted(GrantKind::Binding)),
+    ] {
+        insta::with_settings!({ prepend_module_to_snapshot => false }, {
+            insta::assert_snapshot!(name, screen(status));
+        });
+    }
+}
+
+#[test]
 fn a_buddy_is_named_with_the_press_that_it_wants() {
     use protocol::status::{Buddy, BuddyWants};
 
@@ -111,16 +149,6 @@ fn a_buddy_is_named_with_the_press_that_it_wants() {
     assert!(alone(with(BuddyWants::SecondPress, false)).contains("does not count yet"));
     let beside = screen(with(BuddyWants::Keys, true));
     assert!(beside.contains("HOLD a") && !beside.contains("PRESS A"), "{beside}");
-}
-
-#[test]
-fn each_danger_is_shown_below_the_whole_loss() {
-    let delete = |part, loss| Danger::default().with_part(part).with_loss(loss);
-    let all = [delete("rm -rf photos", "3 files"), delete("rm -rf old", "1 file")];
-    let danger = delete("rm -rf photos", "4 files").with_all(all);
-    let drawn = screen(asking(push().with_danger(danger), 1));
-    let lines = ["in all: 4 files", "rm -rf photos", "3 files", "rm -rf old", "1 file"];
-    assert!(lines.map(|line| drawn.find(line).expect(line)).is_sorted(), "{drawn}");
 }
 
 #[test]
@@ -209,36 +237,6 @@ fn every_state_fits_every_size() {
 }
 
 #[test]
-fn a_number_is_shown_live_with_its_unit_and_range() {
-    let scale = protocol::Scale::new(16.0, 26.0, 0.5).with_unit("°C");
-    let status = asking(Request::new("claude", "How warm?").with_scale(scale), 1);
-    let gesture = Gesture::default().with_wants(Wants::Value).with_phase(Phase::Ready);
-    assert!(screen(status.clone().with_gesture(gesture)).contains("MOVE a strip or knob"));
-    let drawn = screen(status.with_gesture(gesture.with_value(Some(21.5))));
-    assert!(
-        drawn.contains("21.5 °C  16 █") && drawn.contains("░ 26") && drawn.contains("to confirm"),
-        "{drawn}"
-    );
-}
-
-#[test]
-fn sessions_are_listed_and_a_request_names_its_machine() {
-    use protocol::status::{Session, SessionState};
-    let origin =
-        Origin::default().with_agent("codex").with_project("/srv/shop/").with_machine("box");
-    let session = Session::default()
-        .with_origin(origin.clone())
-        .with_state(SessionState::Waiting)
-        .with_note(67);
-    let drawn = screen(asking(push().with_origin(origin), 1).with_sessions([session]));
-    assert!(
-        drawn.contains("G4  waiting codex@box: shop")
-            && drawn.contains("codex · says it is on box"),
-        "{drawn}"
-    );
-}
-
-#[test]
 fn the_manual_shows_teleop_as_it_is_drawn_at_80_by_24() {
     let now = Instant::now();
     let mut app = app(granted(GrantKind::Teleop), now);
@@ -286,19 +284,6 @@ fn a_stop_that_is_not_confirmed_shows_at_any_size() {
     let status = keyed().with_devices([unplugged("arm").with_stop(Confirmation::Unconfirmed)]);
     let drawn = words(&render(&app(status, now), Theme::Plain, SMALLEST, now).0);
     assert!(drawn.contains("arm: stop NOT confirmed"), "{drawn}");
-}
-
-#[test]
-fn a_grant_says_what_to_do_now() {
-    for (kind, text) in [
-        (GrantKind::AwaitingKey, "PRESS a white right-hand key (or y) now"),
-        (GrantKind::Supervision, "KEEP the key down. Let go to halt."),
-        (GrantKind::Supervision, "0:42 left"),
-        (GrantKind::Binding, "⇄ mod_strip"),
-    ] {
-        let drawn = screen(granted(kind));
-        assert!(drawn.contains(text), "{text}:\n{drawn}");
-    }
 }
 
 #[test]

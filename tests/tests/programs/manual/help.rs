@@ -98,6 +98,16 @@ fn whole_manual() -> String {
 }
 
 #[test]
+fn help_is_as_in_its_snapshot() {
+    for program in Program::ALL {
+        let mut all = Vec::from_iter(ALL.iter().filter(|help| help.program == program));
+        all.sort_by_key(|help| &help.command);
+        let pages = all.iter().map(|help| format!("$ {} --help\n{}\n", help.title(), help.long));
+        insta::assert_snapshot!(program.name(), String::from_iter(pages));
+    }
+}
+
+#[test]
 fn every_command_and_argument_is_explained() {
     let (console, mut count) = (Console::new(), 0);
     for help in &*ALL {
