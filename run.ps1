@@ -34,8 +34,8 @@ function Test-MsvcTools {
     [bool](& $vswhere -prerelease -products '*' -requires $tools -requiresAny -property installationPath)
 }
 
-# Builds the programs for release, and gives the path of each.
-function Build-Release($cargo) {
+# Builds the programs, and gives the path of each.
+function Build-Programs($cargo) {
     if ((& $cargo -vV) -match '^host: .*-msvc$' -and -not (Test-MsvcTools)) {
         Exit-WithError ('the MSVC build tools were not found; run: ' +
             'winget install Microsoft.VisualStudio.2022.BuildTools --override ' +
@@ -46,7 +46,7 @@ function Build-Release($cargo) {
     try {
         # Cargo prints paths in UTF-8, whatever the console's code page.
         [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
-        $messages = & $cargo build --release --locked --message-format json-render-diagnostics `
+        $messages = & $cargo build --profile quick --locked --message-format json-render-diagnostics `
             -p midi-console -p keyboard-broker -p hook-relay -p mcp-stdio -p device-bridge
     } finally {
         [Console]::OutputEncoding = $encoding
@@ -101,7 +101,7 @@ $cargoHome = if ($env:CARGO_HOME) { $env:CARGO_HOME } else { [IO.Path]::Combine(
 $root = if ($env:CARGO_INSTALL_ROOT) { $env:CARGO_INSTALL_ROOT } else { $cargoHome }
 $folder = [IO.Path]::GetFullPath([IO.Path]::Combine($PWD.ProviderPath, $root, 'bin'))
 
-$programs = @(Build-Release (Find-Cargo $cargoHome))
+$programs = @(Build-Programs (Find-Cargo $cargoHome))
 foreach ($program in $programs) { Install-Program $program $folder }
 
 $console = [IO.Path]::Combine($folder, [IO.Path]::GetFileName(($programs -match 'midi-console(\.exe)?$')[0]))

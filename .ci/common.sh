@@ -98,9 +98,9 @@ need_build_tools() {
   esac
 }
 
-# Builds the programs for release, and prints the path of each on a line.
-build_release() {
-  (cd "$repo" && cargo build --release --locked --message-format json-render-diagnostics \
+# build_programs PROFILE: builds them with a profile of Cargo.toml, and prints the path of each.
+build_programs() {
+  (cd "$repo" && cargo build --profile "$1" --locked --message-format json-render-diagnostics \
     "${program_packages[@]}" </dev/null) |
     sed -n 's|\\\\|/|g; s/.*"executable":"\([^"]*\)".*/\1/p'
 }

@@ -1,4 +1,4 @@
-//! The console's speed and weight, each beside a floor. `tests/bench` runs it on release builds.
+//! The console's speed and weight, each beside a floor. `tests/bench` runs it on `./run`'s builds.
 
 #[cfg(target_os = "linux")]
 mod audit;
