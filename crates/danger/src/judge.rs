@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use crate::disk::Disk;
 use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::rules::custom;
-use crate::{Finding, Judged, Kind, MAX_DEPTH, Place, recipes, rules};
+use crate::{Finding, Judged, Kind, MAX_DEPTH, MAX_TOKENS, Place, recipes, rules};
 
 /// The work allowed for one call, in bytes handled. Loops and functions multiply a short command.
 const FUEL: usize = 16 * 1024 * 1024;
@@ -24,6 +24,9 @@ pub struct Judge<'a> {
     /// A function's body is being read ahead of any call, so its arguments are not known yet.
     pub previewing: bool,
     pub disk: Disk,
+    /// How many more words and commands fit in the shell scripts that are parsed at one time. A
+    /// script's tree stays in memory while the scripts that it runs are read, so they share this.
+    pub tree_room: usize,
     /// The call at hand, or one that led to it, fits a normal rule of the person's.
     trusting: bool,
     found: Vec<Finding>,
@@ -67,6 +70,7 @@ impl<'a> Judge<'a> {
             command,
             previewing: false,
             disk: Disk::default(),
+            tree_room: MAX_TOKENS,
             trusting: false,
             found: Vec::new(),
             depth: 0,

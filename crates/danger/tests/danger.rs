@@ -193,6 +193,9 @@ fn input_past_a_limit_is_dangerous() {
         format!("a=b; {}", "a=$a$a;".repeat(60)),
         nest("for a in b c d; do ", "; done", 30),
         "a;".repeat(400_000),
+        format!("a=({})", "b ".repeat(60_000)),
+        // Each script is within the limit, and the two that are in memory at once are not.
+        format!("eval '{0}'; {0}", "a b c d;".repeat(6000)),
         "git\0 status".to_owned(),
         doubling,
     ] {

@@ -1,7 +1,8 @@
 //! Brace expansion: `a{b,c}` is `ab ac`.
 
 use super::Fault;
-use super::quoting::end_of_piece;
+use super::parser::Limits;
+use super::parser::words::end_of_piece;
 
 /// The most text that one word may be expanded through.
 const MAX_BYTES: usize = 2 * 1024 * 1024;
@@ -51,7 +52,7 @@ fn first_group(word: &str) -> Result<Option<(usize, usize, Vec<String>)>, Fault>
             }
             _ => {}
         }
-        at = end_of_piece(word, at, false, 0)?;
+        at = end_of_piece(word, at, false, Limits::FULL)?;
     }
     Ok(None)
 }

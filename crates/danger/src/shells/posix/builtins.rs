@@ -1,27 +1,14 @@
 //! The commands that change the shell itself.
 
-use super::quoting::{array, name_length, past_group};
-use super::scope::{PARAMETERS, guess};
+use super::parser::Limits;
+use super::parser::words::{array, assignment};
+use super::scope::{PARAMETERS, guess, unknown_like};
 use super::walk::Shell;
 use crate::Judged;
 use crate::arguments::{Arguments, among};
 use crate::invocation::{Form, Stream, Word};
 use crate::recipes::script::Sourced;
 use crate::rules::interpreters::visible;
-
-/// The name, the subscript and operator, and the value of an assignment such as `a[1]+=b`.
-pub fn assignment(word: &str) -> Option<(&str, &str, &str)> {
-    let (name, rest) = word.split_at(name_length(word));
-    let subscript = if rest.starts_with('[') { past_group(rest, 0, 0).ok()? } else { 0 };
-    let operator = ["=", "+="].iter().find(|operator| rest[subscript..].starts_with(**operator))?;
-    let (operator, value) = rest.split_at(subscript + operator.len());
-    (!name.is_empty()).then_some((name, operator, value))
-}
-
-/// Whether the arguments of `command` are assignments.
-pub fn declares(command: &str) -> bool {
-    among("export|local|declare|typeset|readonly", command)
-}
 
 impl Shell<'_, '_> {
     pub fn assign_all(&mut self, words: &[String]) -> Judged {
@@ -30,7 +17,7 @@ impl Shell<'_, '_> {
 
     fn assign(&mut self, word: &str) -> Judged {
         let Some((name, operator, source)) = assignment(word) else { return Ok(()) };
-        let list = source.starts_with('(').then(|| array(source, 0, 0).ok()).flatten();
+        let list = source.starts_with('(').then(|| array(source, 0, Limits::FULL).ok()).flatten();
         let list = list.filter(|(_, end)| *end == source.len());
         let mut value = match &list {
             Some((elements, _)) => self.expand_all(elements)?,
@@ -118,7 +105,7 @@ impl Shell<'_, '_> {
                 None => self.scope.forget(PARAMETERS),
             },
             "shift" => match (self.scope.get(PARAMETERS), words) {
-                (Some(old), []) if old.first().is_some_and(|it| it.form == Form::Literal) => {
+                (Some(old), []) if old.first().is_some_and(|first| first.form == Form::Literal) => {
                     self.judge.spend(old.iter().map(|word| word.text.len() + 16).sum(), source)?;
                     self.scope.set(PARAMETERS, old[1..].to_vec());
                 }
@@ -182,10 +169,4 @@ impl Shell<'_, '_> {
         let code = code.map_or(Stream::Empty, Stream::Text);
         self.subshell(source, |shell| shell.evaluate(&code, source)).map(drop)
     }
-}
-
-/// An unknown value that is still a download if one of `parts` is.
-pub fn unknown_like(name: &str, parts: &[Word]) -> Word {
-    let form = parts.iter().map(|part| part.form).fold(Form::Unknown, Form::max);
-    Word { form, ..Word::unknown(name) }
 }

@@ -2,9 +2,9 @@
 //! substitution on the way.
 
 use super::braces;
-use super::builtins::unknown_like;
-use super::quoting::{end_of_piece, name_length, past_group, unescape, unquote};
-use super::scope::PARAMETERS;
+use super::parser::Limits;
+use super::parser::words::{end_of_piece, name_length, past_group, unescape, unquote};
+use super::scope::{PARAMETERS, unknown_like};
 use super::walk::Shell;
 use crate::Judged;
 use crate::invocation::{Form, Stream, Word};
@@ -105,7 +105,8 @@ impl Shell<'_, '_> {
         let quoted = matches!(context, Context::DoubleQuotes | Context::Heredoc);
         let mut at = 0;
         while at < text.len() {
-            let mut end = end_of_piece(text, at, quoted, 0).map_err(|fault| fault.blame(text))?;
+            let mut end =
+                end_of_piece(text, at, quoted, Limits::FULL).map_err(|fault| fault.blame(text))?;
             let piece = &text[at..end];
             let inner = |skip: usize| &piece[skip..piece.len() - 1];
             match piece.as_bytes() {
@@ -147,7 +148,7 @@ impl Shell<'_, '_> {
 
     /// Adds an expansion's value, split into fields unless it is quoted.
     fn insert(&mut self, value: &[Word], context: Context, fields: &mut Fields) -> Judged {
-        let separators = self.scope.get("IFS").map(|it| Word::joined(&it).text);
+        let separators = self.scope.get("IFS").map(|value| Word::joined(&value).text);
         let separators = separators.as_deref().unwrap_or(" \t\n");
         for (index, word) in value.iter().enumerate() {
             self.judge.spend((word.text.len() + 1) * separators.len(), &word.text)?;
@@ -173,13 +174,15 @@ impl Shell<'_, '_> {
 
     fn expansion(&mut self, piece: &str, context: Context) -> Judged<Vec<Word>> {
         let inner = |skip: usize| &piece[skip..piece.len() - 1];
-        let is_arithmetic = || past_group(piece, 2, 0) == Ok(piece.len() - 1);
+        let is_arithmetic = || past_group(piece, 2, Limits::FULL) == Ok(piece.len() - 1);
         let code = match piece.as_bytes() {
             b"$$" => return Ok(vec![Word::unknown("_")]),
             [b'$', b'[', ..] => return self.arithmetic(inner(2)),
             [b'$', b'(', b'(', ..] if is_arithmetic() => return self.arithmetic(inner(2)),
             [b'$', b'{', b' ' | b'\t' | b'\n' | b'|', ..] => inner(3).to_owned(),
-            [b'$', b'{', ..] => return self.nested(piece, |it| it.parameter(inner(2), context)),
+            [b'$', b'{', ..] => {
+                return self.nested(piece, |shell| shell.parameter(inner(2), context));
+            }
             [b'$', ..] => inner(2).to_owned(),
             _ if context == Context::DoubleQuotes => unquote(inner(1), &['$', '`', '\\', '"']),
             _ => unquote(inner(1), &['$', '`', '\\']),
@@ -265,7 +268,7 @@ impl Shell<'_, '_> {
             _ if matches!(name, "0" | "BASH_SOURCE") => self.judge.disk.script_path.clone(),
             Ok(position) => self.scope.get(PARAMETERS).and_then(|all| {
                 let before = all.get(..position.checked_sub(1)?)?;
-                all.get(position - 1).filter(|_| !before.iter().any(|it| it.many)).cloned()
+                all.get(position - 1).filter(|_| !before.iter().any(|word| word.many)).cloned()
             }),
             Err(_) => self.scope.get(name).map(|all| all.first().cloned().unwrap_or_default()),
         };

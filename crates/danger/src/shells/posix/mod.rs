@@ -1,22 +1,18 @@
 //! Follows a POSIX shell command, with bash's extensions, to each program that it would start.
 //!
-//! tree-sitter-bash reads the grammar well. But it misreads some valid heredocs, backticks, line
-//! continuations and redirections, often without an error, and a misread can hide a command. So
-//! `outline` cuts those out first, as the shell's own tokenizer does, and `syntax` gives the parser
-//! only the structure that is left. `walk` then follows the tree, and `expand` the words in it.
+//! `parser` turns the text into the tree in `syntax`. `walk` follows that tree, `expand` and
+//! `braces` turn its words into arguments, `builtins` change the variables and the working folder
+//! in `scope`, and every other command goes to the judge.
 
 mod braces;
 mod builtins;
 mod expand;
-mod heredoc;
-mod outline;
-mod quoting;
+mod parser;
 mod scope;
-mod simple;
 mod syntax;
 mod walk;
 
-pub use quoting::unescape;
+pub use parser::words::unescape;
 
 use crate::Judged;
 use crate::invocation::{Stream, Word};

@@ -92,6 +92,13 @@ impl Scope {
     }
 }
 
+/// `word` as a value that may or may not be the real one.
 pub fn guess(word: &Word) -> Word {
     Word { form: word.form.max(Form::Unknown), ..word.clone() }
+}
+
+/// An unknown value that is still a download if one of `parts` is.
+pub fn unknown_like(name: &str, parts: &[Word]) -> Word {
+    let form = parts.iter().map(|part| part.form).fold(Form::Unknown, Form::max);
+    Word { form, ..Word::unknown(name) }
 }

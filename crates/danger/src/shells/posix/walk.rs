@@ -1,19 +1,27 @@
 //! Follows a parsed command as the shell would run it, taking every branch.
+//!
+//! Nothing says which way a condition will go, so each branch is followed in turn. What a branch
+//! sets is then only a guess for the commands after it: see [`Scope::merge`]. Each method returns
+//! what its command would print, because a pipe or a substitution may go on to run that.
 
 use std::mem;
 use std::rc::Rc;
 
+use super::parser::words::assignment;
+use super::parser::{self, heredoc};
 use super::scope::{PARAMETERS, Scope};
-use super::simple::{Redirection, Simple};
-use super::syntax::{self, Command};
-use super::{Fault, builtins, heredoc};
+use super::syntax::{Arm, Branch, Command, Link, Redirection, Simple};
+use crate::arguments::among;
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::{Finding, Judged, Kind};
 
-/// What starting the parser costs, in the judge's fuel.
+/// What reading even the shortest script costs, in the judge's fuel.
 const PARSE_COST: usize = 512;
+/// The builtins whose arguments are assignments.
+const DECLARATIONS: &str = "export|local|declare|typeset|readonly";
 
+/// One run of a POSIX shell. `expand` and `builtins` hold the rest of its methods.
 pub struct Shell<'j, 'p> {
     pub judge: &'j mut Judge<'p>,
     pub scope: Scope,
@@ -24,12 +32,14 @@ impl Shell<'_, '_> {
     /// Judges `code` in this shell, and returns what it would print.
     pub fn script(&mut self, code: &str) -> Judged<Stream> {
         self.judge.spend(PARSE_COST + code.len(), code)?;
-        // Shells drop these or stop at them, so the text is not what would run.
-        let tree = if code.contains('\0') { Err(Fault::Syntax) } else { syntax::parse(code) };
-        match tree {
-            Ok(tree) => self.nested(code, |shell| shell.command(&tree, code)),
-            Err(fault) => self.judge.note(fault.blame(code)).map(|()| Stream::Unknown),
-        }
+        let (tree, size) = match parser::parse(code, self.judge.tree_room) {
+            Ok(parsed) => parsed,
+            Err(fault) => return self.judge.note(fault.blame(code)).map(|()| Stream::Unknown),
+        };
+        self.judge.tree_room -= size;
+        let printed = self.nested(code, |shell| shell.command(&tree, code));
+        self.judge.tree_room += size;
+        printed
     }
 
     /// Runs `work` with its changes to the shell undone afterwards.
@@ -72,10 +82,10 @@ impl Shell<'_, '_> {
             Command::Chain(first, rest) => self.chain(first, rest, code),
             Command::Pipeline(stages) => self.pipeline(stages, code),
             Command::Subshell(body) => self.subshell(code, |shell| shell.body(body, code)),
-            Command::Maybe(body) => Ok(self.maybe(body, code)?.0),
+            Command::If(branches) => self.branches(branches, code),
+            Command::Case { subject, arms } => self.arms(subject, arms, code),
             Command::Loop(body) => self.repeat(body, code),
-            Command::For(head, body) => self.for_each(head, body, code),
-            Command::Words(words) => self.expand_all(&words.words).map(|_| Stream::Empty),
+            Command::For { name, items, body } => self.for_each(name, items, body, code),
             Command::Function(name, body) => self.define(name, body, code),
             Command::Redirected(body, trailer) => {
                 self.redirected(trailer, |shell| shell.body(body, code))
@@ -87,24 +97,56 @@ impl Shell<'_, '_> {
         self.nested(code, |shell| shell.command(body, code))
     }
 
-    /// Also returns whether the branch sets a variable.
-    fn maybe(&mut self, body: &Command, code: &str) -> Judged<(Stream, bool)> {
+    /// Follows `work`, which may or may not run. Also returns whether it sets a variable.
+    fn maybe(
+        &mut self,
+        code: &str,
+        work: impl FnOnce(&mut Self) -> Judged<Stream>,
+    ) -> Judged<(Stream, bool)> {
         let before = self.snapshot(code)?;
-        let printed = self.body(body, code)?;
+        let printed = self.nested(code, work)?;
         Ok((uncertain(printed), self.scope.merge(&before)))
     }
 
-    fn chain(&mut self, first: &Command, rest: &[(bool, Command)], code: &str) -> Judged<Stream> {
+    fn branches(&mut self, branches: &[Branch], code: &str) -> Judged<Stream> {
+        let Some((first, others)) = branches.split_first() else { return Ok(Stream::Empty) };
+        // Only the first condition is sure to run.
+        let mut printed = self.command(&first.condition, code)?;
+        printed = printed.then(self.maybe(code, |shell| shell.command(&first.body, code))?.0);
+        for Branch { condition, body } in others {
+            let (more, _) = self.maybe(code, |shell| {
+                Ok(shell.command(condition, code)?.then(shell.command(body, code)?))
+            })?;
+            printed = printed.then(more);
+        }
+        Ok(printed)
+    }
+
+    fn arms(&mut self, subject: &str, arms: &[Arm], code: &str) -> Judged<Stream> {
+        self.expand(subject)?;
+        let mut printed = Stream::Empty;
+        for Arm { patterns, body } in arms {
+            let (more, _) = self.maybe(code, |shell| {
+                shell.expand_all(patterns)?;
+                shell.command(body, code)
+            })?;
+            printed = printed.then(more);
+        }
+        Ok(printed)
+    }
+
+    fn chain(&mut self, first: &Command, rest: &[(Link, Command)], code: &str) -> Judged<Stream> {
         let mut printed = self.command(first, code)?;
         // Within a run of `&&`, each command can count on those before it.
-        for run in rest.chunk_by(|one, next| one.0 && next.0) {
+        for run in rest.chunk_by(|one, next| (one.0, next.0) == (Link::And, Link::And)) {
             let before = self.snapshot(code)?;
-            for (and, command) in run {
-                if *and {
+            for (link, command) in run {
+                let is_and = *link == Link::And;
+                if is_and {
                     self.scope.assume_success();
                 }
                 let more = self.command(command, code)?;
-                printed = printed.then(if *and { more } else { uncertain(more) });
+                printed = printed.then(if is_and { more } else { uncertain(more) });
             }
             self.scope.merge(&before);
         }
@@ -129,28 +171,25 @@ impl Shell<'_, '_> {
     }
 
     fn repeat(&mut self, body: &Command, code: &str) -> Judged<Stream> {
-        let (mut printed, changed) = self.maybe(body, code)?;
+        let (mut printed, changed) = self.maybe(code, |shell| shell.command(body, code))?;
         if changed {
             // A later round sees what this one set.
-            printed = printed.then(self.maybe(body, code)?.0);
+            printed = printed.then(self.maybe(code, |shell| shell.command(body, code))?.0);
         }
         Ok(printed)
     }
 
-    fn for_each(&mut self, head: &Simple, body: &Command, code: &str) -> Judged<Stream> {
-        let (name, items) = match &head.words[..] {
-            [name] => (name, self.expand("\"$@\"")?),
-            [name, keyword, items @ ..] if keyword == "in" => (name, self.expand_all(items)?),
-            [colon, arithmetic] if colon == ":" => {
-                self.expand(arithmetic)?;
-                return self.repeat(body, code);
-            }
-            _ => return Err(Fault::Syntax.blame(&head.source)),
-        };
+    fn for_each(
+        &mut self,
+        name: &str,
+        items: &[String],
+        body: &Command,
+        code: &str,
+    ) -> Judged<Stream> {
         let mut printed = Stream::Empty;
-        for item in items {
+        for item in self.expand_all(items)? {
             self.scope.set(name, vec![item]);
-            printed = printed.then(self.maybe(body, code)?.0);
+            printed = printed.then(self.maybe(code, |shell| shell.command(body, code))?.0);
         }
         Ok(printed)
     }
@@ -170,11 +209,11 @@ impl Shell<'_, '_> {
     fn simple(&mut self, simple: &Simple) -> Judged<Stream> {
         self.judge.spend(simple.source.len(), &simple.source)?;
         self.scope.cwd_on_success = None;
-        let is_assignment = |word: &&String| builtins::assignment(word).is_some();
+        let is_assignment = |word: &&String| assignment(word).is_some();
         let count = simple.words.iter().take_while(is_assignment).count();
         let (assignments, words) = simple.words.split_at(count);
         if let Some((declaration, words)) = words.split_first()
-            && builtins::declares(declaration)
+            && among(DECLARATIONS, declaration)
         {
             self.assign_all(assignments)?;
             return self.redirected(simple, |shell| shell.declare(words, &simple.source));
@@ -189,7 +228,7 @@ impl Shell<'_, '_> {
             let before = shell.snapshot(&simple.source)?;
             shell.assign_all(assignments)?;
             let printed = shell.invoke(&argv, &simple.source)?;
-            for (name, ..) in assignments.iter().filter_map(|it| builtins::assignment(it)) {
+            for (name, ..) in assignments.iter().filter_map(|word| assignment(word)) {
                 match before.get(name) {
                     Some(value) => shell.scope.set(name, value.to_vec()),
                     None => shell.scope.forget(name),

@@ -1,35 +1,34 @@
 //! Finds where words, quotes and expansions end.
 //!
-//! Every offset that these return is just past an ASCII character or a whole one.
+//! A word is a run of *pieces*: a character, an escape, a quotation or an expansion. The parser
+//! steps over them to find where a word ends, and `expand` steps over the same pieces to give each
+//! its value. Every offset returned here is on a character boundary.
 
-use super::{Fault, outline};
-use crate::MAX_DEPTH;
+use super::{Fault, Limits, end_of_substitution};
 
 /// The end of the word at `start`. Where it `may_assign`, a subscript is part of it.
 pub fn end_of_word(
     text: &str,
     start: usize,
     may_assign: bool,
-    depth: usize,
+    limits: Limits,
 ) -> Result<usize, Fault> {
     let mut at = start + name_length(&text[start..]);
     if may_assign && at > start && text[at..].starts_with('[') {
-        at = past_group(text, at, depth)?;
+        at = past_group(text, at, limits)?;
         if !text[at..].starts_with(['=', '+']) {
             return Err(Fault::Syntax);
         }
     }
     while let Some(&byte) = text.as_bytes().get(at) {
         let so_far = &text[start..at];
-        let negates = may_assign && so_far == "!";
         at = match byte {
-            b'(' if so_far.ends_with('=') => array(text, at, depth)?.1,
-            b'(' if so_far.ends_with(['?', '*', '+', '@', '!']) && !negates => {
-                past_group(text, at, depth)?
-            }
+            b'(' if so_far.ends_with('=') => array(text, at, limits)?.1,
+            // An extended glob, such as `@(a|b)`.
+            b'(' if so_far.ends_with(['?', '*', '+', '@', '!']) => past_group(text, at, limits)?,
             b'<' | b'>' if !starts_process_substitution(&text[at..]) => break,
             b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' => break,
-            _ => end_of_piece(text, at, false, depth)?,
+            _ => end_of_piece(text, at, false, limits)?,
         };
     }
     if at == start { Err(Fault::Syntax) } else { Ok(at) }
@@ -40,27 +39,27 @@ pub fn starts_process_substitution(text: &str) -> bool {
 }
 
 /// The end of the escape, quotation or expansion at `at`, or else of the character there.
-pub fn end_of_piece(text: &str, at: usize, in_quotes: bool, depth: usize) -> Result<usize, Fault> {
-    if depth > MAX_DEPTH {
-        return Err(Fault::TooDeep);
-    }
+pub fn end_of_piece(
+    text: &str,
+    at: usize,
+    in_quotes: bool,
+    limits: Limits,
+) -> Result<usize, Fault> {
     let character_end = |at: usize| at + text[at..].chars().next().map_or(0, char::len_utf8);
     match &text.as_bytes()[at..] {
         [b'\\', ..] => Ok(character_end(at + 1)),
         [b'\'', ..] if !in_quotes => {
-            text[at + 1..].find('\'').map(|n| at + n + 2).ok_or(Fault::Syntax)
+            text[at + 1..].find('\'').map(|length| at + length + 2).ok_or(Fault::Syntax)
         }
         [b'$', b'\'', ..] if !in_quotes => past_unescaped(text, at + 2, b'\''),
-        [b'"', ..] if !in_quotes => past_closer(text, at + 1, None, b'"', depth),
+        [b'"', ..] if !in_quotes => past_closer(text, at + 1, None, b'"', limits),
         [b'`', ..] => past_unescaped(text, at + 1, b'`'),
         [b'$', b'$', ..] => Ok(at + 2),
-        [b'$', b'(', b'(', ..] => past_group(text, at + 1, depth),
-        [b'$', b'(', ..] => outline::end_of_substitution(text, at + 2, depth + 1),
-        [b'<' | b'>', b'(', ..] if !in_quotes => {
-            outline::end_of_substitution(text, at + 2, depth + 1)
-        }
-        [b'$', b'{', ..] => past_closer(text, at + 2, None, b'}', depth),
-        [b'$', b'[', ..] => past_group(text, at + 1, depth),
+        [b'$', b'(', b'(', ..] => past_group(text, at + 1, limits),
+        [b'$', b'(', ..] => end_of_substitution(text, at + 2, limits),
+        [b'<' | b'>', b'(', ..] if !in_quotes => end_of_substitution(text, at + 2, limits),
+        [b'$', b'{', ..] => past_closer(text, at + 2, None, b'}', limits),
+        [b'$', b'[', ..] => past_group(text, at + 1, limits),
         // The shell would join the lines, and might then find an expansion.
         [b'$', b'\\', b'\n', ..] => Err(Fault::Syntax),
         _ => Ok(character_end(at)),
@@ -68,13 +67,13 @@ pub fn end_of_piece(text: &str, at: usize, in_quotes: bool, depth: usize) -> Res
 }
 
 /// The end of the brackets, round or square, that open at `at`.
-pub fn past_group(text: &str, at: usize, depth: usize) -> Result<usize, Fault> {
+pub fn past_group(text: &str, at: usize, limits: Limits) -> Result<usize, Fault> {
     let opener = text.as_bytes()[at];
-    past_closer(text, at + 1, Some(opener), if opener == b'(' { b')' } else { b']' }, depth)
+    past_closer(text, at + 1, Some(opener), if opener == b'(' { b')' } else { b']' }, limits)
 }
 
 /// The elements of the array whose bracket opens at `at`, and where it ends.
-pub fn array(text: &str, mut at: usize, depth: usize) -> Result<(Vec<&str>, usize), Fault> {
+pub fn array(text: &str, mut at: usize, limits: Limits) -> Result<(Vec<&str>, usize), Fault> {
     at += 1;
     let (mut elements, mut start) = (Vec::new(), at);
     loop {
@@ -87,12 +86,15 @@ pub fn array(text: &str, mut at: usize, depth: usize) -> Result<(Vec<&str>, usiz
                 elements.extend(Some(&text[start..at]).filter(|element| !element.is_empty()));
                 at += 1;
                 start = at;
+                if elements.len() > limits.room {
+                    return Err(Fault::TooComplex);
+                }
                 if blank == b')' {
                     return Ok((elements, at));
                 }
             }
             b'(' | b';' | b'&' | b'|' => return Err(Fault::Syntax),
-            _ => at = end_of_piece(text, at, false, depth + 1)?,
+            _ => at = end_of_piece(text, at, false, limits.deeper(1)?)?,
         }
     }
 }
@@ -102,7 +104,7 @@ fn past_closer(
     mut at: usize,
     opener: Option<u8>,
     closer: u8,
-    depth: usize,
+    limits: Limits,
 ) -> Result<usize, Fault> {
     let mut open = 0_usize;
     loop {
@@ -112,13 +114,11 @@ fn past_closer(
             byte if Some(byte) == opener => open += 1,
             _ => {}
         }
-        if depth + open > MAX_DEPTH {
-            return Err(Fault::TooDeep);
-        }
+        limits.deeper(open)?;
         at = match text.as_bytes()[at] {
             // In arithmetic these compare.
             b'<' | b'>' => at + 1,
-            _ => end_of_piece(text, at, closer == b'"', depth + 1)?,
+            _ => end_of_piece(text, at, closer == b'"', limits.deeper(1)?)?,
         };
     }
 }
@@ -131,6 +131,16 @@ fn past_unescaped(text: &str, mut at: usize, closer: u8) -> Result<usize, Fault>
             _ => at += 1,
         }
     }
+}
+
+/// The name, the subscript and operator, and the value of an assignment such as `a[1]+=b`.
+pub fn assignment(word: &str) -> Option<(&str, &str, &str)> {
+    let (name, rest) = word.split_at(name_length(word));
+    let subscript =
+        if rest.starts_with('[') { past_group(rest, 0, Limits::FULL).ok()? } else { 0 };
+    let operator = ["=", "+="].iter().find(|operator| rest[subscript..].starts_with(**operator))?;
+    let (operator, value) = rest.split_at(subscript + operator.len());
+    (!name.is_empty()).then_some((name, operator, value))
 }
 
 /// The length of the variable's name that `text` starts with.
