@@ -1,15 +1,15 @@
 //! Inline code and SQL: files of statements, limits, and input that is meant to break the readers.
 
-use std::path::Path;
-
 use midi_console_danger::{Action, Kind, Place, Verdict, judge};
+
+use crate::{dice, fuzz_rounds};
 
 const READERS: [&str; 7] =
     ["python -c", "node -e", "ruby -e", "perl -e", "php -r", "awk", "psql -c"];
 
 fn verdict(reader: &str, code: &str) -> Option<Verdict> {
     let command = format!("{reader} '{}'", code.replace('\'', r"'\''"));
-    judge(Action::Shell(&command), &Place::new(Path::new("/home/user/project"), None))
+    crate::verdict(Action::Shell(&command))
 }
 
 #[test]
@@ -65,18 +65,14 @@ fn a_long_script_is_followed_to_its_end() {
     assert_eq!(verdict("psql -c", &sql).unwrap().worst().kind, Kind::Database);
 }
 
-/// Set `MUTATIONS` for a longer run.
 #[test]
 fn mutated_code_never_panics() {
-    let cases = concat!(include_str!("cases/inline.txt"), include_str!("cases/databases.txt"));
+    let cases =
+        concat!(include_str!("../cases/inline.txt"), include_str!("../cases/databases.txt"));
     let text: Vec<char> = cases.replace('␤', "\n").chars().collect();
     let marks: Vec<char> = "'\"`\\/{}()[]$#%<>|.,:=\n*é名".chars().collect();
-    let mut seed = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut below = |bound: usize| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (seed >> 33) as usize % bound
-    };
-    for _ in 0..std::env::var("MUTATIONS").map_or(2000, |count| count.parse().unwrap()) {
+    let mut below = dice();
+    for _ in 0..fuzz_rounds() {
         let mut code = String::new();
         for _ in 0..=below(6) {
             code.extend(text[below(text.len())..].iter().take(below(50)));

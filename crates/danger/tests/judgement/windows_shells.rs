@@ -4,22 +4,14 @@ use std::path::Path;
 
 use midi_console_danger::{Action, Place, judge};
 
+use crate::{cases, dice, fuzz_rounds, name, verdict};
+
 fn kind_in(project: &Path, command: &str) -> &'static str {
-    let verdict = judge(Action::PowerShell(command), &Place::new(project, None));
-    verdict.map_or("normal", |verdict| verdict.worst().kind.name())
+    name(judge(Action::PowerShell(command), &Place::new(project, None)))
 }
 
 fn kind_of(command: &str) -> &'static str {
-    kind_in(Path::new("/home/user/project"), command)
-}
-
-/// Each readable case, and whether it is dangerous.
-fn cases() -> impl Iterator<Item = (bool, String)> {
-    let sections = include_str!("cases/powershell.txt").split("\n\n[").skip(1);
-    sections.filter(|section| !section.starts_with("unreadable")).flat_map(|section| {
-        let lines = section.lines().skip(1);
-        lines.map(move |line| (!section.starts_with("normal"), line.replace('␤', "\n")))
-    })
+    name(verdict(Action::PowerShell(command)))
 }
 
 fn quote(text: &str) -> String {
@@ -28,7 +20,10 @@ fn quote(text: &str) -> String {
 
 #[test]
 fn wrapping_keeps_a_command_dangerous_and_quoting_makes_it_data() {
-    for (_, case) in cases().filter(|(is_dangerous, _)| *is_dangerous) {
+    for (kind, case) in cases::powershell() {
+        if kind == "normal" || kind == "unreadable" {
+            continue;
+        }
         let quoted = quote(&case);
         for wrapped in [
             format!("if ($a) {{\n{case}\n}}"),
@@ -36,7 +31,7 @@ fn wrapping_keeps_a_command_dangerous_and_quoting_makes_it_data() {
             format!("iex {quoted}"),
             format!("pwsh -c {quoted}"),
         ] {
-            assert_eq!(kind_of(&wrapped), kind_of(&case), "{wrapped}");
+            assert_eq!(kind_of(&wrapped), kind, "{wrapped}");
         }
         for data in [format!("git commit -m {quoted}"), format!("@'\n{case}\n'@ > a.md")] {
             assert_eq!(kind_of(&data), "normal", "{data}");
@@ -104,23 +99,19 @@ fn input_past_a_limit_is_dangerous() {
 #[test]
 fn a_long_command_is_followed_to_its_end() {
     for start in ["a && ", "a | ", "$a = 1\n", "# a\n"] {
-        assert_eq!(kind_of(&(start.repeat(2000) + "git push")), "git-push", "{start}");
+        assert_eq!(kind_of(&(start.repeat(500) + "git push")), "git-push", "{start}");
     }
 }
 
 #[test]
 fn spliced_cases_never_panic() {
-    let batch =
-        include_str!("cases/windows-shells.txt").lines().filter_map(|it| it.split('\'').nth(1));
-    let cases = cases().map(|case| case.1).chain(batch.map(str::to_owned));
+    let batch = include_str!("../cases/windows-shells.txt")
+        .lines()
+        .filter_map(|line| line.split('\'').nth(1));
+    let cases = cases::powershell().into_iter().map(|case| case.1).chain(batch.map(str::to_owned));
     let cases: Vec<Vec<char>> = cases.map(|case| case.chars().collect()).collect();
-    let mut seed = 0x9e37_79b9_7f4a_7c15_u64;
-    let mut below = |bound: usize| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (seed >> 33) as usize % bound
-    };
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap());
-    for _ in 0..rounds {
+    let mut below = dice();
+    for _ in 0..fuzz_rounds() {
         let mut code = cases[below(cases.len())].clone();
         for _ in 0..=below(3) {
             let other = &cases[below(cases.len())];

@@ -47,7 +47,7 @@ impl Project {
     }
 
     fn kind(&self, action: Action<'_>) -> &'static str {
-        judge(action, &self.place()).map_or("normal", |verdict| verdict.worst().kind.name())
+        crate::name(judge(action, &self.place()))
     }
 
     /// Each line of `cases` is a kind and a command.

@@ -7,7 +7,8 @@ const PROJECT_FILE: &str = ".midi-console.toml";
 
 /// The manual's samples: the person's file, and a project's.
 fn samples() -> Vec<&'static str> {
-    let blocks = include_str!("../../../../docs/everyday/danger-rules.md").split("```toml").skip(1);
+    let blocks =
+        include_str!("../../../../../docs/everyday/danger-rules.md").split("```toml").skip(1);
     blocks.map(|block| block.trim_start_matches(" project").split("```").next().unwrap()).collect()
 }
 
