@@ -46,11 +46,8 @@ pub fn parse<T: DeserializeOwned>(
     if serde_json::from_str(source).is_ok_and(|it: Versioned| it.version > newest_version) {
         return Err(format!("this release reads format {newest_version}; upgrade midi-console"));
     }
-    let parsed = serde_json::from_str(source).map_err(|error| {
-        text_file::explain_json(source, &error, if_empty)
-            .replace("expected f64", "expected a number, without quotes")
-            .replace("expected u64", "expected a whole number, without quotes")
-    })?;
+    let parsed = serde_json::from_str(source)
+        .map_err(|error| text_file::explain_json(source, &error, if_empty))?;
     let Some((field, fix)) = mistake(&parsed) else { return Ok(parsed) };
     let line = source.lines().position(|line| line.contains(&format!("\"{field}\"")));
     Err(format!("{field} at line {}: {fix}", line.unwrap_or(0) + 1))

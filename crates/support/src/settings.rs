@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use crate::home::{HomeFiles, private_file};
 
 pub use crate::bridges::Device;
-use crate::text_file;
+use crate::text_file::{self, path, refuse_escapes};
 use protocol::{Home, text};
 
 /// The newest format of `config.toml` that this release reads.
@@ -327,32 +327,17 @@ fn parse<T: serde::de::DeserializeOwned>(path: &Path, source: &str) -> Result<T,
         let before = fault.span().and_then(|span| source.get(..span.start));
         let index = before.map(|text| text.matches('\n').count());
         let line = index.and_then(|index| source.lines().nth(index)).unwrap_or_default();
-        let cause = match syntax_fix(line, fault.message()) {
+        // A stray backslash spoils the syntax, so the file does not even parse as a table.
+        let has_stray_backslash = line.contains('\\') && source.parse::<toml::Table>().is_err();
+        let fix = text_file::pasting_slip(line)
+            .or(has_stray_backslash.then_some(text_file::BACKSLASH_FIX))
+            .or_else(|| text_file::quoted_number(source.get(fault.span()?)?));
+        let cause = match fix {
             Some(fix) => format!("{}; {fix}", fault.message()),
-            None => text_file::in_plain_words(fault.message()),
+            None => fault.message().to_owned(),
         };
         SettingsError::new(path, index.map(|index| index + 1), &cause)
     })
-}
-
-const BACKSLASH_FIX: &str = "put a Windows path in single quotes, or write it with forward slashes";
-
-fn syntax_fix(line: &str, message: &str) -> Option<&'static str> {
-    let is_escape = message.contains("escape") || message.contains("unicode");
-    text_file::pasting_slip(line).or((is_escape && line.contains('\\')).then_some(BACKSLASH_FIX))
-}
-
-/// `"C:\temp\new"` is valid TOML, but holds a tab and a line break.
-fn refuse_escapes<E: serde::de::Error>(text: &str) -> Result<(), E> {
-    if text.contains(char::is_control) {
-        return Err(E::custom(format!("a backslash was read as an escape; {BACKSLASH_FIX}")));
-    }
-    Ok(())
-}
-
-pub(crate) fn path<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
-    let path = String::deserialize(source)?;
-    refuse_escapes(&path).map(|()| Some(path))
 }
 
 fn format_version<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u32>, D::Error> {

@@ -92,30 +92,54 @@ pub fn pasting_slip(line: &str) -> Option<&'static str> {
     }
 }
 
-/// A parser's message, without the names of Rust's number types.
-pub fn in_plain_words(message: &str) -> String {
-    ["expected u8", "expected u32"].iter().fold(message.to_owned(), |message, jargon| {
-        message.replace(jargon, "expected a whole number in range, without quotes")
-    })
+/// The fix for a value of the wrong type, if it is a number in quotes. `source` ends with the value.
+pub fn quoted_number(source: &str) -> Option<&'static str> {
+    let quotes = ['"', '\''];
+    let (_, value) = source.strip_suffix(quotes)?.rsplit_once(quotes)?;
+    value.parse::<f64>().ok().map(|_| "write a number without quotes")
 }
 
 /// A JSON parser's complaint, and the fix where the parser gives none.
 pub fn explain_json(source: &str, error: &serde_json::Error, if_empty: &str) -> String {
     let line = source.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or_default();
-    let message = error.to_string();
+    let column = error.column();
+    let (before, rest) = line.split_at_checked(column.saturating_sub(1)).unwrap_or_default();
+    let earlier_lines = source.lines().take(error.line().saturating_sub(1));
+    let last_mark =
+        earlier_lines.chain([before]).filter_map(|text| text.trim().chars().last()).last();
     let fix = match pasting_slip(line) {
-        _ if error.is_data() => return in_plain_words(&message),
+        _ if error.is_data() => match line.get(..column).and_then(quoted_number) {
+            Some(fix) => fix,
+            None => return error.to_string(),
+        },
         _ if source.trim().is_empty() => &format!("the file is empty; {if_empty}"),
         _ if error.is_eof() => "the file ends too early; close every quote and bracket",
         _ if rest.starts_with(['/', '#']) => "JSON has no comments; remove this one",
-        _ if message.starts_with("trailing comma") => "remove the comma before this bracket",
+        _ if rest.starts_with([']', '}']) && last_mark == Some(',') => {
+            "remove the comma before this bracket"
+        }
         Some(fix) => fix,
         None if rest.starts_with('\'') => "use double quotes",
-        None if message.starts_with("invalid escape") => "write each backslash twice",
+        None if before.contains('\\') => "write each backslash twice",
         None => "check the commas and double quotes here and on the line before",
     };
-    format!("{message}; {fix}")
+    format!("{error}; {fix}")
+}
+
+pub(crate) const BACKSLASH_FIX: &str =
+    "put a Windows path in single quotes, or write it with forward slashes";
+
+/// `"C:\temp\new"` is valid TOML, but holds a tab and a line break.
+pub(crate) fn refuse_escapes<E: serde::de::Error>(text: &str) -> Result<(), E> {
+    if text.contains(char::is_control) {
+        return Err(E::custom(format!("a backslash was read as an escape; {BACKSLASH_FIX}")));
+    }
+    Ok(())
+}
+
+pub(crate) fn path<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
+    let path = String::deserialize(source)?;
+    refuse_escapes(&path).map(|()| Some(path))
 }
 
 /// A file's `version`, unless it is newer than `NEWEST`.

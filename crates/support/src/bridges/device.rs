@@ -7,7 +7,7 @@ use protocol::device::name_mistake;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use crate::settings::path;
+use crate::text_file::path;
 
 #[cfg(feature = "clap")]
 const FOR_SERVERS: &str = "Options for MQTT and ROS devices";
