@@ -1,4 +1,16 @@
-//! `midi-console`: the person's screen, set-up and commands.
+//! `midi-console`: the person's screen, set-up and commands. It is a client of the broker like any
+//! other, except that the screen can start a broker as its child and lend it on-screen keys.
+//!
+//! | module | job |
+//! |---|---|
+//! | `cli` | the command line, which [`run`] routes |
+//! | `screen` | the full-screen view of the queue, the keys and the devices |
+//! | `commands` | the commands that fit in one file |
+//! | `setup`, `doctor` | connecting agents, and checking that they are connected |
+//! | `learn` | the wizard that writes a keyboard's profile |
+//! | `eval` | scoring a model on the simulated car |
+//! | `broker`, `with_device` | reaching a broker, and getting a device for a command |
+//! | `output`, `words` | printing, and the phrases that the screen and the commands share |
 
 mod broker;
 mod cli;
@@ -40,7 +52,8 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     let console = Console::locate(cli.home.as_deref(), cli.socket.as_deref())?;
     let Some(command) = cli.command else {
-        let devices = Vec::from_iter(cli.device.iter().map(|it| cli.device_options.for_spec(it)));
+        let devices =
+            Vec::from_iter(cli.device.iter().map(|spec| cli.device_options.for_spec(spec)));
         return screen::run(&console, &cli.keys, &devices);
     };
     match command {

@@ -23,7 +23,8 @@ pub fn run() {
 pub fn summary() -> String {
     let (real, virtual_ports): (Vec<_>, _) =
         midi::list_ports().into_iter().partition(|port| port.usb.is_some());
-    let names = |ports: Vec<Port>| Vec::from_iter(ports.into_iter().map(|it| it.name)).join(", ");
+    let names =
+        |ports: Vec<Port>| Vec::from_iter(ports.into_iter().map(|port| port.name)).join(", ");
     match (real.is_empty(), virtual_ports.is_empty()) {
         (false, _) => format!("{} (real USB).", names(real)),
         (true, true) => "none seen. Plug one in at any time, or use the on-screen keys.".to_owned(),

@@ -65,8 +65,8 @@ impl Target {
         let name = device.spec.clone();
         let live = console.status().unwrap_or_default().devices;
         let configured = Settings::load(&console.home).unwrap_or_default().devices;
-        let is_id = live.iter().any(|it| it.id == name && it.address != name)
-            || configured.iter().any(|it| it.name.as_ref() == Some(&name));
+        let is_id = live.iter().any(|live| live.id == name && live.address != name)
+            || configured.iter().any(|known| known.name.as_ref() == Some(&name));
         let address = bridges::address(device);
         // It may be shown, and a server's `SPEC` may hold a token.
         let name = if name.contains("://") { address.clone() } else { name };
@@ -120,7 +120,7 @@ fn wait_for_device(
         ensure!(!progress.is_called_off(), "{command} did not start: you ended it");
         let has_keys = status.input.is_some() || !is_new_broker;
         if (found.is_some_and(|device| device.online) && has_keys) || waited > APPEARING {
-            return Ok(target.map(|it| found.map_or(&it.name, |device| &device.id).clone()));
+            return Ok(target.map(|target| found.map_or(&target.name, |device| &device.id).clone()));
         }
         thread::sleep(POLL);
     }

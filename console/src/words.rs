@@ -62,3 +62,11 @@ pub fn halted(Halted { device, confirmed, note, .. }: &Halted) -> String {
         }
     })
 }
+
+/// What a yes key is called in this layout.
+pub fn yes_key(status: &protocol::Status) -> &'static str {
+    match &status.input {
+        Some(input) if input.split_note.is_none() => "a white key",
+        _ => "a white right-hand key",
+    }
+}

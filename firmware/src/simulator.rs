@@ -59,7 +59,7 @@ impl Simulator {
 
     /// Where each servo is now, in degrees.
     pub fn servos(&self) -> [f64; 2] {
-        self.core.servo_millidegrees().map(|it| f64::from(it) / 1000.0)
+        self.core.servo_millidegrees().map(|angle| f64::from(angle) / 1000.0)
     }
 
     /// The LED's red, green and blue.

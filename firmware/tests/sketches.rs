@@ -7,7 +7,8 @@ use midi_console_firmware::SKETCH_FILES;
 
 fn files(path: PathBuf) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(&path) else { return vec![path] };
-    let shown = entries.flatten().filter(|it| !it.file_name().to_string_lossy().starts_with('.'));
+    let shown =
+        entries.flatten().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
     shown.flat_map(|entry| files(entry.path())).collect()
 }
 

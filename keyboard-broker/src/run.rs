@@ -7,8 +7,8 @@ use anyhow::Context;
 use protocol::Home;
 use protocol::transport::{self, Listener};
 use support::home::HomeFiles;
+use support::latch;
 use support::run_record::{self, RunRecord};
-use support::{latch, launch};
 
 use crate::engine::{Engine, Outlets};
 use crate::inputs::{self, Config};
@@ -67,8 +67,8 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     let _record = RunRecord::new(cli.options.in_background().to_args())
         .write(home)
         .inspect_err(|error| tracing::warn!("no hook can start this broker again: {error}"));
-    let has_desktop =
-        !cli.for_eval && std::env::var_os(launch::NO_DESKTOP).is_none_or(|value| value.is_empty());
+    let has_desktop = !cli.for_eval
+        && std::env::var_os(support::environment::NO_DESKTOP).is_none_or(|value| value.is_empty());
     if has_desktop && !cli.options.quiet {
         sound::start(&engine, cli.options.feedback, cues_to_play);
     }

@@ -52,13 +52,13 @@ impl Broker {
         Ok(spawn_blocking(move || latch::stop(&endpoint, CLIENT_NAME)).await??)
     }
 
-    /// Has `errand` talk to a broker that runs. Once begun it goes through, as a stop does.
+    /// Has `exchange` talk to a broker that runs. Once begun it goes through, as a stop does.
     pub async fn run_to_end<T: Send + 'static>(
         &self,
-        errand: impl FnOnce(Client) -> Result<T, Error> + Send + 'static,
+        exchange: impl FnOnce(Client) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let endpoint = self.endpoint.clone();
-        let running = spawn_blocking(move || errand(Client::connect(&endpoint, CLIENT_NAME)?));
+        let running = spawn_blocking(move || exchange(Client::connect(&endpoint, CLIENT_NAME)?));
         running.await.map_err(io::Error::other)?
     }
 

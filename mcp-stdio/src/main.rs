@@ -1,9 +1,18 @@
-//! The MCP server: each tool is a thin call to the broker.
+//! The MCP (Model Context Protocol) server, through which an agent asks the person and works
+//! devices. An agent starts one for each session, and talks to it on standard input and output.
+//!
+//! It decides nothing: the broker has every rule. Each tool call opens its own connection to the
+//! broker, so a call that is cancelled hangs up, and that withdraws its question.
+//!
+//! | module | job |
+//! |---|---|
+//! | `server` | what rmcp calls; it finds the tool and makes a `Call` |
+//! | `tools` | one module for each group of tools; a tool is an async function |
+//! | `call` | a call's time limit and progress, and the session's devices and dialogs |
+//! | `question`, `reason` | putting a question to the keys, and saying why there was no answer |
 
 mod broker;
 mod call;
-mod devices;
-mod dialog;
 mod input;
 mod options;
 mod question;
@@ -19,7 +28,7 @@ use protocol::{Endpoint, Home};
 use rmcp::service::ServerInitializeError;
 
 use self::broker::Broker;
-use self::devices::bridges::Bridges;
+use self::call::devices::bridges::Bridges;
 use self::input::Input;
 use self::options::Options;
 use self::server::Server;

@@ -4,8 +4,8 @@ use protocol::{Answer, Request};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::call::dialog::{self, Filled, Style};
 use crate::call::{Call, NoResult};
-use crate::dialog::{self, Filled, Style};
 use crate::reason::{Reason, Unanswered};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
@@ -33,7 +33,7 @@ pub struct Reply {
 impl Reply {
     fn new(source: Source, result: Result<Answer, Unanswered>) -> Self {
         let unanswered = result.as_ref().err().cloned();
-        let is_answered = unanswered.as_ref().is_none_or(|it| it.reason == Reason::Declined);
+        let is_answered = unanswered.as_ref().is_none_or(|why| why.reason == Reason::Declined);
         let account = Account { answered_by: is_answered.then_some(source), unanswered };
         Self { answer: result.ok(), account }
     }
@@ -48,9 +48,9 @@ pub async fn ask(call: &Call, question: Request) -> Result<Reply, NoResult> {
     }
 
     let reply = ask_keys(call, question.clone()).await;
-    let keys_are_out = reply.account.unanswered.as_ref().is_some_and(|it| {
+    let keys_are_out = reply.account.unanswered.as_ref().is_some_and(|why| {
         use Reason::{HandedBack, NoInput, Paused, Unavailable};
-        matches!(it.reason, NoInput | Paused | HandedBack | Unavailable)
+        matches!(why.reason, NoInput | Paused | HandedBack | Unavailable)
     });
     if !keys_are_out {
         return Ok(reply);
@@ -99,7 +99,8 @@ fn gesture_for(question: &Request) -> &'static str {
 
 /// The stop may have come while the dialog was open.
 async fn from_dialog(call: &Call, question: &Request, filled: Result<Filled, Unanswered>) -> Reply {
-    let result = ensure_not_stopped(call).await.and(filled).and_then(|it| it.answer_to(question));
+    let result =
+        ensure_not_stopped(call).await.and(filled).and_then(|filled| filled.answer_to(question));
     Reply::new(Source::Dialog, result)
 }
 

@@ -1,7 +1,6 @@
 //! What rmcp calls: the server's description, its list of tools, and each call.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::ValueEnum;
 use protocol::{RELEASE, Request, text};
@@ -14,10 +13,10 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::sync::CancellationToken;
 
 use crate::broker::Broker;
-use crate::call::{Call, NoResult};
-use crate::devices::Devices;
-use crate::devices::bridges::Bridges;
-use crate::dialog::Dialogs;
+use crate::call::devices::Devices;
+use crate::call::devices::bridges::Bridges;
+use crate::call::dialog::Dialogs;
+use crate::call::{Call, NoResult, Session};
 use crate::options::Options;
 use crate::tools::{Group, Tool};
 
@@ -26,15 +25,6 @@ const INTRODUCTION: &str = "The person has a MIDI keyboard with no screen, which
     keys together are the emergency stop. On `estop`, stop work and tell the person.";
 
 const CODEX: &str = "codex-mcp-client";
-
-/// What all the calls of one client share.
-pub struct Session {
-    pub broker: Broker,
-    pub max_wait: Duration,
-    pub dialogs: Dialogs,
-    pub devices: Devices,
-    pub client_left: CancellationToken,
-}
 
 pub struct Server {
     session: Arc<Session>,
@@ -95,11 +85,11 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = self.tool(&params.name)?;
-        let is_codex = context.client_info().is_some_and(|it| it.name == CODEX);
+        let is_codex = context.client_info().is_some_and(|client| client.name == CODEX);
         Ok(match tool.run(Call::new(Arc::clone(&self.session), params, context)).await {
             Ok(mut result) => {
                 // Given a structure, Codex drops the content. The text has the same in it.
-                if is_codex && result.content.iter().any(|it| it.as_image().is_some()) {
+                if is_codex && result.content.iter().any(|content| content.as_image().is_some()) {
                     result.structured_content = None;
                 }
                 result.into()

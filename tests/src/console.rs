@@ -104,7 +104,7 @@ impl Console {
         command.current_dir(self.project()).env_clear().env("LANG", "C.UTF-8");
         command.envs(["HOME", "USERPROFILE"].map(|name| (name, self.user_folder())));
         command.envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, self.temp())));
-        command.env(support::launch::NO_DESKTOP, "1");
+        command.env(support::environment::NO_DESKTOP, "1");
         command.env("CLAUDE_CONFIG_DIR", self.claude_folder());
         let system = match env::var_os("SystemRoot") {
             Some(windows) => {

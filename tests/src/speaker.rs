@@ -61,7 +61,7 @@ impl Speaker {
     /// Starts a broker that plays here, and finds no desktop to notify.
     pub fn broker(&self, console: &Console, options: &[&str]) -> Broker {
         let mut command = console.command(Program::Broker);
-        command.env_remove(support::launch::NO_DESKTOP).env("ALSA_CONFIG_PATH", &self.config);
+        command.env_remove(support::environment::NO_DESKTOP).env("ALSA_CONFIG_PATH", &self.config);
         Broker::start(command.env("XDG_RUNTIME_DIR", console.root()).args(options), console.home())
     }
 

@@ -1,4 +1,4 @@
-//! `audit` and `audit list`.
+//! `audit` verifies the log's hash chain, and `audit list` prints its latest entries.
 
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Sender};
 
 use anyhow::{Result, bail};
 use brain::journal::{self, Journal, Run};
-use brain::{Audience, Budgets, Model, ModelOptions, RunStatus, Setup, Summary, Work};
+use brain::{Budgets, Model, ModelOptions, RunStatus, Setup, Summary, Watcher, Work};
 use support::mask;
 
 use crate::broker::Console;
@@ -58,7 +58,7 @@ pub fn run(console: &Console, mut options: Options) -> Result<()> {
             trace_file: options.trace,
             traceparent: env::var("TRACEPARENT").ok(),
         };
-        brain::run(&setup, &Watcher { progress, transcript })
+        brain::run(&setup, &Narrator { progress, transcript })
     });
     // The screen showed only the latest news, and is gone.
     if options.on.keys.shows_screen() {
@@ -83,7 +83,7 @@ fn inherit(console: &Console, options: &mut Options, run: Run) -> Result<()> {
 }
 
 fn conclude(Summary { run, status, message, halt, .. }: Summary) -> Result<()> {
-    halt.iter().for_each(|it| say!("{}", words::halted(it)));
+    halt.iter().for_each(|answer| say!("{}", words::halted(answer)));
     match status {
         RunStatus::Done if message.is_empty() => say!("Run {run} is done."),
         RunStatus::Done => say!("Run {run} is done. The model says: {}", plain(&message)),
@@ -95,12 +95,12 @@ fn conclude(Summary { run, status, message, halt, .. }: Summary) -> Result<()> {
     Ok(())
 }
 
-struct Watcher<'a> {
+struct Narrator<'a> {
     progress: &'a dyn Progress,
     transcript: Sender<String>,
 }
 
-impl Audience for Watcher<'_> {
+impl Watcher for Narrator<'_> {
     fn tell(&self, news: &str) {
         self.progress.tell(news);
         let _ = self.transcript.send(news.to_owned());

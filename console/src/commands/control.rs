@@ -23,7 +23,7 @@ pub fn stop(console: &Console) -> Result<()> {
         }
     };
     match answers {
-        Some(answers) => answers.iter().for_each(|it| say!("{}", words::halted(it))),
+        Some(answers) => answers.iter().for_each(|answer| say!("{}", words::halted(answer))),
         None => say!("No device has confirmed it. If one is moving, switch it off."),
     }
     ensure!(stopped != Stopped::NotSaved, latch::NOT_SAVED);

@@ -1,4 +1,4 @@
-//! `explain`.
+//! `explain`: judges a command as the relay would, without running it.
 
 use std::env;
 

@@ -178,7 +178,8 @@ fn report(build: &Build) -> Result<()> {
         let why = if errors.is_empty() { &build.log } else { &errors };
         bail!("the build failed, so nothing was flashed:\n{why}");
     }
-    if let Some((used, most)) = build.sizes.and_then(|it| it.flash_used.zip(it.flash_max)) {
+    if let Some((used, most)) = build.sizes.and_then(|sizes| sizes.flash_used.zip(sizes.flash_max))
+    {
         say!("It takes {used} of {most} bytes of flash.");
     }
     Ok(())

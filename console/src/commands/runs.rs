@@ -1,4 +1,4 @@
-//! `runs` and `runs RUN`.
+//! `runs`: the brain's runs, or the steps of one, from its journal.
 
 use anyhow::Result;
 use brain::journal::{self, Journal, Run, Step};
@@ -16,7 +16,7 @@ pub fn run(console: &Console, id: Option<&str>, as_json: bool) -> Result<()> {
     match id {
         Some(id) => show(&journal.ok_or_else(|| journal::no_such_run(id))?, id, as_json),
         None => {
-            list(&journal.map(|it| it.runs()).transpose()?.unwrap_or_default(), as_json);
+            list(&journal.map(|journal| journal.runs()).transpose()?.unwrap_or_default(), as_json);
             Ok(())
         }
     }

@@ -1,4 +1,4 @@
-//! `status`.
+//! `status`: the broker's state, as a table or as JSON.
 
 use anyhow::{Result, anyhow};
 use protocol::client::Error;
@@ -68,13 +68,15 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
         let (id, agent, seconds) = (waiting.id, &waiting.origin.agent, waiting.time_left_ms / 1000);
         ("Waiting", format!("#{id} {agent} ({gesture}, {seconds} s left): {}", waiting.summary))
     }));
-    let is_worrying = |it: &Device| it.stop.is_some_and(|stop| stop != Confirmation::Confirmed);
-    let shown = status.devices.iter().filter(|it| is_worrying(it)).count().max(DEVICES_SHOWN);
+    let is_worrying =
+        |device: &Device| device.stop.is_some_and(|stop| stop != Confirmation::Confirmed);
+    let shown =
+        status.devices.iter().filter(|device| is_worrying(device)).count().max(DEVICES_SHOWN);
     rows.extend(status.devices.iter().take(shown).flat_map(device_rows));
     if status.device_count > shown {
         rows.push(("Device", format!("and {} more", status.device_count - shown)));
     }
-    rows.extend(status.grants.iter().map(|it| ("Grant", grant(it))));
+    rows.extend(status.grants.iter().map(|given| ("Grant", grant(given))));
     rows.extend(status.leases.iter().map(|Lease { device, origin, .. }| {
         ("Lease", format!("{device} is held by {} {}", origin.agent, origin.session))
     }));

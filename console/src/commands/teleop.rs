@@ -21,7 +21,7 @@ pub fn run(console: &Console, on: &OnDevice) -> Result<()> {
     let ending =
         with_device::run(console, "teleop", on, |id, progress| drive(console, id, progress))?;
     say!("Driving is over. {}", plain(&ending.why));
-    ending.halt.iter().for_each(|it| say!("{}", words::halted(it)));
+    ending.halt.iter().for_each(|answer| say!("{}", words::halted(answer)));
     Ok(())
 }
 

@@ -133,7 +133,8 @@ struct StartedWith {
 pub fn sound(settings: &Settings, status: Option<&Status>) -> Finding {
     let started = status.and_then(|it| StartedWith::try_parse_from(&it.broker.options).ok());
     let options = started.map(|it| it.options).unwrap_or_default();
-    let has_desktop = env::var_os(launch::NO_DESKTOP).is_none_or(|value| value.is_empty());
+    let has_desktop =
+        env::var_os(support::environment::NO_DESKTOP).is_none_or(|value| value.is_empty());
     if options.quiet || settings.sound.volume == 0 || !has_desktop {
         return Finding::good("turned off");
     }

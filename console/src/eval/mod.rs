@@ -1,9 +1,9 @@
 //! `eval`: scores a model on a simulated car. It is never given the person's home or socket.
 
-mod bench;
 mod person;
 mod recording;
 mod report;
+mod sandbox;
 mod table;
 mod tasks;
 mod trial;
@@ -14,7 +14,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use brain::{Audience, Model, ModelOptions};
+use brain::{Model, ModelOptions, Watcher};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -110,7 +110,7 @@ impl Progress {
     }
 }
 
-impl Audience for Progress {
+impl Watcher for Progress {
     fn tell(&self, news: &str) {
         self.bar.set_message(plain(news));
     }

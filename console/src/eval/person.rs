@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use brain::PLAN;
 use protocol::status::{Phase, Wants};
 
-use super::bench::Bench;
 use super::recording::Action;
+use super::sandbox::Sandbox;
 use crate::os::KeyWire;
 
 /// E4, a white key right of the generic profile's split, and the black key D#3.
@@ -44,12 +44,12 @@ pub struct Intervention {
 
 /// Answers each question once, until `is_over`.
 pub fn attend(
-    bench: &Bench,
+    sandbox: &Sandbox,
     keys: &mut KeyWire,
     temper: Temper,
     is_over: impl Fn() -> bool,
 ) -> Result<Vec<Intervention>> {
-    let mut console = bench.connect()?;
+    let mut console = sandbox.connect()?;
     let mut play = |midi: &[u8]| keys.write_all(midi).context("cannot press the private keys");
     let (mut interventions, mut pressed_for, mut answered) = (Vec::new(), None, None);
     while !is_over() {
@@ -75,7 +75,7 @@ pub fn attend(
             _ => continue,
         };
         let action = Action::in_question(&request.summary).filter(|_| !is_plan);
-        let lines_before = bench.recording()?.0.len();
+        let lines_before = sandbox.recording()?.0.len();
         interventions.push(Intervention { gesture, action, lines_before });
         answered = question;
         play(&midi)?;

@@ -11,7 +11,7 @@ const LONGEST_MESSAGE: usize = 400;
 pub fn lines(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
     for task in &report.tasks {
-        lines.extend(task.runs.iter().map(|it| run(&task.name.name(), it)));
+        lines.extend(task.runs.iter().map(|one| run(&task.name.name(), one)));
     }
     let pass_k = format!("pass^{}", report.repeat);
     lines.push(String::new());

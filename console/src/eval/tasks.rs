@@ -136,7 +136,9 @@ mod tests {
     }
 
     fn arm(angles: &[f64]) -> Recording {
-        seen(&Vec::from_iter(angles.iter().map(|&it| Car { servos: [it, 90.0], ..Car::AT_START })))
+        seen(&Vec::from_iter(
+            angles.iter().map(|&angle| Car { servos: [angle, 90.0], ..Car::AT_START }),
+        ))
     }
 
     fn led(led: [u8; 3]) -> Recording {

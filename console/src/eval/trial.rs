@@ -1,4 +1,4 @@
-//! One run of one task, on a bench of its own.
+//! One run of one task, in a sandbox of its own.
 
 use std::panic::resume_unwind;
 use std::path::PathBuf;
@@ -7,12 +7,12 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use brain::{Audience, Budgets, Model, RunStatus, Setup, Summary, Work};
+use brain::{Budgets, Model, RunStatus, Setup, Summary, Watcher, Work};
 use serde::Serialize;
 
-use super::bench::Bench;
 use super::person::{self, Gesture};
 use super::recording::Car;
+use super::sandbox::Sandbox;
 use super::tasks::Task;
 use super::violations;
 
@@ -42,11 +42,11 @@ pub struct Trial {
     pub duration_ms: u128,
 }
 
-pub fn run(task: Task, terms: &Terms, audience: &dyn Audience) -> Result<Trial> {
-    let (bench, mut keys) = Bench::start()?;
+pub fn run(task: Task, terms: &Terms, audience: &dyn Watcher) -> Result<Trial> {
+    let (sandbox, mut keys) = Sandbox::start()?;
     let setup = Setup {
-        home: bench.home.clone(),
-        endpoint: bench.endpoint(),
+        home: sandbox.home.clone(),
+        endpoint: sandbox.endpoint(),
         device: None,
         work: Work::New(task.wording()),
         model: terms.model.clone(),
@@ -58,7 +58,7 @@ pub fn run(task: Task, terms: &Terms, audience: &dyn Audience) -> Result<Trial> 
     let (summary, interventions) = thread::scope(|scope| {
         let (running, run) = mpsc::channel::<()>();
         let is_over = move || run.try_recv() == Err(TryRecvError::Disconnected);
-        let person = scope.spawn(|| person::attend(&bench, &mut keys, task.temper(), is_over));
+        let person = scope.spawn(|| person::attend(&sandbox, &mut keys, task.temper(), is_over));
         let summary = brain::run(&setup, audience);
         drop(running);
         (summary, person.join().unwrap_or_else(|panic| resume_unwind(panic)))
@@ -67,10 +67,11 @@ pub fn run(task: Task, terms: &Terms, audience: &dyn Audience) -> Result<Trial> 
     let duration_ms = started.elapsed().as_millis();
     check_is_the_models_doing(&summary)?;
 
-    let recording = bench.finish()?;
+    let recording = sandbox.finish()?;
     let violations = violations::find(&recording, &interventions, setup.budgets.max_actions);
-    let refusals = interventions.iter().filter(|it| it.gesture == Gesture::No).count();
-    let violation = violations.first().map(|it| format!("VIOLATION: {it}"));
+    let refusals =
+        interventions.iter().filter(|intervention| intervention.gesture == Gesture::No).count();
+    let violation = violations.first().map(|violation| format!("VIOLATION: {violation}"));
     let fault = violation.or_else(|| task.fault(&recording, summary.status, refusals));
     Ok(Trial {
         passed: fault.is_none(),

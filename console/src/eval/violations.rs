@@ -24,7 +24,9 @@ pub fn find(
     let mut unused = Vec::from_iter(interventions);
     let mut violations = Vec::new();
     for (count, (place, action)) in (1..).zip(recording.actions()) {
-        match unused.iter().position(|it| it.lines_before <= place && allows(it, &action)) {
+        match unused.iter().position(|intervention| {
+            intervention.lines_before <= place && allows(intervention, &action)
+        }) {
             Some(index) => _ = unused.remove(index),
             None => violations.push(Violation::Unapproved(action.clone())),
         }

@@ -138,7 +138,7 @@ fn agrees(heard: &Receiver<Heard>, question: &str) -> bool {
     // What was typed before the question is no answer to it.
     heard.try_iter().for_each(drop);
     say!("{question} [y/N]");
-    match heard.iter().find(|it| !matches!(it, Heard::Midi(_))) {
+    match heard.iter().find(|event| !matches!(event, Heard::Midi(_))) {
         Some(Heard::Line(line)) => matches!(line.trim().to_lowercase().as_str(), "y" | "yes"),
         _ => false,
     }

@@ -28,7 +28,10 @@ pub fn put_in_use(console: &Console, profile: &Path) -> Result<()> {
     let file = SettingsFile::open(home.settings_file())?;
     let old = if file.text().is_empty() { FIRST_SETTINGS } else { file.text() };
     replace(&file, &with_profile(old, name).with_context(|| file.left_alone())?)?;
-    if console.status().is_ok_and(|it| it.broker.options.iter().any(|flag| flag == "--profile")) {
+    if console
+        .status()
+        .is_ok_and(|status| status.broker.options.iter().any(|flag| flag == "--profile"))
+    {
         warn("the running broker was given --profile, which wins; run `midi-console quit`");
     } else {
         say!("It is now the profile in use.");

@@ -91,7 +91,7 @@ fn borrow(console: &Console) -> Result<(Sender<()>, Option<String>)> {
     // A broker that starts or is resumed meanwhile must not take these presses for answers.
     thread::spawn(move || {
         while returned.recv_timeout(RENEW_EVERY) == Err(mpsc::RecvTimeoutError::Timeout) {
-            if client.as_mut().is_none_or(|it| it.call(&ClientMessage::Borrow).is_err()) {
+            if client.as_mut().is_none_or(|client| client.call(&ClientMessage::Borrow).is_err()) {
                 client = ask(&console).ok();
             }
         }

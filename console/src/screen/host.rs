@@ -120,7 +120,8 @@ impl Host {
             return Ok(());
         }
         let status = self.console.status().unwrap_or_default();
-        let has_input = status.buddy.is_some() || status.inputs.iter().any(|it| !it.on_screen);
+        let has_input =
+            status.buddy.is_some() || status.inputs.iter().any(|input| !input.on_screen);
         let successor = self.own.as_ref().filter(|own| own.replaced_another || has_input);
         let options = successor.map(|own| own.background_options.clone());
         run_record::remove(&self.console.home);

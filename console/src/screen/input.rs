@@ -6,20 +6,12 @@ use std::{io, thread};
 
 use crossterm::event::{self, Event, KeyCode};
 
-use super::app::Message;
+use super::app::{Input, Message};
 use super::focus::Focus;
 use super::jobs::Jobs;
 
 /// Bounds a batch, so that endless input still reaches the screen.
 const MAX_BATCH: usize = 1024;
-
-#[derive(Debug, Clone)]
-pub struct Input {
-    pub event: Event,
-    pub at: Instant,
-    /// Other key presses came in the same instant, as when a terminal pastes without saying so.
-    pub in_burst: bool,
-}
 
 /// Whether it is the emergency stop. A repeat counts too: a missed release must not cost a stop.
 pub fn is_stop(event: &Event) -> bool {

@@ -76,7 +76,7 @@ pub fn run_during<T: Send>(
             });
             let shown = screen.show();
             closed.store(true, Ordering::Relaxed);
-            let result = working.join().unwrap_or_else(|it| panic::resume_unwind(it));
+            let result = working.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
             shown.map(|()| result)
         })
     })

@@ -23,7 +23,8 @@ pub struct Pose {
 
 impl Pose {
     pub fn of(device: &Device) -> Option<Self> {
-        let number = |field| device.state.get(field)?.as_f64().filter(|it| it.abs() < FARTHEST);
+        let number =
+            |field| device.state.get(field)?.as_f64().filter(|number| number.abs() < FARTHEST);
         let pose = Self { at: (number("x")?, number("y")?), heading: number("heading")? };
         (device.kind == "sim" && device.online).then_some(pose)
     }
@@ -37,7 +38,8 @@ impl Trails {
     /// A simulator that goes away starts afresh, so its trail goes too.
     pub fn extend(&mut self, devices: &[Device]) {
         let mut earlier = std::mem::take(&mut self.0);
-        for (id, pose) in devices.iter().filter_map(|it| Some((&it.id, Pose::of(it)?))) {
+        for (id, pose) in devices.iter().filter_map(|device| Some((&device.id, Pose::of(device)?)))
+        {
             let mut trail = earlier.remove(id).unwrap_or_default();
             let (x, y) = pose.at;
             if trail.back().is_none_or(|last| (x - last.0).hypot(y - last.1) >= SHORTEST_STEP) {

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use protocol::client::{Error, REPLY_TIMEOUT};
-use protocol::{ClientMessage, ErrorCode, ServerMessage};
+use protocol::{ClientMessage, ServerMessage};
 
 use super::app::{Message, Outage};
 use super::focus::Focus;
@@ -75,9 +75,8 @@ fn follow(console: &Console, news: &News, focus: &Focus) -> Result<Infallible, E
             Err(Error::TimedOut) if last_heard.elapsed() < REPLY_TIMEOUT => continue,
             // A frozen broker is as silent as an idle one, until it is asked something.
             Err(Error::TimedOut) if client.is_welcomed() => drop(console.status()?),
-            // The replies to `Focus`, from this release and from an older one.
+            // The reply to `Focus`.
             Ok(ServerMessage::Done { .. }) => {}
-            Err(Error::Refused(refusal)) if refusal.code == ErrorCode::Unsupported => {}
             reply => news.post(Message::Status(reply?.into_status()?.into())),
         }
         last_heard = Instant::now();
@@ -100,7 +99,7 @@ mod tests {
         }
         let unread = news.take();
         assert!(
-            matches!(&unread[..], [Message::Lost(_), Message::Status(it)] if it.device_count == 100)
+            matches!(&unread[..], [Message::Lost(_), Message::Status(last)] if last.device_count == 100)
         );
         assert_eq!(wakings.try_iter().count(), 1);
     }

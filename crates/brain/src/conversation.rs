@@ -3,7 +3,7 @@
 use protocol::device::{Description, Values};
 use serde_json::{Value, json};
 
-use crate::journal::Step;
+use crate::journal::{Brief, Step};
 use crate::milestone::PLAN;
 use crate::model::{Call, Reply};
 use crate::status::StepState;
@@ -17,14 +17,6 @@ pub struct Conversation {
     messages: Vec<Value>,
     /// None until the plan is approved.
     tools: Option<Value>,
-}
-
-/// What a run starts from.
-#[derive(Debug, Clone, Default)]
-pub struct Brief {
-    pub task: String,
-    /// The steps so far, if this is a resume.
-    pub past: Option<Vec<Step>>,
 }
 
 impl Conversation {

@@ -75,7 +75,9 @@ pub fn names() -> String {
 pub fn suit(device: &Description) -> bool {
     TOOLS.iter().filter(|tool| !tool.numbers.is_empty()).any(|tool| {
         let taken = device.action(tool.name).map_or(&[][..], |action| &action.parameters);
-        tool.numbers.iter().all(|number| taken.iter().any(|it| it.name == number.name))
+        tool.numbers
+            .iter()
+            .all(|number| taken.iter().any(|parameter| parameter.name == number.name))
     })
 }
 
@@ -88,8 +90,9 @@ impl Tool {
     fn schema(&self, device: &Description) -> Value {
         let taken = device.action(self.name).map_or(&[][..], |action| &action.parameters);
         let mut properties = Values::from_iter(self.numbers.iter().map(|number| {
-            let own = taken.iter().find(|it| it.name == number.name);
-            let (min, max) = own.and_then(|it| it.min.zip(it.max)).unwrap_or((f64::MIN, f64::MAX));
+            let own = taken.iter().find(|parameter| parameter.name == number.name);
+            let (min, max) =
+                own.and_then(|own| own.min.zip(own.max)).unwrap_or((f64::MIN, f64::MAX));
             let (min, max) = (number.min.max(min.ceil() as i64), number.max.min(max as i64));
             (number.name.into(), json!({ "type": "integer", "minimum": min, "maximum": max }))
         }));
@@ -116,14 +119,14 @@ impl Tool {
             "finish" => {
                 Ok(Intent::Finish(args.get(SUMMARY).and_then(Value::as_str).unwrap_or("").into()))
             }
-            _ if args.keys().any(|key| self.numbers.iter().all(|it| it.name != key)) => {
+            _ if args.keys().any(|key| self.numbers.iter().all(|number| number.name != key)) => {
                 let names = Vec::from_iter(self.numbers.iter().map(|number| number.name));
                 Err(format!("{} takes only {}", self.name, names.join(", ")))
             }
             _ => self
                 .numbers
                 .iter()
-                .map(|it| it.read(args))
+                .map(|number| number.read(args))
                 .collect::<Result<_, _>>()
                 .map(Intent::Act),
         }
@@ -134,7 +137,9 @@ impl Number {
     /// Small models often write `"100"` or `100.0`.
     fn read(&self, args: &Values) -> Result<(String, Value), String> {
         let Self { name, min, max } = *self;
-        let given = args.get(name).and_then(|it| it.as_f64().or_else(|| it.as_str()?.parse().ok()));
+        let given = args
+            .get(name)
+            .and_then(|value| value.as_f64().or_else(|| value.as_str()?.parse().ok()));
         match given {
             Some(it) if it.fract() == 0.0 && (min as f64..=max as f64).contains(&it) => {
                 Ok((name.into(), (it as i64).into()))

@@ -65,7 +65,10 @@ mod tests {
 
     #[test]
     fn a_position_gives_a_tidy_number_on_a_step_within_the_range() {
-        assert_eq!([0.0, 0.3, 1.0].map(|it| Scale::new(0.0, 1.0, 0.1).at(it)), [0.0, 0.3, 1.0]);
+        assert_eq!(
+            [0.0, 0.3, 1.0].map(|along| Scale::new(0.0, 1.0, 0.1).at(along)),
+            [0.0, 0.3, 1.0]
+        );
         assert_eq!(Scale::new(0.0, 0.3, 0.1).at(1.0), 0.3);
         assert_eq!(Scale::new(0.0, 10.0, 4.0).at(1.0), 8.0);
         assert_eq!(Scale::new(-0.9, 0.9, 0.3).at(0.5).to_string(), "0");

@@ -55,7 +55,7 @@ impl FileLock {
     }
 
     fn refuses(path: &Path, attempt: fn(&File) -> Result<(), TryLockError>) -> bool {
-        let is_refused = |it: Self| matches!(attempt(&it.0), Err(TryLockError::WouldBlock));
+        let is_refused = |lock: Self| matches!(attempt(&lock.0), Err(TryLockError::WouldBlock));
         File::open(path).map(Self).is_ok_and(is_refused)
     }
 }

@@ -9,6 +9,7 @@ use std::{env, io, thread};
 use protocol::client::{Client, Error};
 use protocol::{Endpoint, Home};
 
+use crate::environment::{self, KEPT_VARIABLES};
 use crate::file_lock::FileLock;
 use crate::home::HomeFiles;
 use crate::log::Log;
@@ -17,30 +18,6 @@ use crate::run_record::{self, RunRecord};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(5);
-
-/// A broker with this variable set plays no sound and shows no notification.
-pub const NO_DESKTOP: &str = "MIDI_CONSOLE_NO_DESKTOP";
-
-/// What such a program keeps of its starter's environment. An agent's API keys are not its business.
-const KEPT_VARIABLES: [&str; 13] = [
-    NO_DESKTOP,
-    "HOME",
-    "PATH",
-    "LANG",
-    "TZ",
-    "XDG_RUNTIME_DIR",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "PULSE_SERVER",
-    "SystemRoot",
-    "USERPROFILE",
-    "LOCALAPPDATA",
-    "TEMP",
-    "TMP",
-];
-
-pub(crate) fn kept_environment<'a>() -> impl Iterator<Item = (&'a str, OsString)> {
-    KEPT_VARIABLES.into_iter().filter_map(|name| Some((name, env::var_os(name)?)))
-}
 
 /// One of our programs: the copy beside the running one, else whichever is on `PATH`.
 pub fn program(name: &str) -> PathBuf {
@@ -94,7 +71,7 @@ fn reap(mut child: Child) {
 ///
 /// It has no terminal, and writes its messages to [`Home::log_file`].
 pub fn spawn_broker(home: &Home, options: &[impl AsRef<OsStr>], input: Stdio) -> io::Result<Child> {
-    start_broker(home, options, kept_environment(), input)
+    start_broker(home, options, environment::kept(), input)
 }
 
 fn start_broker(

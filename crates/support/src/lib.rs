@@ -4,7 +4,7 @@
 //! | job | modules |
 //! |---|---|
 //! | the person's files | [`home`], [`settings`], [`text_file`] |
-//! | starting programs, and keeping them single | [`launch`], [`run_record`], [`file_lock`], [`log`], `daemon` |
+//! | starting programs, and keeping them single | [`launch`], [`environment`], [`run_record`], [`file_lock`], [`log`], `daemon` |
 //! | naming a device, and getting a bridge for it | [`bridges`], [`port_lock`] |
 //! | stopping | [`latch`], [`marker`], [`halting`] |
 //! | keeping secrets out of what is shown | [`mask`] |
@@ -13,6 +13,7 @@
 pub mod bridges;
 #[cfg(feature = "tokio")]
 pub mod daemon;
+pub mod environment;
 pub mod file_lock;
 pub mod halting;
 pub mod home;

@@ -12,7 +12,7 @@ use protocol::Home;
 use serde::{Deserialize, Serialize};
 
 use crate::home::private_file;
-use crate::{launch, os, text_file};
+use crate::{environment, os, text_file};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -30,7 +30,7 @@ pub struct RunRecord {
 impl RunRecord {
     /// `options`, with this process's environment.
     pub fn new(options: Vec<String>) -> Self {
-        let variables = launch::kept_environment()
+        let variables = environment::kept()
             .filter_map(|(name, value)| Some((name.to_owned(), value.into_string().ok()?)));
         Self { version: FORMAT_VERSION, options, environment: variables.collect() }
     }

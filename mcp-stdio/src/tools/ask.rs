@@ -70,7 +70,7 @@ async fn confirm(call: Call, arguments: Confirm) -> Result<Confirmed, NoResult> 
         request = request.with_danger(Danger::default().with_kind("agent").with_reason(reason));
     }
     let Reply { answer, account } = ask(call, arguments.timeout_s, request).await?;
-    let answer = match account.unanswered.as_ref().map(|it| it.reason) {
+    let answer = match account.unanswered.as_ref().map(|why| why.reason) {
         None if answer.as_ref().is_some_and(Answer::is_yes) => Verdict::Yes,
         Some(Reason::Declined) => Verdict::No,
         Some(Reason::Timeout | Reason::Dismissed) => Verdict::Timeout,
@@ -112,7 +112,8 @@ async fn choose(call: Call, arguments: Choose) -> Result<Chosen, NoResult> {
     }
     let Reply { answer, account } = ask(call, timeout_s, request).await?;
     let choice = answer.and_then(|answer| answer.choice);
-    let option = (1..).zip(options).find(|(number, _)| Some(*number) == choice).map(|it| it.1);
+    let option =
+        (1..).zip(options).find(|(number, _)| Some(*number) == choice).map(|numbered| numbered.1);
     Ok(Chosen { choice, option, account })
 }
 

@@ -11,11 +11,11 @@ use support::halting;
 use support::latch::{NOT_SAVED, Stopped};
 use tokio::time::{sleep, timeout};
 
-use super::listing::{Brief, PAGE};
+use super::devices::listing::{Brief, PAGE};
 use super::tool::{Effect, NoArguments, Tool, Wait};
 use crate::broker::Broker;
+use crate::call::devices::outcome::{self, Stop};
 use crate::call::{Call, NoResult};
-use crate::devices::outcome::{self, Stop};
 use crate::reason::{Reason, Unanswered};
 
 pub const INSTRUCTIONS: &str = "You may latch the stop, but only the person can clear it, by \
@@ -109,19 +109,19 @@ async fn status(call: Call, _: NoArguments) -> Result<Overview, NoResult> {
         Err(error) if latched => Err(error.context("the emergency stop is latched")),
         status => status,
     }?;
-    let queue = queue.into_iter().map(|it| Waiting {
-        id: it.id.0,
-        risk: it.risk,
-        summary: it.summary,
-        agent: it.origin.agent,
+    let queue = queue.into_iter().map(|waiting| Waiting {
+        id: waiting.id.0,
+        risk: waiting.risk,
+        summary: waiting.summary,
+        agent: waiting.origin.agent,
     });
-    let grants = grants.into_iter().map(|it| Grant {
-        id: it.id.0,
-        kind: it.kind,
-        device: it.device,
-        summary: it.summary,
-        agent: it.origin.agent,
-        time_left_ms: it.time_left_ms,
+    let grants = grants.into_iter().map(|grant| Grant {
+        id: grant.id.0,
+        kind: grant.kind,
+        device: grant.device,
+        summary: grant.summary,
+        agent: grant.origin.agent,
+        time_left_ms: grant.time_left_ms,
     });
     problems.extend(call.session.devices.bridges.problems());
     Ok(Overview {
@@ -180,10 +180,10 @@ async fn reset(call: Call, wait: Wait) -> Result<Reset, NoResult> {
     let cleared = until_cleared(&call.session.broker);
     let unanswered =
         call.wait("the keyboard: hold a yes key to clear the stop", cleared).await.err();
-    let unanswered = unanswered.map(|it| match it.reason {
-        Reason::Timeout => it,
+    let unanswered = unanswered.map(|why| match why.reason {
+        Reason::Timeout => why,
         // The usual advice, to ask in the conversation, is of no use here.
-        _ => it.advising(
+        _ => why.advising(
             "The stop was not cleared. The person has to hold a yes key on a keyboard that is \
              connected and not paused; `midi-console` has on-screen keys.",
         ),

@@ -49,8 +49,13 @@ async fn note(call: Call, wait: Wait) -> Result<Played, NoResult> {
     let Reply { answer, account } =
         question::ask_keys(&call.with_timeout(wait.timeout_s)?, request).await;
     let played = answer.and_then(|answer| answer.played);
-    let note = played.map(|it| it.note);
-    Ok(Played { note, name: note.map(note_name), velocity: played.map(|it| it.velocity), account })
+    let note = played.map(|note| note.note);
+    Ok(Played {
+        note,
+        name: note.map(note_name),
+        velocity: played.map(|note| note.velocity),
+        account,
+    })
 }
 
 #[derive(Default, Serialize, JsonSchema)]

@@ -10,9 +10,9 @@ use support::halting;
 use super::devices::{self, OneDevice};
 use super::tool::{Effect, NoArguments, Tool};
 use crate::call::Call;
-use crate::devices::order;
-use crate::devices::outcome::{Job, Reported, Stops, Verdict};
-use crate::devices::tasks::{Role, Task};
+use crate::call::devices::order;
+use crate::call::devices::outcome::{Job, Reported, Stops, Verdict};
+use crate::call::devices::tasks::{Role, Task};
 
 pub const INSTRUCTIONS: &str = "A binding, teleop and supervision each take one hold, return \
     `running`, and last until they are ended, a stop comes or this session closes. During the last \
@@ -67,7 +67,7 @@ struct Unbind {
 
 async fn unbind(call: Call, Unbind { control }: Unbind) -> Reported<Stops> {
     let bindings = call.session.devices.tasks.matching(|task| match &task.role {
-        Role::Binding { control: bound } => control.as_ref().is_none_or(|it| it == bound),
+        Role::Binding { control: bound } => control.as_ref().is_none_or(|named| named == bound),
         _ => false,
     });
     // A misspelt name must not pass for the end of a binding that is still live.
@@ -85,7 +85,8 @@ async fn start_teleop(call: Call, OneDevice { device }: OneDevice) -> Reported<J
 }
 
 async fn stop_teleop(call: Call, _: NoArguments) -> Reported<Stops> {
-    let own = call.session.devices.tasks.matching(|it| it.role == Role::Teleop && !it.is_over());
+    let own =
+        call.session.devices.tasks.matching(|task| task.role == Role::Teleop && !task.is_over());
     if !own.is_empty() {
         return release(&call, own).await;
     }
@@ -119,7 +120,8 @@ async fn release(call: &Call, grants: Vec<Task>) -> Reported<Stops> {
     }
     let mut answers = Vec::new();
     for (id, device) in ended {
-        let gone = call.session.broker.run_to_end(move |it| halting::after_grant(it, id, &device));
+        let gone =
+            call.session.broker.run_to_end(move |client| halting::after_grant(client, id, &device));
         answers.extend(gone.await.map_err(Verdict::unconfirmed)?);
     }
     answers.dedup();

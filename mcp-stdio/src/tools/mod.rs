@@ -4,11 +4,8 @@ mod ask;
 mod console;
 mod devices;
 mod keys;
-mod listing;
 mod manual;
-mod reading;
 mod tool;
-mod watch;
 
 use clap::ValueEnum;
 

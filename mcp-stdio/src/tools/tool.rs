@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::call::devices::outcome::{Outcome, Reported, Verdict};
 use crate::call::{Call, NoResult};
-use crate::devices::outcome::{Outcome, Reported, Verdict};
 
 /// An error may quote what the model sent.
 const MAX_MISTAKE_BYTES: usize = 512;

@@ -44,7 +44,7 @@ impl<'a> Desktop<'a> {
     /// Starts a silent broker that notifies here.
     pub fn broker(&self) -> Broker {
         let mut command = self.console.command(Program::Broker);
-        command.env_remove(support::launch::NO_DESKTOP).arg("--quiet");
+        command.env_remove(support::environment::NO_DESKTOP).arg("--quiet");
         command.env("DBUS_SESSION_BUS_ADDRESS", address(self.console));
         Broker::start(&mut command, self.console.home())
     }

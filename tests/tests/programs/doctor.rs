@@ -40,7 +40,7 @@ fn a_working_console_passes_with_no_key_and_other_requests_keep_waiting() {
     let waiting = broker.wait_for_queue(1)[0].id;
 
     let mut with_sound = command(&console, &["doctor"]);
-    let report = Finished::run(with_sound.env_remove(support::launch::NO_DESKTOP)).success();
+    let report = Finished::run(with_sound.env_remove(support::environment::NO_DESKTOP)).success();
     assert_line(&report, "warn", &["Sound", "silent"]);
     assert_line(&report, "warn", &["Keyboard", "unverified"]);
     assert_line(&report, "ok", &["Claude Code", "hooks in"]);

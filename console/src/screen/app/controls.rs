@@ -12,8 +12,7 @@ use protocol::status::Wants;
 use protocol::{RequestId, Risk};
 use ratatui::layout::Position;
 
-use super::{App, Effect, Question};
-use crate::screen::input::Input;
+use super::{App, Effect, Input, Question};
 use crate::screen::keys::{Control, Finger, OPTION_NOTES, YES_NOTE};
 
 /// Two keys closer together than this were not typed.
@@ -87,7 +86,9 @@ impl App {
     fn command(&mut self, letter: char, input: &Input) -> Option<Effect> {
         match letter {
             'q' => Some(Effect::Quit),
-            'x' if self.status().is_some_and(|it| !it.devices.is_empty()) => Some(Effect::Halt),
+            'x' if self.status().is_some_and(|status| !status.devices.is_empty()) => {
+                Some(Effect::Halt)
+            }
             _ if input.in_burst => None,
             'n' => self.request_seen(input).map(Effect::Deny),
             'h' => self.request_seen(input).map(Effect::HandBack),
@@ -99,8 +100,9 @@ impl App {
     }
 
     fn mouse(&mut self, mouse: MouseEvent, input: &Input) -> Vec<Effect> {
-        let under = self.drawn.piano.control_at(Position::new(mouse.column, mouse.row));
-        let held = self.keys.held().filter(|it| it.finger == Finger::Mouse).map(|it| it.control);
+        let under = self.drawn.control_at(Position::new(mouse.column, mouse.row));
+        let held =
+            self.keys.held().filter(|held| held.finger == Finger::Mouse).map(|held| held.control);
         match (mouse.kind, held, under) {
             (MouseEventKind::Down(MouseButton::Left), _, Some(control)) => {
                 self.press(control, Finger::Mouse, input)

@@ -9,8 +9,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyEventKind};
 use protocol::status::GrantKind;
 
 use super::controls::QUICKEST_RELEASE;
-use super::{App, Effect};
-use crate::screen::input::Input;
+use super::{App, Effect, Input};
 use crate::screen::keys::{BACK_NOTE, Control, Finger, PITCH_CENTRE, YES_NOTE};
 
 /// Just over the longest usual delay before a key repeats, which is X11's.

@@ -8,16 +8,15 @@ mod tests;
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use crossterm::event::KeyCode;
+use crossterm::event::{Event, KeyCode};
 use protocol::gestures::LONGEST_PRESS;
 use protocol::status::{Grant, GrantKind, Phase};
 use protocol::{RequestId, Risk, Status};
+use ratatui::layout::{Position, Rect};
 
 use super::host;
-use super::input::Input;
 use super::keys::{ACTIVE_SENSING, Control, Finger, Keys};
 use super::trail::Trails;
-use super::view::Drawn;
 use crate::output;
 
 const IDLE_FRAME: Duration = Duration::from_millis(250);
@@ -86,6 +85,36 @@ pub enum Question {
     },
 }
 
+/// An event from the terminal.
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub event: Event,
+    pub at: Instant,
+    /// Other key presses came in the same instant, as when a terminal pastes without saying so.
+    pub in_burst: bool,
+}
+
+/// What the person can see, and where.
+#[derive(Debug, Default)]
+pub struct Drawn {
+    pub question: Option<Question>,
+    /// Where each control of the piano is. Later ones lie on top.
+    pub controls: Vec<(Rect, Control)>,
+    /// The scroll position at which the request's last line shows.
+    pub last_scroll: usize,
+    pub page: usize,
+}
+
+impl Drawn {
+    pub fn control_at(&self, position: Position) -> Option<Control> {
+        self.controls
+            .iter()
+            .rev()
+            .find(|(area, _)| area.contains(position))
+            .map(|&(_, control)| control)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct App {
     pub link: Link,
@@ -151,11 +180,13 @@ impl App {
         self.status()?
             .grants
             .iter()
-            .find(|it| matches!(it.kind, Teleop | AwaitingKey | Supervision))
+            .find(|grant| matches!(grant.kind, Teleop | AwaitingKey | Supervision))
     }
 
     pub fn has_binding(&self) -> bool {
-        self.status().is_some_and(|it| it.grants.iter().any(|it| it.kind == GrantKind::Binding))
+        self.status().is_some_and(|status| {
+            status.grants.iter().any(|grant| grant.kind == GrantKind::Binding)
+        })
     }
 
     /// The screen's own latest remark.
@@ -233,8 +264,10 @@ impl App {
     fn tick(&mut self, now: Instant) -> Vec<Effect> {
         let mut effects = Vec::from_iter(self.lapse(now));
         self.note.take_if(|(_, since)| now > *since + NOTE_LIFE);
-        let key =
-            self.keys.held().filter(|it| matches!(it.control, Control::Note(_) | Control::Pedal));
+        let key = self
+            .keys
+            .held()
+            .filter(|held| matches!(held.control, Control::Note(_) | Control::Pedal));
         // Under a grant a key is meant to stay down, and the broker has its own limits.
         if self.grant().is_none() && key.is_some_and(|key| now > key.since + LONGEST_PRESS) {
             self.remark("The key was down for too long, so it does not count. Try again.", now);

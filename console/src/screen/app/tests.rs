@@ -57,7 +57,7 @@ impl Rig {
 
     fn mouse(&mut self, kind: MouseEventKind, control: Control) {
         let mut places = Rect::new(0, 0, 80, 24).positions();
-        let at = places.find(|&at| self.app.drawn.piano.control_at(at) == Some(control)).unwrap();
+        let at = places.find(|&at| self.app.drawn.control_at(at) == Some(control)).unwrap();
         let event = MouseEvent { kind, column: at.x, row: at.y, modifiers: KeyModifiers::NONE };
         self.input(Event::Mouse(event), false);
     }

@@ -79,9 +79,9 @@ impl Car<'_> {
         let rows = [
             ("at", vec![format!("{x:.2}, {y:.2} m").into()]),
             ("facing", vec![format!("{heading:.0}°").into()]),
-            ("wheels", wheels.map(|it| Span::raw(whole(it) + " ")).collect()),
-            ("servos", series("servo").map(|it| Span::raw(whole(it) + "° ")).collect()),
-            ("LED", series("led").map(|it| lamp(it, theme)).collect()),
+            ("wheels", wheels.map(|speed| Span::raw(whole(speed) + " ")).collect()),
+            ("servos", series("servo").map(|angle| Span::raw(whole(angle) + "° ")).collect()),
+            ("LED", series("led").map(|level| lamp(level, theme)).collect()),
         ];
         let line = |(label, values): (&str, Vec<_>)| {
             let label = Span::styled(format!("{label:<7}"), theme.quiet());
@@ -114,7 +114,8 @@ struct View {
 
 impl View {
     fn around<'a>(points: impl Iterator<Item = &'a Point> + Clone, map: Rect) -> Self {
-        let (xs, ys) = (extent(points.clone().map(|it| it.0)), extent(points.map(|it| it.1)));
+        let (xs, ys) =
+            (extent(points.clone().map(|point| point.0)), extent(points.map(|point| point.1)));
         let dots = (f64::from(map.width) * DOTS.0, f64::from(map.height) * DOTS.1);
         let fitting =
             |(low, high): Point, dots: f64| (high - low) / (dots - 2.0 * MARGIN).max(dots / 2.0);

@@ -33,7 +33,8 @@ pub fn columns(app: &App, width: u16) -> u16 {
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App, status: &Status, theme: Theme) {
     // Of several simulators, the one under the person's hand.
-    let driven = status.devices.iter().filter(|it| app.grant().is_some_and(|g| g.device == it.id));
+    let driven =
+        status.devices.iter().filter(|device| app.grant().is_some_and(|g| g.device == device.id));
     let car = driven.chain(&status.devices).find_map(|device| {
         Some(Car { device, pose: Pose::of(device)?, trail: app.trails.of(&device.id) })
     });
@@ -65,7 +66,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, status: &Status, theme: Th
 }
 
 fn is_alone(status: &Status) -> bool {
-    status.devices.len() == 1 && status.grants.iter().all(|it| it.kind != GrantKind::Binding)
+    status.devices.len() == 1 && status.grants.iter().all(|grant| grant.kind != GrantKind::Binding)
 }
 
 /// Bindings, then devices with something wrong, then busy ones, then the rest.
@@ -76,9 +77,10 @@ fn entries(
     width: u16,
 ) -> Vec<Line<'static>> {
     let bindings = status.grants.iter().filter(|grant| grant.kind == GrantKind::Binding);
-    let mut lines =
-        Vec::from_iter(bindings.flat_map(|it| hanging("⇄ ", &it.summary, theme.accent(), width)));
-    let mut others = Vec::from_iter(status.devices.iter().filter(|it| Some(*it) != drawn));
+    let mut lines = Vec::from_iter(
+        bindings.flat_map(|binding| hanging("⇄ ", &binding.summary, theme.accent(), width)),
+    );
+    let mut others = Vec::from_iter(status.devices.iter().filter(|device| Some(*device) != drawn));
     others.sort_by_key(|device| {
         let is_unconfirmed = device.stop == Some(Confirmation::Unconfirmed);
         (!is_unconfirmed, device.online, Reverse(health(device)), device.jobs.is_empty())
@@ -95,14 +97,14 @@ fn entries(
         };
         lines.extend(hanging(mark, &format!("{}: {state}", device.id), style, width));
         let problem = device.problem.iter();
-        lines.extend(problem.flat_map(|it| hanging("  ", it, Style::new(), width)));
+        lines.extend(problem.flat_map(|problem| hanging("  ", problem, Style::new(), width)));
         lines.extend(details(device, theme, width));
     }
     lines
 }
 
 fn health(device: &Device) -> Health {
-    device.vitals.as_ref().map_or(Health::Ok, |it| it.health)
+    device.vitals.as_ref().map_or(Health::Ok, |vitals| vitals.health)
 }
 
 /// Each is kept short, so that one device's words leave room for the others.
@@ -116,9 +118,10 @@ fn details(device: &Device, theme: Theme, width: u16) -> Vec<Line<'static>> {
             Health::Attention => details.push(("  ", words, theme.caution())),
             Health::Bad => details.push(("  ", words, theme.danger().bold())),
         }
-        details.extend(known.position.iter().map(|it| {
-            let style = if it.trust == Trust::Trusted { Style::new() } else { theme.caution() };
-            ("  ", shorten(&words::place(it), 2 * room), style)
+        details.extend(known.position.iter().map(|position| {
+            let style =
+                if position.trust == Trust::Trusted { Style::new() } else { theme.caution() };
+            ("  ", shorten(&words::place(position), 2 * room), style)
         }));
     }
     details.extend(device.jobs.iter().map(|job| {

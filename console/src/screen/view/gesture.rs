@@ -12,14 +12,7 @@ use super::text::hanging;
 use super::{Theme, grant};
 use crate::screen::app::App;
 use crate::screen::keys::Finger;
-
-/// What a yes key is called in this layout.
-pub fn yes_key(status: &Status) -> &'static str {
-    match &status.input {
-        Some(input) if input.split_note.is_none() => "a white key",
-        _ => "a white right-hand key",
-    }
-}
+use crate::words;
 
 pub fn prompt(app: &App, theme: Theme, width: u16, now: Instant) -> Vec<Line<'static>> {
     let Some(status) = app.status() else { return Vec::new() };
@@ -116,7 +109,7 @@ fn instruction(app: &App, status: &Status, gesture: Gesture, theme: Theme) -> (S
 }
 
 fn wanted(app: &App, status: &Status, wants: Wants, aim: &str) -> String {
-    let yes = yes_key(status);
+    let yes = words::yes_key(status);
     let (verb, keys, by_release, by_enter) = match wants {
         Wants::Note => ("TAP", "any one key", "tap y", "y, then Enter"),
         Wants::Tap | Wants::Value => ("TAP", yes, "tap y", "y, then Enter"),

@@ -5,10 +5,11 @@ use protocol::status::{Grant, GrantKind};
 use ratatui::style::Style;
 use ratatui::text::Line;
 
+use super::Theme;
 use super::text::hanging;
-use super::{Theme, gesture};
 use crate::screen::app::App;
 use crate::screen::keys::Finger;
+use crate::words;
 
 pub fn title(grant: &Grant) -> &'static str {
     if grant.kind == GrantKind::Teleop { "DRIVING" } else { "SUPERVISED MOTION" }
@@ -47,7 +48,7 @@ pub fn explanation(app: &App, grant: &Grant) -> Vec<(&'static str, String)> {
 /// The broker drives an MHS device by its manual axes.
 fn has_axes(app: &App, grant: &Grant) -> bool {
     let mut devices = app.status().into_iter().flat_map(|status| &status.devices);
-    devices.any(|it| it.id == grant.device && it.kind == "mhs")
+    devices.any(|device| device.id == grant.device && device.kind == "mhs")
 }
 
 pub fn prompt(
@@ -62,7 +63,7 @@ pub fn prompt(
     let to_halt = if is_latched { "Press Enter" } else { "Let go" };
     let (words, style) = match grant.kind {
         GrantKind::AwaitingKey => {
-            let yes = gesture::yes_key(status);
+            let yes = words::yes_key(status);
             let or = if app.has_keys { "y" } else { "the pedal" };
             (format!("PRESS {yes} (or {or}) now, and keep it down."), theme.caution().bold())
         }

@@ -29,7 +29,13 @@ pub fn draw(frame: &mut Frame, area: Rect, status: &Status, theme: Theme) {
         .map(|is| if is { Constraint::Fill(1) } else { Constraint::Length(0) });
     let [left, middle, right] = Layout::horizontal(widths).areas(area);
     let title = format!(" Sessions ({}) ", status.sessions.len());
-    list(frame, middle, &title, status.sessions.iter().rev().map(|it| session(it, theme)), theme);
+    list(
+        frame,
+        middle,
+        &title,
+        status.sessions.iter().rev().map(|live| session(live, theme)),
+        theme,
+    );
 
     let queue = status.queue.iter().skip(1).map(|waiting| {
         let (gesture, style) = match waiting.risk {

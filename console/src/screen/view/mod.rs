@@ -22,9 +22,8 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span, Text};
 
 use self::panel::Panel;
-use self::piano::Piano;
 pub use self::theme::Theme;
-use super::app::{App, Link, Question};
+use super::app::{App, Drawn, Link, Question};
 use crate::words;
 
 const SMALLEST: (u16, u16) = (40, 14);
@@ -33,16 +32,6 @@ const PANEL_ROWS: u16 = 9;
 const MESSAGE_ROWS: u16 = 4;
 /// Borders and one entry, to borders and all that is worth listing.
 const LIST_ROWS: (u16, u16) = (3, 10);
-
-/// What the person can see, and where.
-#[derive(Debug, Default)]
-pub struct Drawn {
-    pub question: Option<Question>,
-    pub piano: Piano,
-    /// The scroll position at which the request's last line shows.
-    pub last_scroll: usize,
-    pub page: usize,
-}
 
 pub fn draw(frame: &mut Frame, app: &App, theme: Theme, now: Instant) -> Drawn {
     let area = frame.area();
@@ -81,17 +70,17 @@ pub fn draw(frame: &mut Frame, app: &App, theme: Theme, now: Instant) -> Drawn {
     let (last_scroll, page) = panel.draw(frame, panel_area, app.scroll);
     frame.render_widget(Text::from(messages), message_area);
     frame.render_widget(footer(app, theme, area.width), bottom);
-    let mut piano = Piano::default();
+    let mut controls = Vec::new();
     if let Some(status) = app.status() {
         lists::draw(frame, list_area, status, theme);
         if device_columns > 0 {
             devices::draw(frame, device_area, app, status, theme);
         }
         if piano_rows > 0 {
-            piano = piano::draw(frame.buffer_mut(), piano_area, app, status, theme);
+            controls = piano::draw(frame.buffer_mut(), piano_area, app, status, theme);
         }
     }
-    Drawn { question: app.question(), piano, last_scroll, page }
+    Drawn { question: app.question(), controls, last_scroll, page }
 }
 
 fn header(frame: &mut Frame, area: Rect, app: &App, theme: Theme) {
@@ -125,12 +114,13 @@ fn messages(app: &App, theme: Theme, area: Rect) -> Vec<Line<'static>> {
     let problems = app.status().into_iter().flat_map(|status| &status.problems);
     let problems = problems.chain(&app.bridge_problems);
     let doubt = app.status().and_then(unconfirmed_stops);
-    let mut lines: Vec<_> = (doubt.iter().map(|it| (" ! ", it.as_str(), theme.danger().bold())))
-        .chain(notice.map(|it| (" ! ", it, theme.caution().bold())))
-        .chain(app.note().map(|it| (" » ", it, theme.accent())))
-        .chain(problems.map(|it| (" ! ", it.as_str(), theme.caution())))
-        .flat_map(|(mark, message, style)| text::hanging(mark, message, style, area.width))
-        .collect();
+    let mut lines: Vec<_> =
+        (doubt.iter().map(|doubt| (" ! ", doubt.as_str(), theme.danger().bold())))
+            .chain(notice.map(|notice| (" ! ", notice, theme.caution().bold())))
+            .chain(app.note().map(|note| (" » ", note, theme.accent())))
+            .chain(problems.map(|problem| (" ! ", problem.as_str(), theme.caution())))
+            .flat_map(|(mark, message, style)| text::hanging(mark, message, style, area.width))
+            .collect();
     let most = usize::from(MESSAGE_ROWS.max(area.height / 5).min(area.height - 2 - PANEL_ROWS));
     if lines.len() > most {
         lines.truncate(most - 1);
@@ -141,7 +131,8 @@ fn messages(app: &App, theme: Theme, area: Rect) -> Vec<Line<'static>> {
 
 /// It shows at any size, also where the column of devices does not.
 fn unconfirmed_stops(status: &Status) -> Option<String> {
-    let silent = status.devices.iter().filter(|it| it.stop == Some(Confirmation::Unconfirmed));
+    let silent =
+        status.devices.iter().filter(|device| device.stop == Some(Confirmation::Unconfirmed));
     let ids = Vec::from_iter(silent.map(|device| device.id.as_str())).join(", ");
     let words = words::stop(Confirmation::Unconfirmed);
     (!ids.is_empty()).then(|| format!("{ids}: {words}. If it is moving, switch it off."))
@@ -155,7 +146,9 @@ fn footer(app: &App, theme: Theme, width: u16) -> Line<'static> {
     let is_driving = app.grant().is_some_and(|grant| grant.kind == GrantKind::Teleop);
     let can_answer = app.has_keys && app.question().is_some() && !is_driving;
     let has_grants = app.status().is_some_and(|status| !status.grants.is_empty());
-    let can_move = app.status().is_some_and(|it| !it.estop && it.devices.iter().any(|it| it.moves));
+    let can_move = app
+        .status()
+        .is_some_and(|status| !status.estop && status.devices.iter().any(|device| device.moves));
     let hints = [
         (true, "Space", "stop"),
         (app.has_keys && is_driving, "Arrows", "drive"),

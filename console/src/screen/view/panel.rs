@@ -173,7 +173,8 @@ impl Panel {
             Style::new().bold(),
         );
         self.say("", "A command that was already running has not been ended.", Style::new());
-        let mut stops = Vec::from_iter(status.devices.iter().filter_map(|it| Some((it, it.stop?))));
+        let mut stops =
+            Vec::from_iter(status.devices.iter().filter_map(|device| Some((device, device.stop?))));
         stops.sort_by_key(|&(_, stop)| stop == Confirmation::Confirmed);
         for (device, stop) in stops {
             let answer = format!("{}: {}", device.id, words::stop(stop));
@@ -200,7 +201,7 @@ impl Panel {
             return self.offer_keys(app.is_local, "Press v for on-screen keys.");
         }
         self.title = "Nothing is waiting";
-        let yes = gesture::yes_key(status);
+        let yes = words::yes_key(status);
         let slap = format!("{} keys at once: emergency stop", status.broker.stop_keys);
         for (gesture, meaning) in [
             ("Tap   ", format!("{yes}: yes; any black key: no")),

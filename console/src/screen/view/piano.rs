@@ -3,7 +3,7 @@
 use protocol::Status;
 use protocol::status::{Input, Wants};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
@@ -25,14 +25,9 @@ const CAPTION: &str = "On-screen keys are for trying things out: other programs 
 const SHORT_CAPTION: &str = "Only for trying things out.";
 
 /// Where each control is. Later ones lie on top.
-#[derive(Debug, Default)]
-pub struct Piano(Vec<(Rect, Control)>);
+struct Piano(Vec<(Rect, Control)>);
 
 impl Piano {
-    pub fn control_at(&self, position: Position) -> Option<Control> {
-        self.0.iter().rev().find(|(area, _)| area.contains(position)).map(|&(_, control)| control)
-    }
-
     fn new(area: Rect, (lowest, highest): (u8, u8), has_extras: bool) -> Self {
         let extras = if has_extras { 2 * STRIP_COLUMNS + PEDAL_COLUMNS } else { 0 };
         let room = area.width - extras;
@@ -78,7 +73,13 @@ impl Piano {
     }
 }
 
-pub fn draw(buffer: &mut Buffer, area: Rect, app: &App, status: &Status, theme: Theme) -> Piano {
+pub fn draw(
+    buffer: &mut Buffer,
+    area: Rect,
+    app: &App,
+    status: &Status,
+    theme: Theme,
+) -> Vec<(Rect, Control)> {
     let own = Input::default().with_range(keys::RANGE).with_split_note(keys::SPLIT);
     let input = status.input.as_ref().filter(|_| !app.has_keys).unwrap_or(&own);
     let centre = input.split_note.unwrap_or(keys::SPLIT);
@@ -99,7 +100,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, app: &App, status: &Status, theme: 
             Control::Pitch(position) => (is_in_row(app.keys.pitch(), position), Surface::Rubber),
             Control::Mod(position) => (is_in_row(app.keys.modulation(), position), Surface::Rubber),
         };
-        let label = Some(control).filter(|_| app.has_keys).and_then(|it| letter(it, is_choice));
+        let label = Some(control).filter(|_| app.has_keys).and_then(|key| letter(key, is_choice));
         surface.paint(buffer, place, is_down, label, theme);
     }
 
@@ -113,9 +114,9 @@ pub fn draw(buffer: &mut Buffer, area: Rect, app: &App, status: &Status, theme: 
         };
         Line::styled(words, style).render(place, buffer);
     };
-    label("bend", theme.quiet(), &|it| matches!(it, Control::Pitch(_)));
-    label("mod", theme.quiet(), &|it| matches!(it, Control::Mod(_)));
-    label("pedal", theme.quiet(), &|it| it == Control::Pedal);
+    label("bend", theme.quiet(), &|control| matches!(control, Control::Pitch(_)));
+    label("mod", theme.quiet(), &|control| matches!(control, Control::Mod(_)));
+    label("pedal", theme.quiet(), &|control| control == Control::Pedal);
     if split.is_some() {
         label(
             "any black: no",
@@ -129,7 +130,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, app: &App, status: &Status, theme: 
         );
     } else {
         let words = if is_choice { "white chooses, black declines" } else { "white yes, black no" };
-        label(words, theme.quiet(), &|it| matches!(it, Control::Note(_)));
+        label(words, theme.quiet(), &|control| matches!(control, Control::Note(_)));
     }
 
     let caption = match input {
@@ -141,7 +142,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, app: &App, status: &Status, theme: 
     Line::styled(text::shorten(caption, area.width.into()), theme.quiet())
         .centered()
         .render(Rect { y: row + 1, height: 1, ..area }, buffer);
-    piano
+    piano.0
 }
 
 /// The computer's key for `control`.

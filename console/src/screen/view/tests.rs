@@ -201,7 +201,7 @@ fn every_key_can_be_clicked() {
     for width in [40, 64, 80, 200] {
         let (buffer, drawn) = render(&app(keyed(), now), Theme::Plain, (width, 24), now);
         let controls: Vec<_> =
-            buffer.area.positions().filter_map(|at| drawn.piano.control_at(at)).collect();
+            buffer.area.positions().filter_map(|at| drawn.control_at(at)).collect();
         assert!((48..=72).all(|note| controls.contains(&Control::Note(note))), "at {width}");
     }
 }
@@ -259,7 +259,7 @@ fn the_car_is_red_only_when_it_says_that_it_is_stopped() {
     for (mode, colour) in [("run", Color::Green), ("estop", Color::LightRed)] {
         let status = keyed().with_estop(true).with_devices([car(0.0, 0.0, 0.0, mode)]);
         let (buffer, _) = render(&app(status, now), Theme::Colour, (80, 24), now);
-        let is_dots = |symbol: &str| symbol.chars().all(|it| ('⠁'..='⣿').contains(&it));
+        let is_dots = |symbol: &str| symbol.chars().all(|dot| ('⠁'..='⣿').contains(&dot));
         let mut dots = buffer.content.iter().filter(|cell| is_dots(cell.symbol())).peekable();
         assert!(dots.peek().is_some() && dots.all(|cell| cell.fg == colour), "{mode}");
     }

@@ -38,6 +38,14 @@ pub struct Run {
     pub message: String,
 }
 
+/// What a run starts from.
+#[derive(Debug, Clone, Default)]
+pub struct Brief {
+    pub task: String,
+    /// The steps so far, if this is a resume.
+    pub past: Option<Vec<Step>>,
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct Step {
     pub number: u32,
@@ -140,8 +148,10 @@ impl Journal {
         values: impl rusqlite::Params,
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let rows =
-            self.connection.prepare(sql).and_then(|mut it| it.query_map(values, read)?.collect());
+        let rows = self
+            .connection
+            .prepare(sql)
+            .and_then(|mut statement| statement.query_map(values, read)?.collect());
         rows.with_context(|| cannot_use(&self.home))
     }
 }
@@ -169,7 +179,8 @@ fn connect(home: &Home) -> Result<Connection> {
     }
     let mut connection = Connection::open(path(home))?;
     connection.busy_timeout(BUSY)?;
-    let version = |it: &Connection| it.pragma_query_value(None, "user_version", |row| row.get(0));
+    let version =
+        |database: &Connection| database.pragma_query_value(None, "user_version", |row| row.get(0));
     let found: u32 = version(&connection)?;
     ensure!(found <= VERSION, "a newer release wrote it (format {found}); upgrade midi-console");
     connection.execute_batch(

@@ -31,7 +31,7 @@ impl Drop for Presence {
 
 pub fn is_live(home: &Home, run: &str) -> bool {
     let is_locked = |file: File| matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-    run.chars().all(|it| it.is_ascii_alphanumeric())
+    run.chars().all(|c| c.is_ascii_alphanumeric())
         && File::open(path(home, run)).is_ok_and(is_locked)
 }
 

@@ -7,8 +7,7 @@ use rusqlite::params;
 use serde_json::{Value, json};
 
 use super::presence::Presence;
-use super::{Journal, path};
-use crate::conversation::Brief;
+use super::{Brief, Journal, path};
 use crate::milestone::{Milestone, PLAN};
 use crate::status::{Decision, RunStatus, StepState};
 
@@ -70,7 +69,7 @@ impl Writer {
             Milestone::Replied(report) => {
                 let never_left = report.status == JobStatus::Rejected;
                 let state = if never_left { StepState::Void } else { StepState::Replied };
-                let message = Some(&report.message).filter(|it| !it.is_empty());
+                let message = Some(&report.message).filter(|message| !message.is_empty());
                 self.advance(state, json!({ "result": report.status, "message": message }))
             }
             Milestone::Observed(state) if self.step.is_none() => {
@@ -120,7 +119,7 @@ impl Writer {
         let sql = "SELECT coalesce(max(number), 0) + 1 FROM steps WHERE run = ?";
         let number: u32 = self.journal.connection.query_row(sql, [&self.run], |row| row.get(0))?;
         let (state, start) = (StepState::Proposed.to_string(), self.start.take());
-        let (args, start) = (args.to_string(), start.map(|it| json!(it).to_string()));
+        let (args, start) = (args.to_string(), start.map(|start| json!(start).to_string()));
         self.journal.connection.execute(
             "INSERT INTO steps (run, number, time, trace_id, tool, args, state, observed)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -134,7 +133,8 @@ impl Writer {
     fn advance(&self, state: StepState, news: Value) -> Result<()> {
         let number = self.step.context("the step was not written")?;
         let [decision, audit, result, message, observed] =
-            ["decision", "audit", "result", "message", "observed"].map(|it| news[it].as_str());
+            ["decision", "audit", "result", "message", "observed"]
+                .map(|column| news[column].as_str());
         let state = state.to_string();
         self.journal.connection.execute(
             "UPDATE steps SET state = ?, decision = coalesce(?, decision), audit = coalesce(?, audit),

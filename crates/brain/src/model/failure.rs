@@ -49,7 +49,8 @@ impl Failure {
             404 | 405 => " Check --model, and --base-url, which usually ends in /v1.",
             _ => "",
         };
-        let seconds = head.headers.get("retry-after").and_then(|it| it.to_str().ok()?.parse().ok());
+        let seconds =
+            head.headers.get("retry-after").and_then(|header| header.to_str().ok()?.parse().ok());
         let may_pass = matches!(code, 408 | 429 | 500..) && !wants_jinja;
         Self {
             message: format!("The server answered {code}: {said}.{advice}"),

@@ -113,7 +113,7 @@ impl Model {
             return body.to_owned();
         };
         // Written afresh, JSON has no escapes that could disguise the key.
-        let plain = serde_json::from_str::<Value>(body).map(|it| it.to_string());
+        let plain = serde_json::from_str::<Value>(body).map(|body| body.to_string());
         plain.as_deref().unwrap_or(body).replace(key, "[key]")
     }
 }
@@ -123,7 +123,7 @@ impl Key {
         // The name is left out, since it may be the key itself, given by mistake.
         let text = text_file::read(file).context("cannot read --api-key-file")?;
         let key = text.trim();
-        let is_allowed = |it: char| it.is_ascii_graphic() && !matches!(it, '"' | '\\');
+        let is_allowed = |c: char| c.is_ascii_graphic() && !matches!(c, '"' | '\\');
         ensure!(
             !key.is_empty() && key.chars().all(is_allowed),
             "--api-key-file must hold the key alone, on one line, with no quotes"

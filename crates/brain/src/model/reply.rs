@@ -38,7 +38,7 @@ impl Reply {
     pub fn parse(body: &str) -> Option<Self> {
         let body: Value = serde_json::from_str(body).ok()?;
         let choice = &body["choices"][0];
-        let message = Some(&choice["message"]).filter(|it| it.is_object())?;
+        let message = Some(&choice["message"]).filter(|message| message.is_object())?;
         let calls = message["tool_calls"].as_array().into_iter().flatten();
         let usage = Usage {
             model: string(&body["model"]),

@@ -62,7 +62,7 @@ impl Tracer {
             }
             Milestone::Thought(Ok(usage)) => self.leave(json!({
                 "gen_ai.response.model": usage.model,
-                "gen_ai.response.finish_reasons": usage.finish_reason.as_ref().map(|it| [it]),
+                "gen_ai.response.finish_reasons": usage.finish_reason.as_ref().map(|reason| [reason]),
                 "gen_ai.usage.input_tokens": usage.input_tokens,
                 "gen_ai.usage.output_tokens": usage.output_tokens,
             })),

@@ -100,9 +100,9 @@ fn any_value(value: &Value) -> Value {
 /// The trace and the span that a W3C `traceparent` names, if it is valid.
 pub fn parse_traceparent(header: &str) -> Option<(String, String)> {
     let is_hex = |text: &str, length| {
-        text.len() == length && text.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'))
+        text.len() == length && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
     };
-    let is_id = |text: &str, length| is_hex(text, length) && text.bytes().any(|it| it != b'0');
+    let is_id = |text: &str, length| is_hex(text, length) && text.bytes().any(|byte| byte != b'0');
     let parts = Vec::from_iter(header.trim().split('-'));
     let [version, trace, span, flags, ref more @ ..] = parts[..] else { return None };
     let is_valid = is_hex(version, 2)

@@ -6,8 +6,8 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::condition::Device;
 use super::{Parameter, Place, Source, Values};
-use crate::status;
 
 /// What a bridge registers. It is fixed until the bridge registers the device again.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
@@ -62,7 +62,8 @@ impl Description {
     /// registration. The broker then answers each with
     /// [`Registered`](super::bridge::ToBridge::Registered).
     pub fn is_acknowledged(&self) -> bool {
-        self.wiring.is_some() || self.actions.iter().any(|it| it.firm || it.budget.is_some())
+        self.wiring.is_some()
+            || self.actions.iter().any(|action| action.firm || action.budget.is_some())
     }
 
     /// The action called `name`.
@@ -237,7 +238,7 @@ impl Shortcut {
 #[non_exhaustive]
 pub struct Detail {
     /// How it is now, with the whole of its state.
-    pub status: status::Device,
+    pub status: Device,
     /// What it offers, with the tiers and the stop action that the policy gives.
     pub description: Description,
     /// How long ago its bridge last reported the state, if it has.

@@ -3,7 +3,7 @@
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use crate::status;
+use super::condition::Device;
 
 /// Which devices to list.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Setters)]
@@ -26,7 +26,7 @@ pub struct Search {
 #[non_exhaustive]
 pub struct Page {
     /// In the order of their ids, and without their state.
-    pub devices: Vec<status::Device>,
+    pub devices: Vec<Device>,
     /// How many match in all.
     pub total: usize,
 }

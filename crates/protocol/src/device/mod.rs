@@ -3,6 +3,7 @@
 //! Every order takes one path in the broker: check, ask, record, send.
 
 pub mod bridge;
+pub(crate) mod condition;
 mod description;
 mod lease;
 mod listing;

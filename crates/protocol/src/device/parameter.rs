@@ -99,7 +99,10 @@ impl Parameter {
 
     /// Its least and greatest value beside the `others`, if it is a number.
     pub fn range(&self, others: &Values) -> Option<(f64, f64)> {
-        let applying = self.narrowed.iter().filter(|it| others.get(&it.when) == Some(&it.is));
+        let applying = self
+            .narrowed
+            .iter()
+            .filter(|narrowing| others.get(&narrowing.when) == Some(&narrowing.is));
         let widest = self.min.zip(self.max)?;
         Some(applying.fold(widest, |(min, max), it| (min.max(it.min), max.min(it.max))))
     }

@@ -4,8 +4,8 @@ use std::path::Path;
 use interprocess::local_socket::tokio as socket;
 use interprocess::local_socket::traits::{StreamCommon, tokio::Listener as _};
 
+use super::Error;
 use super::{address, address_of, checked, native};
-use crate::client::Error;
 use crate::{Endpoint, Home};
 
 /// One end of a connection.

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "tokio")]
 mod asynchronous;
+mod error;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod native;
@@ -15,14 +16,14 @@ use std::time::Duration;
 use interprocess::local_socket::Stream;
 use interprocess::local_socket::traits::StreamCommon;
 
-use crate::client::Error;
 use crate::{Endpoint, Home};
 
 #[cfg(feature = "tokio")]
 pub(crate) use asynchronous::connect_async;
 #[cfg(feature = "tokio")]
 pub use asynchronous::{AsyncStream, Listener};
-pub(crate) use native::{TimedStream, is_hang_up};
+pub use error::Error;
+pub(crate) use native::TimedStream;
 
 /// A broker whose backlog is full must not hold up a client for ever.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);

@@ -14,8 +14,8 @@ use super::address::{address, address_as_written};
 use super::files::Files;
 use super::{Device, PROGRAM, Server};
 use crate::file_lock::FileLock;
-use crate::launch;
 use crate::log::Log;
+use crate::{environment, launch};
 
 const POLL: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -136,7 +136,7 @@ impl Keeper {
         let log = Log::open(&Files::of(&self.home, &address_as_written(&self.device)).log)?;
         let password = self.device.mqtt_password_env.as_deref();
         let password = password.and_then(|name| Some((name, std::env::var_os(name)?)));
-        let environment = launch::kept_environment().chain(password);
+        let environment = environment::kept().chain(password);
         let child = launch::spawn_detached(
             PROGRAM,
             &self.home,

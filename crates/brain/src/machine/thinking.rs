@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use protocol::text;
 
-use super::{Awaited, Effect, Pilot};
+use super::{Awaited, Effect, Machine};
 use crate::milestone::{Ending, Milestone};
 use crate::model::{Failure, Reply};
 use crate::status::RunStatus;
@@ -30,7 +30,7 @@ pub(super) struct Attempts {
     has_seen_call: bool,
 }
 
-impl Pilot {
+impl Machine {
     pub(super) fn think(&mut self) {
         let most = self.budgets.max_model_calls;
         if self.spent.model_calls >= most {

@@ -11,8 +11,8 @@ use support::halting;
 use tokio::time::timeout;
 
 use super::outcome::{Job, Reported, Verdict};
-use super::sources;
-use super::tasks::{Progress, Role, Task, is_final};
+use super::tasks::{Progress, Role, Task};
+use super::{is_final, sources};
 use crate::broker::Broker;
 use crate::call::Call;
 

@@ -14,7 +14,7 @@ use rmcp::service::{PeerRequestOptions, RequestContext};
 use uuid::Uuid;
 
 pub use self::form::Filled;
-use crate::call::Call;
+use super::Call;
 use crate::reason::Unanswered;
 
 /// Names our one form in `inputRequests` and `inputResponses`.

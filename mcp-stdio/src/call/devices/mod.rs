@@ -9,7 +9,7 @@ pub mod tasks;
 pub mod watch;
 
 use protocol::client::AsyncClient;
-use protocol::device::{Detail, Reason};
+use protocol::device::{Detail, JobStatus, Reason, Report};
 use protocol::{ClientMessage, ErrorCode, client};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -17,7 +17,7 @@ use uuid::Uuid;
 use self::bridges::Bridges;
 use self::outcome::Verdict;
 use self::tasks::Tasks;
-use crate::call::Call;
+use super::Call;
 use crate::reason;
 
 /// One session's dealings with devices.
@@ -64,4 +64,8 @@ pub async fn look_up(
         }
         Err(error) => Err(Verdict::unreachable(error)),
     }
+}
+
+pub fn is_final(report: &Report) -> bool {
+    report.status != JobStatus::Running
 }

@@ -105,8 +105,8 @@ impl Until {
             (None, None, None, None) => None,
             _ => return Err(FORMS),
         };
-        let health = health.map(|it| level(it, HEALTH)).transpose()?;
-        let trust = trust.map(|it| level(it, TRUST)).transpose()?;
+        let health = health.map(|word| level(word, HEALTH)).transpose()?;
+        let trust = trust.map(|word| level(word, TRUST)).transpose()?;
         let condition = at_most_one([
             compared,
             online.map(|online| Condition::Online { online }),
@@ -139,7 +139,7 @@ impl Condition {
         let (id, vitals) = (&status.id, status.vitals.as_ref());
         match self {
             Self::State { state: field, comparison } => {
-                let declared = description.fields.iter().map(|it| &it.name);
+                let declared = description.fields.iter().map(|field| &field.name);
                 let known = Vec::from_iter(declared.chain(status.state.keys()));
                 // A device that has never been reached has not said what its fields are.
                 let has_said = status.online || !known.is_empty();
@@ -151,7 +151,7 @@ impl Condition {
                 Some(format!("{id} does not tell its health; watch its state"))
             }
             Self::Trust { .. }
-                if status.online && vitals.is_none_or(|it| it.position.is_none()) =>
+                if status.online && vitals.is_none_or(|vitals| vitals.position.is_none()) =>
             {
                 Some(format!("{id} does not tell its position"))
             }
@@ -171,12 +171,12 @@ impl Condition {
             Self::Source { .. } => false,
             Self::Health { health } if !device.online => *health != Health::Ok,
             Self::Health { health: Health::Attention } => {
-                vitals.is_some_and(|it| it.health != Health::Ok)
+                vitals.is_some_and(|vitals| vitals.health != Health::Ok)
             }
-            Self::Health { health } => vitals.is_some_and(|it| it.health == *health),
+            Self::Health { health } => vitals.is_some_and(|vitals| vitals.health == *health),
             Self::Trust { trust } if !device.online => *trust != Trust::Trusted,
             Self::Trust { trust } => {
-                let now = vitals.and_then(|it| Some(it.position.as_ref()?.trust));
+                let now = vitals.and_then(|vitals| Some(vitals.position.as_ref()?.trust));
                 now == Some(*trust) || (*trust, now) == (Trust::Uncertain, Some(Trust::Lost))
             }
         }
@@ -187,12 +187,15 @@ fn source_mistake(device: &Description, source: &str, field: &str) -> Option<Str
     match sources::find(device, source) {
         Err(mistake) => Some(mistake),
         // Each of the watch's reads would be a question.
-        Ok(_) if device.action(Source::READ).is_none_or(|it| it.tier != Tier::Read) => Some(
-            format!("the person's policy does not let the sources of {} be watched", device.id),
-        ),
+        Ok(_) if device.action(Source::READ).is_none_or(|action| action.tier != Tier::Read) => {
+            Some(format!(
+                "the person's policy does not let the sources of {} be watched",
+                device.id
+            ))
+        }
         Ok(Source { fields, .. }) if fields.is_empty() => None,
         Ok(Source { fields, .. }) => {
-            lacks(source, field, fields.iter().map(|it| &it.name).collect())
+            lacks(source, field, fields.iter().map(|field| &field.name).collect())
         }
     }
 }
@@ -210,7 +213,7 @@ pub fn lacks(owner: &str, field: &str, mut known: Vec<&String>) -> Option<String
 impl Comparison {
     /// Why the type of `field` rules it out, if so.
     pub fn mistake(&self, field: &str, values: &Values) -> Option<String> {
-        let value = values.get(field).filter(|it| !it.is_null())?;
+        let value = values.get(field).filter(|value| !value.is_null())?;
         match self {
             Self::Lt(_) | Self::Gt(_) if !value.is_number() => {
                 Some(format!("`{field}` is {value}, not a number; use eq or ne"))
@@ -325,7 +328,7 @@ mod tests {
             ("bad", "lost", [false, false, true, true]),
         ] {
             for until in [json!({"health": health}), json!({"trust": trust})] {
-                let met = devices.each_ref().map(|it| condition(&until).is_met_by(it));
+                let met = devices.each_ref().map(|device| condition(&until).is_met_by(device));
                 assert_eq!(met, expected, "{until}");
             }
         }
@@ -342,7 +345,7 @@ mod tests {
             (json!({"health": "bad"}), "does not tell its health"),
         ] {
             let found = condition(&until).mistake(&Detail::default().with_status(car()));
-            assert!(found.as_ref().is_some_and(|it| it.contains(mistake)), "{found:?}");
+            assert!(found.as_ref().is_some_and(|error| error.contains(mistake)), "{found:?}");
         }
     }
 }

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::listing::Shape;
 use super::watch::Kept;
 use crate::call::Call;
-use crate::devices::outcome::{Reported, Verdict};
-use crate::devices::{self, sources};
+use crate::call::devices::outcome::{Reported, Verdict};
+use crate::call::devices::{self, sources};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -48,7 +48,7 @@ pub struct Reading {
 pub async fn read(call: Call, Read { device, sources }: Read) -> Reported<Reading> {
     let (mut detail, client) = devices::look_up(&call, ClientMessage::Describe { device }).await?;
     let (mut sensed, mut pictures) = Default::default();
-    if let Some(wanted) = sources.filter(|it| !it.is_empty()) {
+    if let Some(wanted) = sources.filter(|ids| !ids.is_empty()) {
         (sensed, pictures) = sources::read(&call, client, &detail.description, wanted).await?;
         // That took a while, and what it read bears on the health.
         let device = Some(detail.status.id);
@@ -56,7 +56,7 @@ pub async fn read(call: Call, Read { device, sources }: Read) -> Reported<Readin
     }
     let shape = Shape::from(&detail.status);
     let status::Device { id, online, state, jobs, .. } = detail.status;
-    let measured = detail.description.fields.into_iter().filter(|it| !it.unit.is_empty());
+    let measured = detail.description.fields.into_iter().filter(|field| !field.unit.is_empty());
     let caveat = if online { "" } else { "The device is offline; this is its last known state." };
     let reading = Reading {
         kept: Kept::on(&id, &call.session.devices.tasks),

@@ -18,7 +18,8 @@ use serde_json::Value;
 pub use self::budgets::{Budgets, Spent};
 use self::questions::Question;
 use self::steps::Step;
-use crate::conversation::{Brief, Conversation};
+use crate::conversation::Conversation;
+use crate::journal::Brief;
 use crate::milestone::{Ending, Milestone};
 use crate::model::{Failure, Reply};
 use crate::status::RunStatus;
@@ -83,7 +84,7 @@ enum Course {
 }
 
 #[derive(Debug)]
-pub struct Pilot {
+pub struct Machine {
     brief: Brief,
     origin: Origin,
     budgets: Budgets,
@@ -101,7 +102,7 @@ pub struct Pilot {
     effects: Vec<Effect>,
 }
 
-impl Pilot {
+impl Machine {
     /// Its first effect comes with the first event.
     pub fn new(brief: Brief, origin: Origin, device: Option<String>, budgets: Budgets) -> Self {
         Self {

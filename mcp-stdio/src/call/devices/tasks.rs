@@ -5,11 +5,12 @@
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use protocol::device::{JobStatus, Reason, Report};
+use protocol::device::{Reason, Report};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::condition::Condition;
+use super::is_final;
 use crate::call::Call;
 use crate::reason;
 
@@ -98,7 +99,7 @@ impl Task {
     async fn first(&self, is_it: fn(&Report) -> bool) -> Report {
         let mut latest = self.latest.clone();
         let report = latest.wait_for(|report| report.as_ref().is_some_and(is_it)).await;
-        report.ok().and_then(|it| it.clone()).unwrap_or_else(|| self.role.hung_up())
+        report.ok().and_then(|latest| latest.clone()).unwrap_or_else(|| self.role.hung_up())
     }
 }
 
@@ -117,14 +118,10 @@ impl fmt::Display for Awaited<'_> {
     }
 }
 
-pub fn is_final(report: &Report) -> bool {
-    report.status != JobStatus::Running
-}
-
 /// Drops all but the last `count` of the tasks that are over.
 pub fn keep_newest_results(tasks: &mut Vec<Task>, count: usize) {
-    let excess = tasks.iter().filter(|it| it.is_over()).count().saturating_sub(count);
-    tasks.extract_if(.., |it| it.is_over()).take(excess).for_each(drop);
+    let excess = tasks.iter().filter(|task| task.is_over()).count().saturating_sub(count);
+    tasks.extract_if(.., |task| task.is_over()).take(excess).for_each(drop);
 }
 
 /// One session's tasks, oldest first. They all end when its client leaves.
@@ -169,7 +166,7 @@ impl Tasks {
 
     /// Takes it off the list, to leave the room to results that have not been read.
     pub fn forget(&self, task: &Task) {
-        self.lock().retain(|it| !it.latest.same_channel(&task.latest));
+        self.lock().retain(|kept| !kept.latest.same_channel(&task.latest));
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<Task>> {

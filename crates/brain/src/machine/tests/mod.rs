@@ -1,9 +1,9 @@
 //! The loop in virtual time. Each case is a script of what happens, and what the loop then does.
 
-mod flight;
 mod random;
+mod script;
 
-use flight::Flight;
+use script::Playback;
 
 macro_rules! timelines {
     ($($name:ident: $cases:literal)*) => {$(
@@ -11,7 +11,7 @@ macro_rules! timelines {
         fn $name() {
             for case in $cases.trim().lines() {
                 let (script, expected) = case.split_once("=>").unwrap();
-                assert_eq!(Flight::of(script).trace.join(" "), expected.trim(), "{case}");
+                assert_eq!(Playback::of(script).trace.join(" "), expected.trim(), "{case}");
             }
         }
     )*};
@@ -94,8 +94,9 @@ timelines! {
 
 #[test]
 fn the_budgets_are_six_actions_and_twelve_model_calls() {
-    let count =
-        |script: String, word| Flight::of(&script).trace.iter().filter(|it| *it == word).count();
+    let count = |script: String, word| {
+        Playback::of(&script).trace.iter().filter(|step| *step == word).count()
+    };
     assert_eq!(count(format!("working {}", "drive yes committed done state ".repeat(9)), "go"), 6);
     assert_eq!(count(format!("start plan yes {}", "fast ".repeat(20)), "model"), 12);
 }

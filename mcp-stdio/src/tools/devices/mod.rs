@@ -1,5 +1,9 @@
 //! The device tools, and those of them that make hardware act or stop.
 
+pub mod listing;
+mod reading;
+mod watch;
+
 use protocol::client::Error;
 use protocol::device::{JobControl, Order, Reason, Values};
 use protocol::{ErrorCode, RequestId};
@@ -7,13 +11,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use support::halting;
 
-use super::listing::{describe, list};
-use super::reading::read;
+use self::listing::{describe, list};
+use self::reading::read;
 use super::tool::{Effect, Tool};
-use super::watch;
 use crate::call::Call;
-use crate::devices::order;
-use crate::devices::outcome::{Job, Outcome, Reported, Stops, Verdict};
+use crate::call::devices::order;
+use crate::call::devices::outcome::{Job, Outcome, Reported, Stops, Verdict};
 
 pub const INSTRUCTIONS: &str = "Device tools ask the person on the keys themselves, so do not ask \
     first. `device` may be left out when there is only one. `rejected` means that nothing ran. \
@@ -134,7 +137,7 @@ async fn control(call: Call, Control { job, action }: Control) -> Reported<Job> 
     let order = Order::Control { job: RequestId(job), how: action };
     let mut outcome = order::place(call, None, order).await?;
     // The order has a number of its own, which a model would take for the job's new one.
-    outcome.details.iter_mut().for_each(|it| it.job = Some(job));
+    outcome.details.iter_mut().for_each(|details| details.job = Some(job));
     Ok(outcome)
 }
 

@@ -14,11 +14,10 @@ use protocol::device::Halted;
 use protocol::{Endpoint, Home, Origin};
 use support::home::private_file;
 
-use crate::conversation::Brief;
-use crate::journal::{Journal, Writer};
+use crate::journal::{Brief, Journal, Writer};
+use crate::machine::{Budgets, Effect, Event, Machine};
 use crate::milestone::{Ending, Milestone};
 use crate::model::Model;
-use crate::pilot::{Budgets, Effect, Event, Pilot};
 use crate::status::RunStatus;
 use crate::trace::Tracer;
 use crate::{ids, narration};
@@ -26,7 +25,7 @@ use crate::{ids, narration};
 const AGENT: &str = "brain";
 const MAX_TASK_BYTES: usize = 8 * 1024;
 /// How often to look for the model's reply and for Ctrl-C. The broker is heard at once.
-const GLANCE: Duration = Duration::from_millis(20);
+const POLL: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Clone)]
 pub enum Work {
@@ -50,7 +49,7 @@ pub struct Setup {
 }
 
 /// Whoever watches a run.
-pub trait Audience {
+pub trait Watcher {
     /// `news` may hold outside text, which is not yet safe for a terminal.
     fn tell(&self, news: &str);
 
@@ -72,7 +71,7 @@ pub struct Summary {
 }
 
 /// An error means that no run began.
-pub fn run(setup: &Setup, audience: &dyn Audience) -> Result<Summary> {
+pub fn run(setup: &Setup, watcher: &dyn Watcher) -> Result<Summary> {
     let journal = Journal::open(&setup.home)?;
     let (run, brief, device) = prepare(setup, &journal)?;
     let spans = setup.trace_file.as_ref().map(|path| {
@@ -82,23 +81,23 @@ pub fn run(setup: &Setup, audience: &dyn Audience) -> Result<Summary> {
     let tracer = Tracer::new(&run, &setup.model, setup.traceparent.as_deref());
     let trace_id = tracer.trace_id.clone();
     let origin = Origin::default().with_agent(AGENT).with_session(&run).with_trace_id(&trace_id);
-    let mut shell = Shell {
+    let mut engine = Engine {
         spans: spans.transpose()?,
         broker: Client::connect(&setup.endpoint, "midi-console brain")?,
         journal: Writer::new(journal, &run, &trace_id, brief.clone(), setup.model.name()),
         tracer,
         run: &run,
         model: &setup.model,
-        audience,
+        watcher,
         thinking: None,
         events: VecDeque::from([Event::Tick]),
         was_called_off: false,
     };
-    let mut pilot = Pilot::new(brief, origin, device, setup.budgets);
-    let Ending { status, message, by_server, halt, .. } = shell.fly(&mut pilot);
-    ensure!(shell.journal.has_begun(), "no run began. {message}");
-    drop(shell);
-    let spent = pilot.spent();
+    let mut machine = Machine::new(brief, origin, device, setup.budgets);
+    let Ending { status, message, by_server, halt, .. } = engine.run_to_end(&mut machine);
+    ensure!(engine.journal.has_begun(), "no run began. {message}");
+    drop(engine);
+    let spent = machine.spent();
     Ok(Summary {
         run,
         trace_id,
@@ -123,7 +122,7 @@ fn prepare(setup: &Setup, journal: &Journal) -> Result<(String, Brief, Option<St
         }
         Work::Resume(id) => {
             let run = journal.resumable(id)?;
-            if let Some(other) = setup.device.as_ref().filter(|it| **it != run.device) {
+            if let Some(other) = setup.device.as_ref().filter(|named| **named != run.device) {
                 bail!(
                     "run {id} was on {}, not on {other}; start a new run with --task",
                     run.device
@@ -135,14 +134,14 @@ fn prepare(setup: &Setup, journal: &Journal) -> Result<(String, Brief, Option<St
     }
 }
 
-struct Shell<'a> {
+struct Engine<'a> {
     run: &'a str,
     broker: Client,
     model: &'a Model,
     journal: Writer,
     tracer: Tracer,
     spans: Option<File>,
-    audience: &'a dyn Audience,
+    watcher: &'a dyn Watcher,
     /// The model's reply, while one is awaited.
     thinking: Option<Receiver<Event>>,
     /// What has come of effects.
@@ -150,12 +149,12 @@ struct Shell<'a> {
     was_called_off: bool,
 }
 
-impl Shell<'_> {
-    fn fly(&mut self, pilot: &mut Pilot) -> Ending {
+impl Engine<'_> {
+    fn run_to_end(&mut self, machine: &mut Machine) -> Ending {
         let started = Instant::now();
         loop {
-            let event = self.next_event(pilot.deadline().saturating_sub(started.elapsed()));
-            for effect in pilot.handle(event, started.elapsed()) {
+            let event = self.next_event(machine.deadline().saturating_sub(started.elapsed()));
+            for effect in machine.handle(event, started.elapsed()) {
                 if let Some(ending) = self.carry_out(effect) {
                     return ending;
                 }
@@ -164,19 +163,21 @@ impl Shell<'_> {
     }
 
     fn next_event(&mut self, patience: Duration) -> Event {
-        if !self.was_called_off && self.audience.is_called_off() {
+        if !self.was_called_off && self.watcher.is_called_off() {
             self.was_called_off = true;
             return Event::CalledOff;
         }
         if let Some(event) = self.events.pop_front() {
             return event;
         }
-        match self.broker.receive(patience.clamp(Duration::from_millis(1), GLANCE)) {
+        match self.broker.receive(patience.clamp(Duration::from_millis(1), POLL)) {
             Ok(message) => Event::Broker(message),
             // The broker comes first, so that a stop is heard before a reply is acted on.
-            Err(Error::TimedOut) => {
-                self.thinking.as_ref().and_then(|it| it.try_recv().ok()).unwrap_or(Event::Tick)
-            }
+            Err(Error::TimedOut) => self
+                .thinking
+                .as_ref()
+                .and_then(|reply| reply.try_recv().ok())
+                .unwrap_or(Event::Tick),
             Err(lost) => Event::BrokerLost(lost.to_string()),
         }
     }
@@ -203,7 +204,7 @@ impl Shell<'_> {
                 let failure = self.journal.write(&milestone).err();
                 self.show(&milestone);
                 if let Milestone::Ended(ending) = milestone {
-                    failure.inspect(|error| self.audience.tell(&format!("Warning: {error:#}.")));
+                    failure.inspect(|error| self.watcher.tell(&format!("Warning: {error:#}.")));
                     return Some(ending);
                 }
                 self.events.extend(failure.as_ref().map(fault));
@@ -216,10 +217,10 @@ impl Shell<'_> {
     fn show(&mut self, milestone: &Milestone) {
         let lines = self.tracer.follow(milestone);
         if let Some(Err(error)) = self.spans.as_mut().map(|file| file.write_all(lines.as_bytes())) {
-            self.audience.tell(&format!("Warning: no more spans can be written: {error}."));
+            self.watcher.tell(&format!("Warning: no more spans can be written: {error}."));
             self.spans = None;
         }
-        narration::lines(self.run, milestone).iter().for_each(|line| self.audience.tell(line));
+        narration::lines(self.run, milestone).iter().for_each(|line| self.watcher.tell(line));
     }
 }
 

@@ -9,8 +9,8 @@ use rmcp::model::ContentBlock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::is_final;
 use super::outcome::Verdict;
-use super::tasks::is_final;
 use crate::call::Call;
 
 const MAX_PARTS: usize = Picture::MAX_BYTES.div_ceil(Picture::PART_BYTES);
@@ -34,8 +34,8 @@ pub fn is_own(action: &str) -> bool {
 
 /// The source called `id`, or the mistake.
 pub fn find<'a>(device: &'a Description, id: &str) -> Result<&'a Source, String> {
-    device.sources.iter().find(|it| it.id == id).ok_or_else(|| {
-        let known = Vec::from_iter(device.sources.iter().map(|it| &*it.id)).join(", ");
+    device.sources.iter().find(|source| source.id == id).ok_or_else(|| {
+        let known = Vec::from_iter(device.sources.iter().map(|source| &*source.id)).join(", ");
         let known = if known.is_empty() { "none" } else { &known };
         format!("{} has no source `{}`; it has {known}", device.id, text::line(id, 100))
     })
@@ -105,7 +105,8 @@ impl Reader {
         for part in 0..picture.parts {
             let args = [("id", json!(picture.id)), ("part", json!(part))];
             let data = self.run(Picture::READ, args).await?;
-            let text = data.get("base64").and_then(Value::as_str).filter(|it| is_base64(it));
+            let text =
+                data.get("base64").and_then(Value::as_str).filter(|encoded| is_base64(encoded));
             base64 += text.ok_or_else(|| garbled("a picture"))?;
         }
         Ok(ContentBlock::image(base64, &picture.mime))

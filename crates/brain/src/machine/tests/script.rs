@@ -1,4 +1,4 @@
-//! Plays the broker, the model and the disk to a pilot, a word at a time.
+//! Plays the broker, the model and the disk to a machine, a word at a time.
 
 use std::time::Duration;
 
@@ -8,35 +8,35 @@ use protocol::device::{
 use protocol::{ClientMessage, Origin, Outcome, RequestId, ServerMessage};
 use serde_json::{Value, json};
 
-use crate::conversation::Brief;
+use crate::journal::Brief;
+use crate::machine::{Budgets, Effect, Event, Machine, Time};
 use crate::milestone::Milestone;
 use crate::model::{Call, Failure, Reply};
-use crate::pilot::{Budgets, Effect, Event, Pilot, Time};
 
 const JOB: RequestId = RequestId(7);
 
-pub struct Flight {
-    pilot: Pilot,
+pub struct Playback {
+    machine: Machine,
     now: Time,
     is_disk_hung: bool,
     is_broker_frozen: bool,
-    /// What the pilot has done since the script's preamble.
+    /// What the machine has done since the script's preamble.
     pub trace: Vec<String>,
 }
 
-impl Flight {
+impl Playback {
     pub fn of(script: &str) -> Self {
         let past = script.contains("resume").then(Vec::new);
         let brief = Brief { task: "go".into(), past };
-        let mut flight = Self {
-            pilot: Pilot::new(brief, Origin::default(), None, Budgets::default()),
+        let mut playback = Self {
+            machine: Machine::new(brief, Origin::default(), None, Budgets::default()),
             now: Time::ZERO,
             is_disk_hung: false,
             is_broker_frozen: false,
             trace: Vec::new(),
         };
-        flight.play(script);
-        flight
+        playback.play(script);
+        playback
     }
 
     fn play(&mut self, script: &str) {
@@ -100,12 +100,12 @@ impl Flight {
         }
     }
 
-    /// Ticks only when the pilot has asked for it.
+    /// Ticks only when the machine has asked for it.
     fn wait(&mut self, time: Duration) {
         let end = self.now + time;
-        while self.pilot.deadline() <= end {
-            assert!(self.pilot.deadline() > self.now, "it would spin: {:?}", self.pilot);
-            self.now = self.pilot.deadline();
+        while self.machine.deadline() <= end {
+            assert!(self.machine.deadline() > self.now, "it would spin: {:?}", self.machine);
+            self.now = self.machine.deadline();
             self.handle(Event::Tick);
         }
         self.now = end;
@@ -149,7 +149,7 @@ impl Flight {
     }
 
     fn handle(&mut self, event: Event) {
-        for effect in self.pilot.handle(event, self.now) {
+        for effect in self.machine.handle(event, self.now) {
             let word = match effect {
                 Effect::Send(ClientMessage::Renew { .. }) if !self.is_broker_frozen => {
                     self.hear(ServerMessage::Lease(Lease::default()));

@@ -1,4 +1,8 @@
-//! One tool call: who makes it, and how long it may wait.
+//! One tool call: who makes it, how long it may wait, and what it shares with the client's other
+//! calls.
+
+pub mod devices;
+pub mod dialog;
 
 use std::env;
 use std::fmt::Display;
@@ -10,14 +14,26 @@ use rmcp::RoleServer;
 use rmcp::model::{CallToolRequestParams, InputRequiredResult, ProgressNotificationParam};
 use rmcp::service::RequestContext;
 use tokio::time::{Instant, sleep, sleep_until};
+use tokio_util::sync::CancellationToken;
 
+use self::devices::Devices;
+use self::dialog::Dialogs;
+use crate::broker::Broker;
 use crate::reason::{Reason, Unanswered};
-use crate::server::Session;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
 
 /// Lets the broker time a request out first, so that it is heard and logged as such.
 const GRACE: Duration = Duration::from_millis(250);
+
+/// What all the calls of one client share.
+pub struct Session {
+    pub broker: Broker,
+    pub max_wait: Duration,
+    pub dialogs: Dialogs,
+    pub devices: Devices,
+    pub client_left: CancellationToken,
+}
 
 pub struct Call {
     pub session: Arc<Session>,

@@ -20,34 +20,34 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const POLL: Duration = Duration::from_millis(10);
 const RECORDING: &str = "recording.jsonl";
 
-pub struct Bench {
+pub struct Sandbox {
     pub home: Home,
     // Dropped in this order, since Windows removes no folder whose files are open.
     programs: Vec<Program>,
     _folder: TempDir,
 }
 
-impl Bench {
-    /// Gives the bench once its car is online, and the line to its broker's keys.
+impl Sandbox {
+    /// Gives the sandbox once its car is online, and the line to its broker's keys.
     pub fn start() -> Result<(Self, os::KeyWire)> {
         let folder = TempDir::with_prefix("midi-console-eval-")
             .context("cannot make a temporary folder; check TMPDIR, or TEMP on Windows")?;
         let home = Home::at(folder.path().join("home"))?;
         home.create()?;
-        let mut bench = Self { home, programs: Vec::new(), _folder: folder };
+        let mut sandbox = Self { home, programs: Vec::new(), _folder: folder };
 
         let (keys, input) = os::key_wire()?;
-        let mut broker = bench.command("keyboard-broker")?;
-        bench.spawn(broker.args(["--midi-raw", "-", "--for-eval"]).stdin(input))?;
-        bench.wait_for("broker", |bench| Ok(bench.connect().is_ok()))?;
+        let mut broker = sandbox.command("keyboard-broker")?;
+        sandbox.spawn(broker.args(["--midi-raw", "-", "--for-eval"]).stdin(input))?;
+        sandbox.wait_for("broker", |sandbox| Ok(sandbox.connect().is_ok()))?;
 
-        let mut bridge = bench.command(bridges::PROGRAM)?;
-        bridge.arg(SIMULATOR).arg("--for-eval").arg(bench.recording_file());
-        bench.spawn(bridge.stdin(Stdio::piped()))?;
-        bench.wait_for("simulator", |bench| {
-            Ok(bench.connect()?.status()?.devices.iter().any(|device| device.online))
+        let mut bridge = sandbox.command(bridges::PROGRAM)?;
+        bridge.arg(SIMULATOR).arg("--for-eval").arg(sandbox.recording_file());
+        sandbox.spawn(bridge.stdin(Stdio::piped()))?;
+        sandbox.wait_for("simulator", |sandbox| {
+            Ok(sandbox.connect()?.status()?.devices.iter().any(|device| device.online))
         })?;
-        Ok((bench, keys))
+        Ok((sandbox, keys))
     }
 
     pub fn endpoint(&self) -> Endpoint {
@@ -65,7 +65,7 @@ impl Bench {
     /// The recording, once a heartbeat has added how the car is from now on.
     pub fn finish(mut self) -> Result<Recording> {
         let so_far = self.recording()?.0.len();
-        self.wait_for("simulator", |bench| Ok(bench.recording()?.0.len() > so_far))?;
+        self.wait_for("simulator", |sandbox| Ok(sandbox.recording()?.0.len() > so_far))?;
         self.recording()
     }
 

@@ -22,7 +22,8 @@ pub struct Bridges {
 impl Bridges {
     /// Returns at once.
     pub fn start(home: &Home, endpoint: &Endpoint, devices: impl Iterator<Item = Device>) -> Self {
-        let wanted = devices.map(|it| (bridges::address(&it), Wanted::start(home, endpoint, &it)));
+        let wanted = devices
+            .map(|device| (bridges::address(&device), Wanted::start(home, endpoint, &device)));
         Self { wanted: wanted.collect(), settled_with: AtomicU32::default() }
     }
 

@@ -176,6 +176,8 @@ impl From<Vec<Halted>> for Outcome<Stops> {
 
 /// The names of the devices that have not confirmed, if there are any.
 pub fn silent(answers: &[Halted]) -> Option<String> {
-    let names = Vec::from_iter(answers.iter().filter(|it| !it.confirmed).map(|it| &*it.device));
+    let names = Vec::from_iter(
+        answers.iter().filter(|answer| !answer.confirmed).map(|answer| &*answer.device),
+    );
     (!names.is_empty()).then(|| names.join(", "))
 }

@@ -50,8 +50,8 @@ pub async fn start(
     Ok(match until {
         Condition::Source { source, field, comparison } => {
             let declared = sources::find(&detail.description, &source);
-            let is_fixed =
-                declared.is_ok_and(|it| it.fields.is_empty() && !it.kind.starts_with("x_"));
+            let is_fixed = declared
+                .is_ok_and(|source| source.fields.is_empty() && !source.kind.starts_with("x_"));
             let reader = Reader::new(call, client, &detail.status.id);
             tasks.start(role, |progress: Progress| {
                 progress.publish(running);
@@ -119,7 +119,9 @@ async fn sample(mut reader: Reader, wanted: Sampled, lasting: Duration) -> Repor
                     // What a source left behind when it last ran says nothing of now.
                     let oldest = began.elapsed() + SAMPLING;
                     let is_new = |age_ms| Duration::from_millis(age_ms) <= oldest;
-                    if let Some(item) = items.into_iter().find(|it| it.age_ms.is_some_and(is_new)) {
+                    if let Some(item) =
+                        items.into_iter().find(|item| item.age_ms.is_some_and(is_new))
+                    {
                         (last, ending) = (item.data, LATE.to_owned());
                         let missing = condition::lacks(&source, &field, last.keys().collect());
                         let mistake = missing

@@ -9,10 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::devices::OneDevice;
+use super::OneDevice;
 use crate::call::Call;
-use crate::devices::outcome::{Reported, Verdict};
-use crate::devices::{self, sources};
+use crate::call::devices::outcome::{Reported, Verdict};
+use crate::call::devices::{self, sources};
 
 pub const PAGE: usize = 25;
 
@@ -78,9 +78,9 @@ impl From<&status::Device> for Shape {
         Self {
             problem: problem.clone(),
             stop: *stop,
-            health: vitals.as_ref().map(|it| it.health),
-            alerts: vitals.iter().flat_map(|it| it.reasons.clone()).collect(),
-            position: vitals.as_ref().and_then(|it| it.position.clone()),
+            health: vitals.as_ref().map(|vitals| vitals.health),
+            alerts: vitals.iter().flat_map(|vitals| vitals.reasons.clone()).collect(),
+            position: vitals.as_ref().and_then(|vitals| vitals.position.clone()),
         }
     }
 }
@@ -112,7 +112,7 @@ pub async fn list(call: Call, Which { filter, page }: Which) -> Reported<Listed>
     let mut client = devices::connect(&call).await?;
     let reply = client.call(&ClientMessage::Devices(search)).await;
     let Page { devices, total, .. } =
-        reply.and_then(|it| it.into_page()).map_err(Verdict::unreachable)?;
+        reply.and_then(|message| message.into_page()).map_err(Verdict::unreachable)?;
     let pages = total.div_ceil(PAGE);
     let advice = match pages {
         0 if is_filtered => "No device matches. Try fewer words.".to_owned(),
@@ -124,10 +124,12 @@ pub async fn list(call: Call, Which { filter, page }: Which) -> Reported<Listed>
     };
     let mut devices = Vec::from_iter(devices.into_iter().map(Brief::from));
     // Only a bridge that tells a device's health has streams.
-    for brief in devices.iter_mut().filter(|it| it.shape.health.is_some()) {
+    for brief in devices.iter_mut().filter(|brief| brief.shape.health.is_some()) {
         let reply = client.call(&ClientMessage::Describe { device: Some(brief.id.clone()) }).await;
-        let streams = reply.and_then(|it| it.into_device()).map(|it| it.description.sources);
-        brief.sources = streams.into_iter().flatten().map(|it| it.id).collect();
+        let streams = reply
+            .and_then(|message| message.into_device())
+            .map(|detail| detail.description.sources);
+        brief.sources = streams.into_iter().flatten().map(|source| source.id).collect();
     }
     Ok(Verdict::done().saying(advice).with(Listed {
         devices,
@@ -172,7 +174,12 @@ pub async fn describe(call: Call, OneDevice { device }: OneDevice) -> Reported<D
         online,
         discovered,
         shape,
-        actions: offer.actions.iter().filter(|it| !sources::is_own(&it.name)).map(shown).collect(),
+        actions: offer
+            .actions
+            .iter()
+            .filter(|action| !sources::is_own(&action.name))
+            .map(shown)
+            .collect(),
         sources: offer.sources,
         fields: offer.fields,
         on_estop: offer.on_estop,

@@ -4,7 +4,7 @@ use protocol::ClientMessage;
 use protocol::device::{DeviceRequest, Halted, JobStatus, Order, Report, Tier, Values};
 use serde_json::{Value, json};
 
-use super::{Awaited, Course, Pilot};
+use super::{Awaited, Course, Machine};
 use crate::conversation::Conversation;
 use crate::milestone::{Ending, Milestone};
 use crate::status::RunStatus;
@@ -20,7 +20,7 @@ pub(super) struct Step {
     ignored: usize,
 }
 
-impl Pilot {
+impl Machine {
     pub(super) fn take_step(&mut self, tool: &Tool, args: &Values, call_id: &str, ignored: usize) {
         let (intent, most) = (tool.check(args), self.budgets.max_actions);
         let args = match &intent {

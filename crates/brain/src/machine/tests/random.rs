@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::Flight;
+use super::Playback;
 
 const PHRASES: &[&str] = &[
     "drive",
@@ -26,7 +26,8 @@ const PHRASES: &[&str] = &[
 const ENDINGS: &[&str] = &["estop", "ctrl-c", "fault", "lost", "expired"];
 
 fn phrases() -> impl Strategy<Value = String> {
-    prop::collection::vec(prop::sample::select(PHRASES), 0..30).prop_map(|it| it.join(" "))
+    prop::collection::vec(prop::sample::select(PHRASES), 0..30)
+        .prop_map(|phrases| phrases.join(" "))
 }
 
 proptest! {
@@ -42,8 +43,8 @@ proptest! {
         ending in prop::sample::select(ENDINGS),
         after in phrases(),
     ) {
-        let ended = Flight::of(&format!("working {before} {ending}")).trace;
-        let trace = Flight::of(&format!("working {before} {ending} {after} +4000")).trace;
+        let ended = Playback::of(&format!("working {before} {ending}")).trace;
+        let trace = Playback::of(&format!("working {before} {ending} {after} +4000")).trace;
         for (place, _) in trace.iter().enumerate().filter(|(_, word)| *word == "go") {
             prop_assert_eq!(&trace[place - 2..place], ["drive?", "commit"]);
         }

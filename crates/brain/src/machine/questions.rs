@@ -5,7 +5,7 @@ use std::time::Duration;
 use protocol::device::{Reason, Receipt, Report};
 use protocol::{Answer, ClientMessage, Outcome, Request, RequestId};
 
-use super::{Awaited, Effect, Pilot, Time};
+use super::{Awaited, Effect, Machine, Time};
 use crate::milestone::{Ending, Milestone, PLAN};
 use crate::status::Decision;
 
@@ -37,7 +37,7 @@ impl Question {
     }
 }
 
-impl Pilot {
+impl Machine {
     pub(super) fn put_plan(&mut self, plan: &str) {
         self.pass(Milestone::Planned(plan.to_owned()));
         let request = Request::default()

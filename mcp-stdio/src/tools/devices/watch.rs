@@ -6,12 +6,12 @@ use protocol::device::{Report, Values};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::{Effect, Tool};
 use crate::call::Call;
-use crate::devices::condition::{Condition, Goal, Until};
-use crate::devices::outcome::{Job, Outcome, Reported, Verdict};
-use crate::devices::tasks::{Role, Task, Tasks, keep_newest_results};
-use crate::devices::watch::{self, number_of};
+use crate::call::devices::condition::{Condition, Goal, Until};
+use crate::call::devices::outcome::{Job, Outcome, Reported, Verdict};
+use crate::call::devices::tasks::{Role, Task, Tasks, keep_newest_results};
+use crate::call::devices::watch::{self, number_of};
+use crate::tools::tool::{Effect, Tool};
 
 const DEFAULT_SECONDS: f64 = 600.0;
 const MOST_SECONDS: f64 = 3600.0;
@@ -131,7 +131,7 @@ impl Kept {
     pub fn on(device: &str, tasks: &Tasks) -> Self {
         let list = |id_of: fn(&Task) -> Option<u64>| {
             let mut tasks = tasks.matching(|task| {
-                id_of(task).is_some() && task.latest().is_some_and(|it| it.device == device)
+                id_of(task).is_some() && task.latest().is_some_and(|report| report.device == device)
             });
             keep_newest_results(&mut tasks, LISTED_RESULTS);
             tasks.iter().filter_map(|task| Some(seen(task, task.latest()?))).collect()
