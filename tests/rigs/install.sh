@@ -7,6 +7,7 @@ rigs=$repo/tests/rigs
 # shellcheck source=tests/rigs/mqtt/mqtt.sh
 . "$rigs/mqtt/mqtt.sh"
 
+# Those that come from apt, PyPI and npm.
 install_rigs() {
   # depmod and modprobe are not on an ordinary user's PATH.
   local PATH=$PATH:/usr/sbin:/sbin
@@ -39,17 +40,6 @@ install_rigs() {
   cached sshd install_sshd
   export MIDI_CONSOLE_RIG_SSHD=$made
 
-  if has micromamba; then
-    cached powershell install_powershell
-    export MIDI_CONSOLE_RIG_POWERSHELL=$made/env/powershell/pwsh
-  else
-    MIDI_CONSOLE_RIG_POWERSHELL=$(command -v pwsh) || die "install micromamba or PowerShell (pwsh)"
-    export MIDI_CONSOLE_RIG_POWERSHELL
-  fi
-
-  cached otel-tui install_otel_tui
-  export MIDI_CONSOLE_RIG_OTEL_TUI=$made/env/bin/otel-tui
-
   install_uno
   cached flashers install_flashers "$rigs/flashers/requirements.txt"
   export MIDI_CONSOLE_RIG_FLASHERS=$made/bin
@@ -64,6 +54,14 @@ install_rigs() {
   local bluez=$made
   cached guest install_guest "$rigs"/guest/*
   export MIDI_CONSOLE_RIG_GUEST=$made
+}
+
+install_conda_forge_rigs() {
+  cached powershell install_powershell
+  export MIDI_CONSOLE_RIG_POWERSHELL=$made/env/powershell/pwsh
+
+  cached otel-tui install_otel_tui
+  export MIDI_CONSOLE_RIG_OTEL_TUI=$made/env/bin/otel-tui
 }
 
 install_claude() { npm_packages "$1" "$rigs/claude"; }

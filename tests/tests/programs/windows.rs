@@ -1,4 +1,4 @@
-//! What is particular to Windows. `tests/run` runs it under Wine.
+//! What is particular to Windows. `tests/run --wine` runs it under Wine.
 
 use std::fs;
 use std::path::{Path, PathBuf};

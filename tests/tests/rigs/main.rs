@@ -23,5 +23,4 @@ mod screen;
 mod sound;
 mod toolchains;
 mod usage;
-#[cfg(feature = "all-rigs")]
 mod wine_screen;

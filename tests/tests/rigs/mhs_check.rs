@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use end_to_end::rigs::mhs::{self, Example};
+use end_to_end::snapshot::steady;
 use end_to_end::{Console, Finished, Keys, Program, Running, wait_until};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
@@ -152,7 +153,7 @@ fn all_four_samples_pass_and_each_pass_has_a_broken_rover() {
     assert_eq!(passed, tested);
 
     let [rover, lamp, room, arm] = reports;
-    assert_eq!(rover.ids("manual"), ["MAN-5", "SAFE-4", "SAFE-5"].into());
+    insta::assert_snapshot!("rover", steady(rover.json, &["evidence"]));
     lamp.has("pass", "TOOL-2 CALL-3 CTL-1 STATE-2 STATE-3");
     room.has("pass", "TOOL-2 CALL-5 REG-4");
     // It has no odometry, so only a person can see it halt.

@@ -5,7 +5,6 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use end_to_end::rigs::agent::{Claude, Codex, Script, ToolCall};
-use end_to_end::rigs::installed;
 use end_to_end::{Console, Finished, Hook, Keys, Program, Watch};
 use protocol::{Outcome, RELEASE};
 use serde_json::{Value, json};
@@ -185,6 +184,7 @@ fn with_a_relay_that_crashes_nothing_runs() {
     assert!(!made(&console, "marker"));
 }
 
+#[cfg(feature = "conda-forge")]
 #[test]
 fn the_line_for_codex_on_windows_runs_the_relay_or_denies() {
     let hooks = read(repository().join(FOLDER).join("codex/hooks.json"));
@@ -194,7 +194,8 @@ fn the_line_for_codex_on_windows_runs_the_relay_or_denies() {
     {
         let mut call = console.call(DANGEROUS).pre_tool_use();
         call["turn_id"] = "1".into();
-        let mut powershell = console.scrubbed(installed("MIDI_CONSOLE_RIG_POWERSHELL"));
+        let mut powershell =
+            console.scrubbed(end_to_end::rigs::installed("MIDI_CONSOLE_RIG_POWERSHELL"));
         let reply =
             Hook::start(powershell.args(["-NoProfile", "-Command", line]), call.to_string())
                 .reply();

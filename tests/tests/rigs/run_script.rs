@@ -5,20 +5,25 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use end_to_end::{Broker, Console, Finished, Program, Watch, rigs};
+use end_to_end::{Broker, Console, Finished, Program, Watch};
 use serde_json::{Value, json};
 
 /// Gives the command that starts one of the scripts.
 type Script = fn(&Console) -> Command;
 
-const SCRIPTS: [Script; 2] = [bash, powershell];
+const SCRIPTS: &[Script] = &[
+    bash,
+    #[cfg(feature = "conda-forge")]
+    powershell,
+];
 
 fn bash(console: &Console) -> Command {
     console.scrubbed(concat!(env!("CARGO_MANIFEST_DIR"), "/../run"))
 }
 
+#[cfg(feature = "conda-forge")]
 fn powershell(console: &Console) -> Command {
-    let mut command = console.scrubbed(rigs::installed("MIDI_CONSOLE_RIG_POWERSHELL"));
+    let mut command = console.scrubbed(end_to_end::rigs::installed("MIDI_CONSOLE_RIG_POWERSHELL"));
     command.env("POWERSHELL_TELEMETRY_OPTOUT", "1").env("POWERSHELL_UPDATECHECK", "Off");
     command.args(["-NoProfile", "-File", concat!(env!("CARGO_MANIFEST_DIR"), "/../run.ps1")]);
     command
@@ -47,7 +52,7 @@ fn run(script: Script, console: &Console, args: &[&str]) -> Finished {
 
 #[test]
 fn it_installs_what_changed_even_over_a_running_program() {
-    for script in SCRIPTS {
+    for &script in SCRIPTS {
         let console = Console::new();
         let folder = install_root(&console).join("bin");
         let installed = |program: Program| folder.join(program.name());
@@ -81,7 +86,7 @@ fn it_installs_what_changed_even_over_a_running_program() {
 
 #[test]
 fn it_passes_on_its_arguments_and_the_exit_code() {
-    for script in SCRIPTS {
+    for &script in SCRIPTS {
         let console = Console::new();
         let echo = console.root().join("midi-console");
         write_program(&echo, r#"shift 2; printf '%s\n' "$@"; exit 7"#);
@@ -96,7 +101,7 @@ fn it_passes_on_its_arguments_and_the_exit_code() {
 
 #[test]
 fn the_screen_gets_the_simulator_unless_a_device_is_named() {
-    for script in SCRIPTS {
+    for &script in SCRIPTS {
         let console = Console::new();
         let echo = console.root().join("midi-console");
         write_program(&echo, r#"shift 2; echo "$@""#);
@@ -119,7 +124,7 @@ fn the_screen_gets_the_simulator_unless_a_device_is_named() {
 
 #[test]
 fn a_failed_build_installs_nothing() {
-    for script in SCRIPTS {
+    for &script in SCRIPTS {
         let console = Console::new();
         write_cargo(&console, &Program::ALL.map(Program::path), "echo it is broken >&2; exit 101");
         assert!(run(script, &console, &["--version"]).failure().contains("it is broken"));
@@ -129,7 +134,7 @@ fn a_failed_build_installs_nothing() {
 
 #[test]
 fn a_folder_that_cannot_be_made_is_named_with_the_fix() {
-    for script in SCRIPTS {
+    for &script in SCRIPTS {
         let console = Console::new();
         write_cargo(&console, &Program::ALL.map(Program::path), "");
         fs::write(install_root(&console), "a file").unwrap();
@@ -138,6 +143,7 @@ fn a_folder_that_cannot_be_made_is_named_with_the_fix() {
     }
 }
 
+#[cfg(feature = "conda-forge")]
 #[test]
 fn powershell_says_how_to_get_rust_and_the_msvc_tools() {
     let console = Console::new();

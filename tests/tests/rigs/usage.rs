@@ -1,8 +1,8 @@
 //! The man pages and completions that the programs write, as `man` and the shells read them.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use end_to_end::rigs::installed;
 use end_to_end::{Console, Finished, Program};
 
 fn written(console: &Console) -> PathBuf {
@@ -34,36 +34,50 @@ fn each_man_page_has_every_option_of_the_help() {
     }
 }
 
-#[test]
-fn bash_fish_and_powershell_complete_each_program() {
+/// `script` prints what `shell` offers for `$NAME $TYPED`, with the completions in `$SHARE`.
+#[track_caller]
+fn assert_completes(shell: impl AsRef<OsStr>, script: &str) {
     let console = Console::new();
     let share = written(&console);
-    let bash = r#". "$SHARE/bash-completion/completions/$NAME.bash"
+    for (program, typed, whole) in [
+        (Program::Console, "hooks ins", "install"),
+        (Program::Broker, "--any", "--any-port"),
+        (Program::Relay, "--no", "--no-force-ask"),
+        (Program::Mcp, "--max", "--max-wait"),
+        (Program::Bridge, "check --mov", "--move"),
+    ] {
+        let mut command = console.scrubbed(&shell);
+        command.env("SHARE", &share).env("NAME", program.name()).env("TYPED", typed);
+        let offered = Finished::run(command.args(["-c", script])).success();
+        assert_eq!(offered.split_whitespace().next(), Some(whole));
+    }
+}
+
+#[test]
+fn bash_completes_each_program() {
+    let script = r#". "$SHARE/bash-completion/completions/$NAME.bash"
         function=$(complete -p "$NAME" | sed 's/.* -F //; s/ .*//')
         COMP_WORDS=($NAME $TYPED)
         COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
         "$function" "$NAME" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
         echo "${COMPREPLY[@]}""#;
-    let fish = r#"source "$SHARE/fish/vendor_completions.d/$NAME.fish"
+    assert_completes("bash", script);
+}
+
+#[test]
+fn fish_completes_each_program() {
+    let script = r#"source "$SHARE/fish/vendor_completions.d/$NAME.fish"
         complete --do-complete "$NAME $TYPED""#;
-    let powershell = r#". "$env:SHARE/powershell/_$env:NAME.ps1"
+    assert_completes("fish", script);
+}
+
+#[cfg(feature = "conda-forge")]
+#[test]
+fn powershell_completes_each_program() {
+    let script = r#". "$env:SHARE/powershell/_$env:NAME.ps1"
         $line = "$env:NAME $env:TYPED"
         (TabExpansion2 $line $line.Length).CompletionMatches.CompletionText"#;
-    let pwsh = installed("MIDI_CONSOLE_RIG_POWERSHELL");
-    for (shell, script) in [("bash".into(), bash), ("fish".into(), fish), (pwsh, powershell)] {
-        for (program, typed, whole) in [
-            (Program::Console, "hooks ins", "install"),
-            (Program::Broker, "--any", "--any-port"),
-            (Program::Relay, "--no", "--no-force-ask"),
-            (Program::Mcp, "--max", "--max-wait"),
-            (Program::Bridge, "check --mov", "--move"),
-        ] {
-            let mut command = console.scrubbed(&shell);
-            command.env("SHARE", &share).env("NAME", program.name()).env("TYPED", typed);
-            let offered = Finished::run(command.args(["-c", script])).success();
-            assert_eq!(offered.split_whitespace().next(), Some(whole), "in {shell:?}");
-        }
-    }
+    assert_completes(end_to_end::rigs::installed("MIDI_CONSOLE_RIG_POWERSHELL"), script);
 }
 
 #[test]

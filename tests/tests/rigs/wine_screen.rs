@@ -70,6 +70,7 @@ fn wine(console: &Console, program: Program, args: &[&str]) -> Command {
 }
 
 #[test]
+#[ignore = "`tests/run --wine` runs it, once Wine has started"]
 fn the_on_screen_keys_give_a_tap_a_hold_and_a_no() {
     let screen = Screen::open();
     let call = |command| screen.console.call(command);
@@ -90,6 +91,7 @@ fn the_on_screen_keys_give_a_tap_a_hold_and_a_no() {
 }
 
 #[test]
+#[ignore = "`tests/run --wine` runs it, once Wine has started"]
 fn the_broker_of_a_screen_that_is_killed_ends_too() {
     let screen = Screen::open();
     process::kill(screen.tmux.pid());

@@ -135,7 +135,7 @@ fn only_a_valid_traceparent_becomes_the_parent() {
     assert_eq!(root["parentSpanId"].as_str().unwrap_or_default(), "");
 }
 
-#[cfg(feature = "rigs")]
+#[cfg(feature = "conda-forge")]
 #[test]
 fn otel_tui_shows_the_tree() {
     let mut desk = Desk::new();
