@@ -77,7 +77,7 @@ impl Engine {
     pub fn new(outlets: Outlets, options: Vec<String>) -> Self {
         let wall_clock = jiff::Timestamp::now().as_millisecond().unsigned_abs();
         let state = State {
-            machine: Machine::new().with_fences_above(wall_clock),
+            machine: Machine::new(wall_clock),
             askers: HashMap::new(),
             mailboxes: HashMap::new(),
             problems: BTreeMap::new(),

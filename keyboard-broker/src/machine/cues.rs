@@ -5,6 +5,14 @@ use protocol::Risk;
 /// How many sessions can have a starting note of their own at once.
 pub const VOICES: usize = 8;
 
+/// Each voice's starting note. The first few, which are used most, are furthest apart.
+const VOICE_NOTES: [u8; VOICES] = [60, 67, 64, 72, 62, 69, 65, 71];
+
+/// The note on which a session's requests start.
+pub fn voice_note(voice: u8) -> u8 {
+    VOICE_NOTES[usize::from(voice) % VOICE_NOTES.len()]
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Cue {
     /// A request has reached the front. `voice` is below [`VOICES`], and stands for its session.

@@ -1,71 +1,54 @@
-//! The emergency stop: latching it, and clearing it once that is on disk.
+//! The emergency stop's latch.
+//!
+//! Anything may latch it. **It clears only by an [`Approval`], and only once that is on disk.**
+//! What a stop does to the other parts is in `Machine::begin_stop` and `Machine::finish_stop`.
 
 use std::time::Duration;
 
-use protocol::Outcome;
-
 use super::gestures::{Approval, Question};
-use super::{Cue, Effect, Machine, Ticket};
-use crate::store::audit::{self, Source};
+use super::{Context, Ticket};
+use crate::store::audit;
 
-/// How long a stop has the processor to itself, for every eight pieces of hardware.
-const HEAD_START: Duration = Duration::from_millis(1);
+const NOT_LOGGED: &str = "The stop stays, because clearing it could not be logged.";
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Stop {
-    #[default]
-    Clear,
-    Latched,
-    /// The person has cleared it, and that is being written down.
-    Clearing(Ticket),
+#[derive(Debug, Default)]
+pub(super) struct Estop {
+    is_latched: bool,
+    /// The person has cleared it, and this entry about that is being written.
+    reset: Option<Ticket>,
 }
 
-impl Machine {
-    pub fn is_stopped(&self) -> bool {
-        self.stop != Stop::Clear
+impl Estop {
+    pub fn is_latched(&self) -> bool {
+        self.is_latched
     }
 
-    pub(super) fn latch(&mut self, by: Source) {
-        match self.begin_stop() {
-            0 => self.finish_stop(by),
-            told => {
-                self.effects.push(Effect::GiveWay(HEAD_START * told.div_ceil(8).min(5) as u32, by))
-            }
-        }
+    /// A new stop wins over a reset that is still being written.
+    pub fn latch(&mut self) {
+        (self.is_latched, self.reset) = (true, None);
     }
 
-    /// Says how many pieces of hardware are being told.
-    pub(super) fn begin_stop(&mut self) -> usize {
-        self.stop = Stop::Latched;
-        self.stop_hardware()
+    pub fn question(&self) -> Option<Question> {
+        (self.is_latched && self.reset.is_none()).then_some(Question::Reset)
     }
 
-    pub(super) fn finish_stop(&mut self, by: Source) {
-        self.stop_simulators_and_grants();
-        self.effects.extend([Effect::Latch(true), Effect::Cue(Cue::Stop)]);
-        self.effects.push(Effect::Record(audit::Event::Stop(by.clone()), None));
-        self.end_where(|_| true, Outcome::Estop, &by);
-        self.end_leases_for_stop();
-        self.calls.void_settlements();
-        // Even if it was latched already: a hold under way must not clear this stop.
-        self.gestures.put(self.now, Some(Question::Reset), self.now);
-        self.buddy.void(self.now);
+    pub fn begin_reset(&mut self, cx: &mut Context, approval: Approval) {
+        self.reset = Some(cx.record_and_confirm(audit::Event::Reset(approval.into_source())));
     }
 
-    pub(super) fn begin_reset(&mut self, approval: Approval) {
-        let ticket = self.record_and_confirm(audit::Event::Reset(approval.into_source()));
-        self.stop = Stop::Clearing(ticket);
+    /// None if `ticket` is not the reset's. An error is a notice for the person.
+    pub fn finish_reset(
+        &mut self,
+        ticket: Ticket,
+        on_disk: bool,
+    ) -> Option<Result<(), &'static str>> {
+        self.reset.take_if(|reset| *reset == ticket)?;
+        self.is_latched = !on_disk;
+        Some(if on_disk { Ok(()) } else { Err(NOT_LOGGED) })
     }
+}
 
-    pub(super) fn finish_reset(&mut self, on_disk: bool) {
-        if on_disk {
-            self.stop = Stop::Clear;
-            self.calm_at = self.now;
-            self.reset_devices();
-            self.effects.extend([Effect::Latch(false), Effect::Cue(Cue::Yes)]);
-        } else {
-            self.stop = Stop::Latched;
-            self.gestures.notice = Some("The stop stays, because clearing it could not be logged.");
-        }
-    }
+/// How long the stops for this much hardware have the processor: 1 ms for every eight, up to 5 ms.
+pub(super) fn head_start(devices: usize) -> Duration {
+    Duration::from_millis(devices.div_ceil(8).min(5) as u64)
 }

@@ -6,13 +6,34 @@ use profiles::Profile;
 use protocol::device::DeviceRequest;
 use protocol::device::bridge::FromBridge;
 use protocol::{Answer, Call, CallsEnded, Origin, Request, RequestId, ServerMessage};
+use serde::{Deserialize, Serialize};
 
-use super::{Adoption, BuddyEvent, BuddyOrder, Cue, InputInfo};
+use super::cues::Cue;
 use crate::midi_message::Message;
 use crate::store::adoptions::Adoptions;
 use crate::store::audit::{self, Masked, Source};
 use crate::store::budgets::Budgets;
 use crate::store::policy::Policy;
+
+/// Time since some fixed moment, on a clock that never jumps back and runs on during sleep.
+pub type Time = Duration;
+
+/// What every part of the machine is lent while it handles an event: the time, and the effects so far.
+#[derive(Debug, Default)]
+pub(super) struct Context {
+    pub now: Time,
+    pub effects: Vec<Effect>,
+    last_ticket: u64,
+}
+
+impl Context {
+    /// Logs something, and asks to be told once it is on disk.
+    pub fn record_and_confirm(&mut self, event: audit::Event) -> Ticket {
+        self.last_ticket += 1;
+        self.effects.push(Effect::Record(event, Some(Ticket(self.last_ticket))));
+        Ticket(self.last_ticket)
+    }
+}
 
 /// One connection to the socket.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,9 +46,18 @@ pub enum InputId {
     Raw,
 }
 
+/// What is known about an input when it is opened.
+#[derive(Debug, Clone, PartialEq)]
+pub struct InputInfo {
+    pub name: String,
+    pub verified: bool,
+    pub on_screen: bool,
+    pub profile: Profile,
+}
+
 /// Pairs an [`Effect::Record`] with its [`Event::Recorded`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Ticket(pub(super) u64);
+pub struct Ticket(u64);
 
 #[derive(Debug)]
 pub enum Event {
@@ -96,4 +126,62 @@ pub enum Effect {
     Pause(bool),
     Cue(Cue),
     Buddy(BuddyOrder),
+}
+
+/// An adoption that the person has approved, on its way to the disk and back.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Adoption {
+    pub(super) client: ClientId,
+    pub(super) job: RequestId,
+    pub device: String,
+    pub fingerprint: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Transport {
+    Bluetooth,
+    Serial,
+}
+
+/// What the OS says of a link that has opened.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LinkInfo {
+    pub transport: Transport,
+    /// A Bluetooth address or a USB identity. Other serial ports have none.
+    pub address: Option<String>,
+    /// It is paired, or on USB. None where the OS does not tell.
+    pub verified: Option<bool>,
+}
+
+#[derive(Debug)]
+pub enum BuddyEvent {
+    Opened {
+        info: LinkInfo,
+        pinned: Option<String>,
+        secret: [u8; 32],
+    },
+    Line(String),
+    /// The last [`BuddyOrder::Send`] has been written.
+    Delivered,
+    /// The identity of a [`BuddyOrder::Pin`] is on disk.
+    Pinned,
+    Closed,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum BuddyOrder {
+    /// No other follows until this one is delivered, so a slow link builds up no backlog.
+    Send(String),
+    Pin(Transport, String),
+    /// It has become an input.
+    Welcome,
+    Close(Refusal),
+}
+
+/// Why a link is of no use.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Refusal {
+    Silent,
+    NotEncrypted,
+    NotThePinnedOne(String),
 }

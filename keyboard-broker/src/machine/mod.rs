@@ -1,6 +1,34 @@
 //! The broker's decisions, with no I/O and no clock.
 //!
-//! Events and the time go in; effects and the next deadline come out.
+//! # Principles
+//!
+//! - **Events and the time go in; effects and one deadline come out.** So each timing rule is a
+//!   one-line test in virtual time (see `tests`).
+//! - **Only `gestures` can build an `Approval`**, and no event from the socket leads there.
+//! - **A yes waits for the disk; a no and a stop wait for nothing.**
+//! - **Doubt is never a yes.** After a stall, a lost input or a surprise, a press under way is void.
+//! - **Each part keeps its own state, and [`Machine`] routes between them.** A part imports only
+//!   those above it in this list:
+//!
+//! | part | what it keeps |
+//! |---|---|
+//! | `gestures` | the keys that are down, and the one question that they are being asked |
+//! | `sessions` | the agent sessions that were heard from lately |
+//! | `estop` | whether the emergency stop is latched |
+//! | `queue` | every request that has had no answer yet |
+//! | `buddy` | the link to a Buddy, and the prompt on its display |
+//! | `devices` | the device gate: devices, running calls, grants and leases |
+//!
+//! # A dangerous request, from start to end
+//!
+//! 1. A relay asks about `git push --force`. [`Event::Ask`] puts it in the queue.
+//! 2. It is at the front, so the keys are asked `Question::Hold`, and [`Effect::Cue`] sounds a
+//!    warning. The question arms 300 ms later: a key that was already on its way down is no answer.
+//! 3. The person holds a yes key for 1.5 s and lets go ([`Event::Midi`]). Nothing is decided yet,
+//!    since the next 70 ms could still show that this was the start of a slap.
+//! 4. [`Event::Tick`] ends that quiet, and `gestures` builds an `Approval`. The queue sets the
+//!    request aside and emits [`Effect::Record`]. A stop or a timeout can still end it.
+//! 5. [`Event::Recorded`] says that the entry is on disk. Only now does [`Effect::Answer`] say yes.
 
 mod buddy;
 mod cues;
@@ -15,34 +43,29 @@ mod sessions;
 mod tests;
 mod view;
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::HashSet;
 use std::time::Duration;
 
 use profiles::Control;
-use protocol::status::Decision;
 use protocol::{Outcome, RequestId};
-use support::settings;
 
 use crate::store::audit::{self, Source};
-use buddy::Buddy;
-pub use buddy::{BuddyEvent, BuddyOrder, LinkInfo, Refusal, Transport};
-pub use cues::Cue;
-pub use devices::Adoption;
-use devices::{Errand, Gate, Reply};
-use estop::Stop;
-pub use events::{ClientId, Effect, Event, InputId, Ticket};
-pub use gestures::keyboard::InputInfo;
+use buddy::{Buddy, Scene};
+pub use cues::{Cue, voice_note};
+use devices::{CheckedOrder, Gate, Reply};
+use estop::Estop;
+use events::Context;
+pub use events::{
+    Adoption, BuddyEvent, BuddyOrder, ClientId, Effect, Event, InputId, InputInfo, LinkInfo,
+    Refusal, Ticket, Time, Transport,
+};
 use gestures::keyboard::Touch;
 use gestures::{Gestures, Question, Said};
 use history::History;
-use queue::calls::{self, Calls};
-use queue::receipts::Receipts;
-use queue::{Approved, Asked};
+use queue::{Asked, Conditions, Queue, Released};
 use sessions::Sessions;
 
-/// Time since some fixed moment, on a clock that never jumps back and runs on during sleep.
-pub type Time = Duration;
-
+/// A new question takes no press for this long, so that one meant for the last cannot answer it.
 const ARMS_AFTER: Duration = Duration::from_millis(300);
 /// After the front request vanishes, the person may already be reaching for a key.
 const ARMS_AFTER_SURPRISE: Duration = Duration::from_millis(1500);
@@ -55,97 +78,172 @@ const SLEEP: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default)]
 pub struct Machine {
-    now: Time,
+    cx: Context,
     gestures: Gestures,
-    buddy: Buddy,
-    stop: Stop,
-    queue: VecDeque<Asked>,
-    /// Requests whose yes does not count yet: it is being written down, or awaits a go-ahead.
-    approved: Vec<Approved>,
-    receipts: Receipts,
-    calls: Calls,
-    gate: Gate,
-    recent: VecDeque<Decision>,
-    history: History,
     sessions: Sessions,
-    paused_for_good: bool,
+    estop: Estop,
+    queue: Queue<CheckedOrder>,
+    buddy: Buddy,
+    gate: Gate,
+    history: History,
+    /// The keyboard is paused while this is set, or while any client has borrowed it.
+    paused_until_resumed: bool,
     borrowers: HashSet<ClientId>,
     focused_screens: HashSet<ClientId>,
-    /// No request arms before this, even one that has yet to arrive.
-    calm_at: Time,
-    last_id: u64,
-    last_ticket: u64,
-    effects: Vec<Effect>,
 }
 
 impl Machine {
-    pub fn new() -> Self {
-        let mut machine = Self::default();
-        machine.gestures.stop_keys = settings::Keyboard::default().stop_keys as usize;
-        machine
+    /// Every lease's fence will be above `last_fence`, so that they go on rising after a restart.
+    pub fn new(last_fence: u64) -> Self {
+        Self { gestures: Gestures::new(), gate: Gate::new(last_fence), ..Self::default() }
     }
 
     /// Takes one event, and returns what is to be done about it, in order.
+    ///
+    /// The work has three steps:
+    ///
+    /// 1. `advance` lets time pass. Whatever fell due before the event happens before it, so a
+    ///    key that comes late cannot answer a request that has timed out.
+    /// 2. `route` gives the event to the part that it concerns.
+    /// 3. `reconcile` brings the parts back in line with one another. Doing that after every event
+    ///    means that no arm of `route` has to know what else its change affects.
+    ///
+    /// A stop that has hardware to tell is cut in two. The first half ends at step 2, so that
+    /// nothing delays those messages. [`Event::FinishStop`] is the second half, and skips step 1:
+    /// a press that became complete in between must not count.
     pub fn handle(&mut self, now: Time, event: Event) -> Vec<Effect> {
         if !matches!(event, Event::FinishStop(_)) {
             self.advance(now);
         }
+        self.route(event);
+        if !matches!(self.cx.effects.last(), Some(Effect::GiveWay(..))) {
+            self.reconcile();
+        }
+        std::mem::take(&mut self.cx.effects)
+    }
+
+    /// When to send [`Event::Tick`], if nothing else has happened by then.
+    pub fn next_deadline(&self) -> Option<Time> {
+        let Self { cx: Context { now, .. }, queue, gestures, gate, buddy, .. } = self;
+        let inputs = [gestures.next_deadline(*now), buddy.next_deadline(*now)];
+        let work = [queue.next_deadline(*now), gate.next_deadline(*now)];
+        inputs.into_iter().chain(work).flatten().min()
+    }
+
+    pub fn is_waiting(&self, id: RequestId) -> bool {
+        self.queue.unanswered().any(|asked| asked.id == id)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.estop.is_latched()
+    }
+
+    fn advance(&mut self, now: Time) {
+        let gap = now.saturating_sub(self.cx.now);
+        self.cx.now += gap;
+        let (now, were_live) = (self.cx.now, self.gestures.live_keyboards());
+        self.cx.effects.extend(self.gestures.advance(now).map(Effect::Cue));
+        if self.gestures.live_keyboards() < were_live {
+            self.gate.forget_deflections();
+        }
+        self.queue.expire(&mut self.cx);
+        // A long gap is a stall only if the machine had asked to be woken in it.
+        if gap > SLEEP {
+            self.queue.end_where(&mut self.cx, |_| true, Outcome::HandedBack);
+        } else if gap > STALL && (self.queue.front().is_some() || self.gestures.is_pressed()) {
+            self.gestures.put(now, self.gestures.question(), now + ARMS_AFTER_SURPRISE);
+        }
+        self.devices().advance(gap > STALL);
+        self.put_question();
+        // Only now, so that a timeout, a stall or a stop has had its chance to void the press.
+        if let Some(yes) = self.gestures.take_yes(now) {
+            self.act_on(yes);
+            self.put_question();
+        }
+        if self.buddy.close_if_silent(&mut self.cx) {
+            self.end_unanswerable();
+            self.put_question();
+        }
+        if gap > STALL && (self.queue.front().is_some() || self.buddy.awaits_second_press()) {
+            self.buddy.void(now);
+        }
+        self.put_buddy_question();
+    }
+
+    fn route(&mut self, event: Event) {
+        let (now, cx) = (self.cx.now, &mut self.cx);
         match event {
             Event::Tick => {}
-            Event::Connected(input, info) => self.gestures.connect(self.now, input, *info),
+
+            Event::Connected(input, info) => self.gestures.connect(now, input, *info),
             Event::Disconnected(input) => {
-                self.gestures.disconnect(self.now, input);
-                self.forget_deflections();
+                self.gestures.disconnect(now, input);
+                self.gate.forget_deflections();
                 self.end_unanswerable();
             }
-            Event::ProfileChanged(input, profile) => {
-                self.gestures.change_profile(self.now, input, *profile)
-            }
+            Event::ProfileChanged(input, new) => self.gestures.change_profile(now, input, *new),
             Event::Midi(input, message) => {
-                self.history.push(self.now, message);
-                if let Some(touch) = self.gestures.feel(self.now, input, message) {
-                    self.route(input, touch);
+                self.history.push(now, message);
+                if let Some(touch) = self.gestures.track(now, input, message) {
+                    self.route_touch(input, touch);
                 }
             }
-            Event::Buddy(event) => self.hear_buddy(event),
+            Event::Buddy(event) => match self.buddy.hear(cx, event) {
+                Some(said) => {
+                    // Whoever is at the keys did not see this coming.
+                    self.queue.note_surprise(now);
+                    self.act_on(said);
+                }
+                // The link may have closed.
+                None => self.end_unanswerable(),
+            },
+
             Event::Ask(client, request, masked) => {
-                let asked = self.number(client, *request, *masked, None);
-                self.admit(asked);
+                self.sessions.hear(now, &request.origin, true);
+                let asked = self.queue.number(now, client, *request, *masked, None);
+                let conditions = self.conditions();
+                self.queue.admit(&mut self.cx, asked, conditions);
+            }
+            Event::Deny(id, by) => self.queue.end_by(cx, |asked| asked.id == id, Outcome::No, &by),
+            Event::HandBack(id, by) => {
+                self.queue.end_by(cx, |asked| asked.id == id, Outcome::HandedBack, &by)
             }
             Event::ClientLeft(client) => {
-                self.receipts.forget(client);
                 self.borrowers.remove(&client);
                 self.focused_screens.remove(&client);
-                self.end_where(|it| it.client == client, Outcome::Withdrawn, &Source::default());
-                self.leave_devices(client);
+                self.queue.forget_client(cx, client);
+                self.devices().forget_client(client);
             }
             Event::CallStarted(call) => {
-                self.sessions.hear(self.now, &call.origin, true);
-                self.calls.start(*call);
+                self.sessions.hear(now, &call.origin, true);
+                self.queue.start_call(*call);
             }
-            Event::Idle(origin) => _ = self.sessions.hear(self.now, &origin, false),
+            Event::Idle(origin) => _ = self.sessions.hear(now, &origin, false),
             Event::CallsEnded(ended) => {
-                self.calls.end(&ended);
                 if ended.whole_session {
                     self.sessions.end(&ended.session);
                 }
-                self.effects.extend(ended.refused.then_some(Effect::Cue(Cue::No)));
-                let is_over = |asked: &Asked| {
-                    asked.call.as_ref().is_some_and(|call| calls::has_ended(&ended, call))
-                };
-                self.end_where(is_over, Outcome::Withdrawn, &Source::default());
+                cx.effects.extend(ended.refused.then_some(Effect::Cue(Cue::No)));
+                self.queue.end_calls(cx, &ended);
             }
-            Event::Deny(id, by) => self.end_where(|asked| asked.id == id, Outcome::No, &by),
-            Event::HandBack(id, by) => {
-                self.end_where(|asked| asked.id == id, Outcome::HandedBack, &by)
+            Event::Recorded { ticket, hash } => {
+                match self.estop.finish_reset(ticket, hash.is_some()) {
+                    Some(Ok(())) => self.resume_after_stop(),
+                    Some(Err(notice)) => self.gestures.notice = Some(notice),
+                    None => {
+                        let released = self.queue.recorded(cx, ticket, hash);
+                        self.carry_out(released);
+                    }
+                }
             }
-            Event::Stop(by) => self.latch(by),
+
+            Event::Stop(by) => self.stop(by),
             Event::FinishStop(by) => self.finish_stop(by),
             Event::SetPaused(paused) => {
                 if paused {
                     self.gestures.ask_for_c();
                 }
-                self.paused_for_good = paused;
+                self.paused_until_resumed = paused;
                 self.borrowers.retain(|_| paused);
             }
             Event::Borrow(client) => _ = self.borrowers.insert(client),
@@ -153,160 +251,179 @@ impl Machine {
             Event::Focus(client, false) => _ = self.focused_screens.remove(&client),
             Event::SetStopKeys(count) => self.gestures.stop_keys = count as usize,
             Event::SetBuddyDangerous(may) => self.buddy.dangerous_beside_keys = may,
-            Event::Order(client, request, by) => self.order(client, *request, by),
-            Event::Halt(client, device) => self.halt(client, Reply::Halted, device.as_deref()),
-            Event::Follow(client, device) => self.follow(client, device.as_deref()),
-            Event::Lease(client, device, origin) => self.lease(client, device.as_deref(), *origin),
-            Event::Renew(client, fence) => self.renew(client, fence),
-            Event::Go(client, job) => self.go_ahead(client, job),
-            Event::Bridge(client, message) => self.hear_bridge(client, message),
-            Event::SetPolicy(policy) => self.set_policy(policy),
-            Event::SetAdoptions(adoptions) => self.set_adoptions(adoptions),
-            Event::SetBudgets(budgets) => self.set_budgets(budgets),
-            Event::Adopted(adoption, stored) => self.report_adoption(adoption, stored),
-            Event::Recorded { ticket, hash } => {
-                let on_disk = hash.is_some();
-                self.effects.extend(self.receipts.give(ticket, hash));
-                match self.stop == Stop::Clearing(ticket) {
-                    true => self.finish_reset(on_disk),
-                    false => self.deliver_approved(ticket, on_disk),
-                }
-            }
             Event::ShuttingDown => {
-                self.end_where(|_| true, Outcome::HandedBack, &Source::default());
-                self.paused_for_good = true;
+                self.queue.end_where(cx, |_| true, Outcome::HandedBack);
+                self.paused_until_resumed = true;
             }
+
+            Event::Order(client, request, by) => {
+                if self.gate.is_estop(&request) {
+                    self.begin_stop();
+                    self.finish_stop(by);
+                }
+                self.devices().order(client, *request);
+            }
+            Event::Go(client, job) => {
+                let released = self.queue.go_ahead(cx, client, job);
+                self.carry_out(released);
+            }
+            Event::Halt(client, id) => self.devices().halt(client, Reply::Halted, id.as_deref()),
+            Event::Follow(client, device) => self.devices().follow(client, device.as_deref()),
+            Event::Lease(client, id, origin) => {
+                self.devices().lease(client, id.as_deref(), *origin)
+            }
+            Event::Renew(client, fence) => self.devices().renew(client, fence),
+            Event::Bridge(client, message) => self.devices().hear_bridge(client, message),
+            Event::SetPolicy(policy) => self.devices().set_policy(policy),
+            Event::SetAdoptions(adoptions) => self.devices().set_adoptions(adoptions),
+            Event::SetBudgets(budgets) => self.devices().set_budgets(budgets),
+            Event::Adopted(adoption, stored) => self.devices().report_adoption(adoption, stored),
         }
-        if matches!(self.effects.last(), Some(Effect::GiveWay(..))) {
-            return std::mem::take(&mut self.effects);
-        }
-        self.set_paused(self.paused_for_good || !self.borrowers.is_empty());
-        self.mind_stop_button();
+    }
+
+    /// Each step reads what the steps before it may have changed.
+    fn reconcile(&mut self) {
+        // A pause takes the keys away...
+        self.set_paused(self.paused_until_resumed || !self.borrowers.is_empty());
+        // ...and nothing may move without keys to stop it. Either step can end the front request.
+        self.devices().halt_if_stop_button_lost();
         self.put_question();
-        self.run_grants();
-        self.update_buddy();
-        std::mem::take(&mut self.effects)
+        // A question that asks for a number takes the strips from the grants.
+        self.devices().run_grants();
+        // The Buddy shows the outcome of all that.
+        self.put_buddy_question();
+        self.buddy.update(&mut self.cx, |now| Scene {
+            is_stopped: self.estop.is_latched(),
+            is_paused: self.gestures.paused,
+            sessions: self.sessions.status(now, &self.queue.origins()),
+            recent: self.queue.recent(),
+            front: self.queue.front().map(|asked| &*asked.request),
+        });
     }
 
-    /// When to send [`Event::Tick`], if nothing else has happened by then.
-    pub fn next_deadline(&self) -> Option<Time> {
-        let tick = (!self.queue.is_empty()).then(|| self.now + TICK);
-        let timeouts = self.asked().map(|asked| asked.deadline);
-        let others = [tick, self.gestures.next_deadline(self.now), self.devices_deadline()];
-        let buddy = self.buddy.next_deadline(self.now);
-        timeouts.chain(others.into_iter().flatten()).chain(buddy).min()
+    /// The device gate, with the other parts that it needs.
+    fn devices(&mut self) -> devices::Handler<'_> {
+        let conditions = self.conditions();
+        let Self { gate, cx, queue, gestures, sessions, .. } = self;
+        devices::Handler { now: cx.now, conditions, gate, cx, queue, gestures, sessions }
     }
 
-    pub fn is_waiting(&self, id: RequestId) -> bool {
-        self.asked().any(|asked| asked.id == id)
-    }
-
-    fn has_keys(&self) -> bool {
-        self.gestures.keyboards().next().is_some()
-    }
-
-    fn asks_for_number(&self) -> bool {
-        matches!(self.gestures.question(), Some(Question::Value(_)))
-    }
-
-    fn has_stop_button(&self) -> bool {
-        self.live_keyboards() > 0 && !self.gestures.paused
-    }
-
-    fn live_keyboards(&self) -> usize {
-        self.gestures.keyboards().filter(|keyboard| !keyboard.has_lapsed).count()
-    }
-
-    fn advance(&mut self, now: Time) {
-        let gap = now.saturating_sub(self.now);
-        self.now += gap;
-        let (now, were_live) = (self.now, self.live_keyboards());
-        self.effects.extend(self.gestures.advance(now).map(Effect::Cue));
-        if self.live_keyboards() < were_live {
-            self.forget_deflections();
+    fn conditions(&self) -> Conditions {
+        Conditions {
+            is_stopped: self.is_stopped(),
+            is_paused: self.gestures.paused,
+            has_keys: self.gestures.has_keys(),
+            has_buddy: self.buddy.is_input(),
+            keys_in_use: self.gate.keys_in_use(),
         }
-        self.end_where(|asked| asked.deadline <= now, Outcome::Timeout, &Source::default());
-        if gap > SLEEP {
-            self.end_where(|_| true, Outcome::HandedBack, &Source::default());
-        } else if gap > STALL && (!self.queue.is_empty() || self.gestures.is_pressed()) {
-            self.gestures.put(now, self.gestures.question(), now + ARMS_AFTER_SURPRISE);
-        }
-        self.advance_devices(gap > STALL);
-        self.put_question();
-        // Last, so that a timeout, a stall or a stop has had its chance to void the press.
-        if let Some(yes) = self.gestures.take_yes(now) {
-            self.obey(yes);
-            self.put_question();
-        }
-        self.advance_buddy(gap > STALL);
     }
 
-    /// Points the keys at whatever is now at the front.
+    fn end_unanswerable(&mut self) {
+        let conditions = self.conditions();
+        self.queue.end_unanswerable(&mut self.cx, conditions);
+    }
+
+    /// Points the keys at the stop if it is latched, and otherwise at the front request.
     fn put_question(&mut self) {
-        let is_giving_keys_away =
-            self.approved().any(|it| it.errand.as_ref().is_some_and(Errand::takes_keys));
-        let question = match self.stop {
-            Stop::Clear if is_giving_keys_away => None,
-            Stop::Clear => self.queue.front().map(Asked::question),
-            Stop::Latched => Some(Question::Reset),
-            Stop::Clearing(_) => None,
-        };
-        if question != self.gestures.question() {
-            self.gestures.put(self.now, question, self.calm_at.max(self.now + ARMS_AFTER));
+        let now = self.cx.now;
+        if self.queue.take_stale_notice() {
+            self.gestures.notice = None;
         }
-        if let Some(front) = self.queue.front_mut().filter(|front| !front.announced) {
-            front.announced = true;
-            let (risk, voice) =
-                (front.request.risk(), self.sessions.hear(self.now, &front.request.origin, true));
-            self.effects.push(Effect::Cue(Cue::Request { risk, voice }));
+        let question =
+            if self.is_stopped() { self.estop.question() } else { self.queue.question() };
+        if question != self.gestures.question() {
+            self.gestures.put(now, question, self.queue.calm_at().max(now + ARMS_AFTER));
+        }
+        if let Some(front) = self.queue.announce_front() {
+            let voice = self.sessions.hear(now, &front.origin, true);
+            self.cx.effects.push(Effect::Cue(Cue::Request { risk: front.risk(), voice }));
         }
     }
 
-    /// Gives a touch to the question, or to a grant that has its strip or the keys.
-    fn route(&mut self, input: InputId, touch: Touch) {
+    fn put_buddy_question(&mut self) {
+        let suits_buttons = self.queue.front().is_some_and(Asked::suits_buttons);
+        self.buddy.put(self.cx.now, &self.gestures, suits_buttons);
+    }
+
+    /// A strip that a grant uses is that grant's alone. Any other touch goes to the question
+    /// first, so that a slap is a stop even while a grant has the keys.
+    fn route_touch(&mut self, input: InputId, touch: Touch) {
+        let now = self.cx.now;
         if matches!(touch, Touch::Cancelled) {
-            self.forget_deflections();
+            self.gate.forget_deflections();
         }
         let is_bound = match touch {
-            _ if self.asks_for_number() => false,
-            Touch::Slid { control, position, .. } => self.slide(control, position),
-            Touch::Rested => self.slide(Control::PitchBend, 0.5),
+            _ if self.gestures.asks_for_number() => false,
+            Touch::Slid { control, position, .. } => self.gate.slide(now, control, position),
+            Touch::Rested => self.gate.slide(now, Control::PitchBend, 0.5),
             _ => false,
         };
         if is_bound {
             return;
         }
-        match self.gestures.read(self.now, input, touch) {
-            Some(said) => self.obey(said),
-            None => self.press(input, touch),
+        match self.gestures.read(now, input, touch) {
+            Some(said) => self.act_on(said),
+            None => self.devices().press(input, touch),
         }
     }
 
-    fn obey(&mut self, said: Said) {
+    fn act_on(&mut self, said: Said) {
+        let cx = &mut self.cx;
         match said {
             Said::Yes(approval) if approval.question() == Question::Reset => {
-                self.begin_reset(approval)
+                self.estop.begin_reset(cx, approval)
             }
-            Said::Yes(approval) => self.approve_front(approval),
-            Said::No(by) => self.end_front(Outcome::No, by),
-            Said::HandBack(by) => self.end_front(Outcome::HandedBack, by),
-            Said::Stop(by) => self.latch(by),
+            Said::Yes(approval) => self.queue.approve_front(cx, approval),
+            Said::No(by) => self.queue.end_front(cx, Outcome::No, by),
+            Said::HandBack(by) => self.queue.end_front(cx, Outcome::HandedBack, by),
+            Said::Stop(by) => self.stop(by),
         }
     }
 
-    /// Logs something, and asks to be told once it is on disk.
-    fn record_and_confirm(&mut self, event: audit::Event) -> Ticket {
-        self.last_ticket += 1;
-        self.effects.push(Effect::Record(event, Some(Ticket(self.last_ticket))));
-        Ticket(self.last_ticket)
+    fn carry_out(&mut self, released: Option<Released<CheckedOrder>>) {
+        if let Some(Released { asked, order, answer }) = released {
+            self.devices().carry_out(&asked, order);
+            self.queue.note_outcome(&mut self.cx, asked, answer);
+        }
+    }
+
+    fn stop(&mut self, by: Source) {
+        match self.begin_stop() {
+            0 => self.finish_stop(by),
+            told => self.cx.effects.push(Effect::GiveWay(estop::head_start(told), by)),
+        }
+    }
+
+    /// The urgent half of a stop. Says how many pieces of hardware are being told.
+    fn begin_stop(&mut self) -> usize {
+        self.estop.latch();
+        self.devices().stop_hardware()
+    }
+
+    fn finish_stop(&mut self, by: Source) {
+        self.devices().stop_simulators_and_grants();
+        let record = Effect::Record(audit::Event::Stop(by.clone()), None);
+        self.cx.effects.extend([Effect::Latch(true), Effect::Cue(Cue::Stop), record]);
+        // Before the leases, whose end would give their orders another outcome than "stopped".
+        self.queue.end_for_stop(&mut self.cx, &by);
+        self.devices().end_leases_for_stop();
+        // Even if it was latched already: a hold under way must not clear this stop.
+        self.gestures.put(self.cx.now, Some(Question::Reset), self.cx.now);
+        self.buddy.void(self.cx.now);
+    }
+
+    fn resume_after_stop(&mut self) {
+        self.queue.forget_surprise(self.cx.now);
+        self.devices().reset_devices();
+        self.cx.effects.extend([Effect::Latch(false), Effect::Cue(Cue::Yes)]);
     }
 
     fn set_paused(&mut self, paused: bool) {
         if paused != self.gestures.paused {
             self.gestures.paused = paused;
-            self.effects.push(Effect::Pause(paused));
-            self.end_queue(Outcome::Paused, &Source::default());
-            self.gestures.put(self.now, self.gestures.question(), self.now);
+            self.cx.effects.push(Effect::Pause(paused));
+            self.queue.end_waiting(&mut self.cx, |_| true, Outcome::Paused);
+            self.gestures.put(self.cx.now, self.gestures.question(), self.cx.now);
         }
     }
 }

@@ -6,8 +6,7 @@ use protocol::Origin;
 use protocol::status::{Session, SessionState};
 
 use super::Time;
-use super::cues::VOICES;
-use crate::outputs::sound::voice_note;
+use super::cues::{VOICES, voice_note};
 
 const MAX_SESSIONS: usize = 32;
 /// An agent that crashes never says that its turn or its session is over.

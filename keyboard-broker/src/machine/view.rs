@@ -1,8 +1,9 @@
 //! The machine's state as clients see it.
 
+use protocol::device::{Detail, Page, Search};
 use protocol::events::KeyEvent;
-use protocol::status::{Broker, Waiting};
-use protocol::{Request, Status};
+use protocol::status::Broker;
+use protocol::{Refusal, Request, Status};
 
 use super::{Machine, Time};
 
@@ -12,36 +13,36 @@ impl Machine {
         self.history.after(now, seq)
     }
 
+    pub fn describe(&self, now: Time, device: Option<&str>) -> Result<Detail, Refusal> {
+        self.gate.describe(now, device)
+    }
+
+    pub fn search(&self, search: &Search) -> Page {
+        self.gate.search(search)
+    }
+
     /// The state as of the last event.
     pub fn status(&self) -> Status {
-        let inputs = self.gestures.inputs_status();
-        let queue = self.queue.iter().map(|asked| {
-            Waiting::default()
-                .with_id(asked.id)
-                .with_risk(asked.request.risk())
-                .with_summary(&asked.masked.headline)
-                .with_origin(asked.request.origin.clone())
-                .with_time_left_ms(asked.deadline.saturating_sub(self.now).as_millis() as u64)
-        });
+        let (now, inputs) = (self.cx.now, self.gestures.inputs_status());
         let value = self
             .queue
             .front()
             .zip(self.gestures.position)
             .and_then(|(front, at)| front.value_at(at));
-        let waiting: Vec<_> = self.queue.iter().map(|asked| &asked.request.origin).collect();
-        self.with_devices(Status::default())
-            .with_sessions(self.sessions.status(self.now, &waiting))
+        self.gate
+            .status(now)
+            .with_sessions(self.sessions.status(now, &self.queue.origins()))
             .with_screen_focused(!self.focused_screens.is_empty())
             .with_estop(self.is_stopped())
             .with_paused(self.gestures.paused)
             .with_input(inputs.first().cloned())
             .with_inputs(inputs)
-            .with_buddy(self.buddy.status(self.now))
-            .with_queue(queue.collect::<Vec<_>>())
+            .with_buddy(self.buddy.status(now))
+            .with_queue(self.queue.status(now))
             .with_front(self.queue.front().map(|asked| Request::clone(&asked.request)))
-            .with_gesture(self.gestures.status(self.now).map(|gesture| gesture.with_value(value)))
+            .with_gesture(self.gestures.status(now).map(|gesture| gesture.with_value(value)))
             .with_notice(self.buddy.notice().or(self.gestures.notice).map(String::from))
-            .with_recent(self.recent.clone())
+            .with_recent(self.queue.recent().clone())
             .with_broker(Broker::default().with_stop_keys(self.gestures.stop_keys as u8))
     }
 }

@@ -1,10 +1,11 @@
 //! Writes the heartbeat. The firmware cuts a long field with no mark, and drops a long line.
 
-use protocol::Danger;
-use protocol::status::{BuddyWants, SessionState};
+use std::collections::VecDeque;
+
+use protocol::status::{BuddyWants, Decision, Session, SessionState};
+use protocol::{Danger, Request};
 use serde_json::{Value, json};
 
-use crate::machine::Machine;
 use crate::machine::gestures::Offer;
 
 const MESSAGE_BYTES: usize = 23;
@@ -15,15 +16,22 @@ const ENTRIES: usize = 4;
 const ENTRY_BYTES: usize = 63;
 const CUT: &str = "[..]";
 
-impl Machine {
+/// What there is to show.
+pub(in crate::machine) struct Scene<'a> {
+    pub is_stopped: bool,
+    pub is_paused: bool,
+    pub sessions: Vec<Session>,
+    pub recent: &'a VecDeque<Decision>,
+    pub front: Option<&'a Request>,
+}
+
+impl Scene<'_> {
     /// One line. A heartbeat with no prompt takes the prompt down.
     pub(super) fn heartbeat(&self, offer: Option<&Offer>) -> String {
-        let waiting = Vec::from_iter(self.queue.iter().map(|asked| &asked.request.origin));
-        let sessions = self.sessions.status(self.now, &waiting);
-        let count = |state| sessions.iter().filter(|session| session.state == state).count();
+        let count = |state| self.sessions.iter().filter(|session| session.state == state).count();
         let state = match () {
-            () if self.is_stopped() => Some("EMERGENCY STOP"),
-            () if self.gestures.paused => Some("paused"),
+            () if self.is_stopped => Some("EMERGENCY STOP"),
+            () if self.is_paused => Some("paused"),
             () => None,
         };
         let decisions =
@@ -33,7 +41,7 @@ impl Machine {
         // The firmware highlights the last one as the newest.
         entries.reverse();
         let mut heartbeat = json!({
-            "total": sessions.len(),
+            "total": self.sessions.len(),
             "running": count(SessionState::Working),
             "waiting": count(SessionState::Waiting),
             "msg": fit(state.unwrap_or("midi-console"), MESSAGE_BYTES),
@@ -46,7 +54,7 @@ impl Machine {
     }
 
     fn prompt(&self, offer: &Offer) -> Value {
-        let (tool, what, why) = match self.queue.front().map(|asked| &*asked.request) {
+        let (tool, what, why) = match self.front {
             Some(request) => (
                 if request.tool.is_empty() { &*request.origin.agent } else { &*request.tool },
                 &*request.summary,
@@ -69,19 +77,19 @@ impl Machine {
 
 /// `text` in printable ASCII, which is all that the display has. A cut keeps both ends.
 fn fit(text: &str, max_bytes: usize) -> String {
-    let (whole, count) = fitting(text.chars(), max_bytes);
+    let (whole, count) = escape_within(text.chars(), max_bytes);
     if count == text.len() {
         return whole.concat();
     }
     let room = max_bytes - CUT.len();
-    let head = fitting(text.chars(), room - room / 3).0.concat();
-    let mut tail = fitting(text.chars().rev(), room - head.len()).0;
+    let head = escape_within(text.chars(), room - room / 3).0.concat();
+    let mut tail = escape_within(text.chars().rev(), room - head.len()).0;
     tail.reverse();
     format!("{head}{CUT}{}", tail.concat())
 }
 
 /// Each character that fits in `room` once escaped, and how many bytes they had before.
-fn fitting(chars: impl Iterator<Item = char>, mut room: usize) -> (Vec<String>, usize) {
+fn escape_within(chars: impl Iterator<Item = char>, mut room: usize) -> (Vec<String>, usize) {
     let (mut pieces, mut count) = (Vec::new(), 0);
     for c in chars {
         let piece = if matches!(c, ' '..='~') { c.into() } else { c.escape_default().to_string() };

@@ -9,12 +9,10 @@ use std::time::Duration;
 
 use protocol::status::{self, BuddyWants};
 use protocol::text;
-use serde::{Deserialize, Serialize};
 
-use super::devices::Errand;
-use super::gestures::{BuddyButton, Buttons, Question};
-use super::queue::Asked;
-use super::{ARMS_AFTER_SURPRISE, Effect, Machine, TICK, Time};
+use super::gestures::{BuddyButton, Buttons, Gestures, Question, Said};
+use super::{BuddyEvent, BuddyOrder, Context, Effect, LinkInfo, Refusal, TICK, Time, Transport};
+pub(super) use display::Scene;
 use wire::Heard;
 
 const PROBE_EVERY: Duration = Duration::from_secs(3);
@@ -22,55 +20,6 @@ const PROBE_EVERY: Duration = Duration::from_secs(3);
 const FIRST_PROBES_EVERY: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(10);
 const NAME_BYTES: usize = 100;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Transport {
-    Bluetooth,
-    Serial,
-}
-
-/// What the OS says of a link that has opened.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct LinkInfo {
-    pub transport: Transport,
-    /// A Bluetooth address or a USB identity. Other serial ports have none.
-    pub address: Option<String>,
-    /// It is paired, or on USB. None where the OS does not tell.
-    pub verified: Option<bool>,
-}
-
-#[derive(Debug)]
-pub enum BuddyEvent {
-    Opened {
-        info: LinkInfo,
-        pinned: Option<String>,
-        secret: [u8; 32],
-    },
-    Line(String),
-    /// The last [`BuddyOrder::Send`] has been written.
-    Delivered,
-    /// The identity of a [`BuddyOrder::Pin`] is on disk.
-    Pinned,
-    Closed,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum BuddyOrder {
-    /// No other follows until this one is delivered, so a slow link builds up no backlog.
-    Send(String),
-    Pin(Transport, String),
-    /// It has become an input.
-    Welcome,
-    Close(Refusal),
-}
-
-/// Why a link is of no use.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Refusal {
-    Silent,
-    NotEncrypted,
-    NotThePinnedOne(String),
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Buddy {
@@ -162,7 +111,7 @@ impl Buddy {
         }
     }
 
-    fn awaits_second_press(&self) -> bool {
+    pub fn awaits_second_press(&self) -> bool {
         self.buttons()
             .and_then(Buttons::offer)
             .is_some_and(|it| it.wants == BuddyWants::SecondPress)
@@ -186,129 +135,88 @@ impl Buddy {
             .with_armed(offer.is_some_and(|offer| offer.is_armed(now, BuddyButton::A)));
         Some(buddy)
     }
-}
 
-/// Whether two buttons are enough for it. Motion needs a stop button, and grants need keys.
-pub(super) fn suits_buttons(asked: &Asked) -> bool {
-    matches!(asked.question(), Question::Tap(_) | Question::Hold(_))
-        && !asked.errand.as_ref().is_some_and(Errand::needs_keys)
-}
-
-impl Machine {
-    pub(super) fn hear_buddy(&mut self, event: BuddyEvent) {
-        let now = self.now;
-        match (event, &mut self.buddy.link) {
+    /// Takes news of the link, and gives what a press has said, if anything.
+    pub fn hear(&mut self, cx: &mut Context, event: BuddyEvent) -> Option<Said> {
+        match (event, &mut self.link) {
             (BuddyEvent::Opened { info, pinned, secret }, _) => {
-                self.lose_buddy();
-                self.buddy.link = Some(Link {
+                self.link = Some(Link {
                     info,
                     pinned,
                     secret,
                     name: String::new(),
                     trust: Trust::Stranger,
-                    heard_at: now,
-                    probe_at: now,
+                    heard_at: cx.now,
+                    probe_at: cx.now,
                     in_flight: None,
                     last_heartbeat: String::new(),
                 });
             }
-            (BuddyEvent::Closed, _) => self.lose_buddy(),
+            (BuddyEvent::Closed, _) => self.link = None,
             (BuddyEvent::Delivered, Some(link)) => {
-                if let (Some(Some(id)), Trust::Input(buttons)) =
-                    (link.in_flight.take(), &mut link.trust)
-                {
-                    buttons.shown(now, &id);
-                }
+                let id = link.in_flight.take()??;
+                self.buttons_mut()?.shown(cx.now, &id);
             }
             (BuddyEvent::Pinned, Some(link @ Link { trust: Trust::BeingPinned, .. })) => {
-                let order = link.welcome();
-                self.order_buddy(order);
+                cx.effects.push(Effect::Buddy(link.welcome()));
             }
-            (BuddyEvent::Line(line), Some(link)) => match wire::read(&line) {
-                Some(Heard::Status { name, is_encrypted }) => {
-                    link.heard_at = now;
-                    if let Some(order) = link.greet(&name, is_encrypted) {
-                        self.order_buddy(order);
-                    }
+            (BuddyEvent::Line(line), Some(link)) => match wire::read(&line)? {
+                Heard::Status { name, is_encrypted } => {
+                    link.heard_at = cx.now;
+                    let command = link.greet(&name, is_encrypted)?;
+                    self.link.take_if(|_| matches!(command, BuddyOrder::Close(_)));
+                    cx.effects.push(Effect::Buddy(command));
                 }
-                Some(Heard::Decision { id, button }) => self.press_buddy(&id, button),
-                None => {}
+                Heard::Decision { id, button } => {
+                    return self.buttons_mut()?.press(cx.now, &id, button);
+                }
             },
             _ => {}
         }
+        None
     }
 
-    fn press_buddy(&mut self, id: &str, button: BuddyButton) {
-        let now = self.now;
-        if let Some(said) = self.buddy.buttons_mut().and_then(|it| it.press(now, id, button)) {
-            // Whoever is at the keys did not see this coming.
-            self.calm_at = now + ARMS_AFTER_SURPRISE;
-            self.gestures.notice = None;
-            self.obey(said);
-        }
+    /// Says whether it did.
+    pub fn close_if_silent(&mut self, cx: &mut Context) -> bool {
+        let is_silent = self.link.take_if(|link| link.heard_at + SILENCE <= cx.now).is_some();
+        cx.effects.extend(is_silent.then_some(Effect::Buddy(BuddyOrder::Close(Refusal::Silent))));
+        is_silent
     }
 
-    fn order_buddy(&mut self, order: BuddyOrder) {
-        if matches!(order, BuddyOrder::Close(_)) {
-            self.lose_buddy();
-        }
-        self.effects.push(Effect::Buddy(order));
-    }
-
-    fn lose_buddy(&mut self) {
-        self.buddy.link = None;
-        self.end_unanswerable();
-        self.put_question();
-    }
-
-    /// Does what is due. It must come before whatever else happens at this time.
-    pub(super) fn advance_buddy(&mut self, has_stalled: bool) {
-        if self.buddy.link.as_ref().is_some_and(|link| link.heard_at + SILENCE <= self.now) {
-            self.order_buddy(BuddyOrder::Close(Refusal::Silent));
-        }
-        // With nothing waiting the machine does not tick, and a gap means nothing.
-        if has_stalled && (!self.queue.is_empty() || self.buddy.awaits_second_press()) {
-            self.buddy.void(self.now);
-        }
-        self.put_buddy_question();
-    }
-
-    fn put_buddy_question(&mut self) {
-        let takes_two_presses = self.buddy.dangerous_beside_keys || !self.has_keys();
-        let suits = self.queue.front().is_some_and(suits_buttons);
-        let question = self.gestures.question().filter(|_| !self.gestures.paused);
+    /// Asks the Buddy what the keys are being asked. It may always say no, but not always yes.
+    pub fn put(&mut self, now: Time, keys: &Gestures, suits_buttons: bool) {
+        // Two presses prove less than a hold, so beside keys they count only if the person says so.
+        let takes_two_presses = self.dangerous_beside_keys || !keys.has_keys();
+        let question = keys.question().filter(|_| !keys.paused);
         let question = question.and_then(|question| match question {
             Question::Reset => takes_two_presses.then_some((question, true)),
-            Question::Hold(_) => Some((question, suits && takes_two_presses)),
-            _ => Some((question, suits)),
+            Question::Hold(_) => Some((question, suits_buttons && takes_two_presses)),
+            _ => Some((question, suits_buttons)),
         });
-        if let Some(buttons) = self.buddy.buttons_mut() {
-            buttons.put(self.now, question);
+        if let Some(buttons) = self.buttons_mut() {
+            buttons.put(now, question);
         }
     }
 
     /// Brings the display up to date, and asks the Buddy whether it is still there.
-    pub(super) fn update_buddy(&mut self) {
-        self.put_buddy_question();
-        if self.buddy.link.as_ref().is_none_or(|link| link.in_flight.is_some()) {
-            return;
-        }
-        let offer = self.buddy.buttons().and_then(Buttons::offer);
-        let (heartbeat, every) = match self.buddy.is_input() {
-            true => (self.heartbeat(offer), PROBE_EVERY),
-            false => (String::new(), FIRST_PROBES_EVERY),
+    pub fn update<'a>(&mut self, cx: &mut Context, scene: impl FnOnce(Time) -> Scene<'a>) {
+        let Some(link) = self.link.as_mut().filter(|link| link.in_flight.is_none()) else { return };
+        let (heartbeat, offer, every) = match &link.trust {
+            Trust::Input(buttons) => {
+                (scene(cx.now).heartbeat(buttons.offer()), buttons.offer(), PROBE_EVERY)
+            }
+            _ => (String::new(), None, FIRST_PROBES_EVERY),
         };
-        let id = offer.map(|offer| offer.id.clone());
-        let Some(link) = &mut self.buddy.link else { return };
-        let is_due = link.probe_at <= self.now;
+        let is_due = link.probe_at <= cx.now;
         if is_due || heartbeat != link.last_heartbeat {
             let mut lines = heartbeat.clone();
             if is_due {
-                link.probe_at = self.now + every;
+                link.probe_at = cx.now + every;
                 lines.push_str(wire::PROBE);
             }
-            (link.in_flight, link.last_heartbeat) = (Some(id), heartbeat);
-            self.effects.push(Effect::Buddy(BuddyOrder::Send(lines)));
+            link.in_flight = Some(offer.map(|offer| offer.id.clone()));
+            link.last_heartbeat = heartbeat;
+            cx.effects.push(Effect::Buddy(BuddyOrder::Send(lines)));
         }
     }
 }

@@ -7,16 +7,16 @@ use protocol::device::{Description, MAX_DEVICES, Reason, Report, Values, Vitals}
 use protocol::{Answer, Outcome, ServerMessage, text};
 
 use super::device::{Device, Link, Standing, State};
-use super::registration;
-use crate::machine::{ClientId, Effect, Machine, Time};
+use super::{Handler, registration};
+use crate::machine::{ClientId, Effect, Time};
 
 /// Longer than a bridge's own patience, so that one which is dropped has halted its devices.
 pub(super) const SILENCE: Duration = Duration::from_secs(2);
 const MAX_STATE: usize = 16 * 1024;
 const MAX_PROBLEM: usize = 512;
 
-impl Machine {
-    pub(in crate::machine) fn hear_bridge(&mut self, bridge: ClientId, message: FromBridge) {
+impl Handler<'_> {
+    pub fn hear_bridge(&mut self, bridge: ClientId, message: FromBridge) {
         self.gate.bridges.insert(bridge, self.now);
         let owns = |id: &str| self.gate.registry.get(id).and_then(Device::bridge) == Some(bridge);
         match message {
@@ -102,7 +102,7 @@ impl Machine {
         let is_silent = |heard: Time| heard + SILENCE <= self.now;
         let silent = self.gate.bridges.iter().filter(|(_, heard)| is_silent(**heard));
         for bridge in Vec::from_iter(silent.map(|(bridge, _)| *bridge)) {
-            self.effects.push(Effect::Dismiss(bridge));
+            self.cx.effects.push(Effect::Dismiss(bridge));
             self.lose_bridge(bridge, "its bridge has stopped answering; start it again");
         }
     }
@@ -119,7 +119,7 @@ impl Machine {
         if let Some(device) = self.gate.registry.get_mut(id) {
             device.link = Link::Abandoned(self.now, problem);
         }
-        self.gate.registry.mind_deadline_of(id);
+        self.gate.registry.note_deadline_of(id);
         self.end_all_for(id, problem);
         self.tell_followers(id);
     }
@@ -127,7 +127,7 @@ impl Machine {
     /// Nothing that was checked against a device carries over to what it has become.
     fn end_all_for(&mut self, id: &str, cause: &str) {
         let note = format!("{id} changed while the question waited: {cause}");
-        self.end_errands(|it| it.device == id, Answer::from(Outcome::Withdrawn).with_note(note));
+        self.end_orders(|it| it.device == id, Answer::from(Outcome::Withdrawn).with_note(note));
         self.give_up_jobs(|job| job.device == id, |_| cause);
         let report = Report::error(Reason::Offline, format!("{id} was lost: {cause}."));
         self.end_grants(|grant| grant.device == id, &report);

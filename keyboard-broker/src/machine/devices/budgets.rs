@@ -2,11 +2,12 @@
 
 use protocol::device::{Action, Description, Values};
 
-use crate::machine::{Effect, Machine};
+use super::Handler;
+use crate::machine::Effect;
 use crate::store::budgets::{Account, Budgets};
 
-impl Machine {
-    pub(in crate::machine) fn set_budgets(&mut self, budgets: Budgets) {
+impl Handler<'_> {
+    pub fn set_budgets(&mut self, budgets: Budgets) {
         self.gate.budgets = budgets;
         self.review();
     }
@@ -33,7 +34,7 @@ impl Machine {
 
     fn set_left(&mut self, id: &str, account: Account, left: u32) {
         self.gate.budgets.set(account, left);
-        self.effects.push(Effect::StoreBudgets(self.gate.budgets.clone()));
+        self.cx.effects.push(Effect::StoreBudgets(self.gate.budgets.clone()));
         if let Some(device) = self.gate.registry.get_mut(id) {
             device.standing.budgets = shown(&self.gate.budgets, &device.description);
         }

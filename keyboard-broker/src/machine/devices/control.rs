@@ -5,23 +5,23 @@ use protocol::device::bridge::Command;
 use protocol::device::{Action, DeviceRequest, JobControl, Reason, Report, Tier};
 
 use super::jobs::Job;
-use super::orders::Errand;
 use super::plan::Plan;
 use super::stops::Reply;
-use crate::machine::{ClientId, Machine};
+use super::{CheckedOrder, Handler};
+use crate::machine::ClientId;
 
 /// Allows for a device's own 2 s to reply.
 const CONTROL_MS: u64 = 3000;
 const TOLD_TO_END: &str =
     "Its bridge was told to end it. The call's own result says whether it did.";
 
-impl Machine {
+impl Handler<'_> {
     pub(super) fn control(
         &mut self,
         client: ClientId,
         target: RequestId,
         how: JobControl,
-        order: DeviceRequest,
+        request: DeviceRequest,
     ) {
         let job = match self.controllable(target, how) {
             Ok(job) => job,
@@ -31,14 +31,14 @@ impl Machine {
         let can_cancel =
             self.gate.registry.get(&device).is_some_and(|it| it.description.cancels_calls);
         match how {
-            JobControl::Resume => match self.resumption(client, job, &order) {
-                Ok(errand) => self.take_up(client, errand, order),
+            JobControl::Resume => match self.resumption(client, job, &request) {
+                Ok(order) => self.submit(client, order, request),
                 Err((reason, why)) => {
                     self.report(client, Report::rejected(reason, why).with_device(device))
                 }
             },
             _ if can_cancel || how == JobControl::Pause => {
-                let id = self.next_id();
+                let id = self.queue.next_id();
                 self.send_control(id, client, device, target, how);
             }
             _ if job.action.moves => self.halt(client, Reply::Report, Some(&device)),
@@ -65,13 +65,14 @@ impl Machine {
         &self,
         client: ClientId,
         job: &Job,
-        order: &DeviceRequest,
-    ) -> Result<Errand, (Reason, String)> {
+        request: &DeviceRequest,
+    ) -> Result<CheckedOrder, (Reason, String)> {
         let gone = || (Reason::Offline, format!("{} has gone.", job.device));
         let (device, checked) =
             self.gate.registry.get(&job.device).zip(job.checked.clone()).ok_or_else(gone)?;
-        let errand = self.errand(client, device, Plan::Call(job.action.clone(), checked), order)?;
-        Ok(Errand { resumes: Some(job.id), calls_left: None, ..errand })
+        let order =
+            self.apply_rules(client, device, Plan::Call(job.action.clone(), checked), request)?;
+        Ok(CheckedOrder { resumes: Some(job.id), calls_left: None, ..order })
     }
 
     /// The call may have been stopped, or resumed by another, since the question.

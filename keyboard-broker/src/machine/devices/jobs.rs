@@ -9,8 +9,8 @@ use protocol::{Answer, Outcome, Request, RequestId, ServerMessage, text};
 
 use super::arguments::Checked;
 use super::device::Device;
-use super::registration;
-use crate::machine::{ClientId, Effect, Machine, Time};
+use super::{Gate, Handler, registration};
+use crate::machine::{ClientId, Effect, Time};
 use crate::store::budgets::Account;
 
 /// So that reads, which nobody approves, cannot bury a bridge.
@@ -129,7 +129,16 @@ impl Cut {
     }
 }
 
-impl Machine {
+impl Gate {
+    /// `device`, with its calls that are under way.
+    pub(super) fn with_jobs(&self, device: status::Device) -> status::Device {
+        let jobs = self.jobs.iter().filter(|job| job.device == device.id);
+        let jobs = Vec::from_iter(jobs.filter_map(Job::status).take(MAX_LISTED));
+        device.with_jobs(jobs)
+    }
+}
+
+impl Handler<'_> {
     pub(super) fn start_job(
         &mut self,
         id: RequestId,
@@ -149,13 +158,6 @@ impl Machine {
         self.send_action(&device, action.moves, Command::Run { job: id, action: name, args });
         let job = Job::sent(self.now, id, client, device, action.clone());
         self.gate.jobs.push(Job { checked: Some(checked), account, ..job });
-    }
-
-    /// `device`, with its calls that are under way.
-    pub(super) fn with_jobs(&self, device: status::Device) -> status::Device {
-        let jobs = self.gate.jobs.iter().filter(|job| job.device == device.id);
-        let jobs = Vec::from_iter(jobs.filter_map(Job::status).take(MAX_LISTED));
-        device.with_jobs(jobs)
     }
 
     pub(super) fn is_moving(&self, device: &str) -> bool {
@@ -209,7 +211,7 @@ impl Machine {
         }
         self.end_jobs(|job| (job.id == id).then(|| report.clone()));
         if let Some(device) = may_run_on {
-            self.brake(&device, Reason::Stop);
+            self.send_stop(&device, Reason::Stop);
         }
     }
 
@@ -218,7 +220,7 @@ impl Machine {
             if std::mem::take(&mut job.has_news) {
                 job.quiet_until = self.now + PROGRESS_EVERY;
                 let report = ServerMessage::Report(job.running().into());
-                self.effects.push(Effect::Tell(job.client, report));
+                self.cx.effects.push(Effect::Tell(job.client, report));
             }
         }
     }
@@ -243,7 +245,7 @@ impl Machine {
         for job in Vec::from_iter(self.gate.jobs.extract_if(.., |job| ends(job))) {
             match job.cut {
                 Some(_) => {}
-                None if job.action.moves => self.brake(&job.device, Reason::Stop),
+                None if job.action.moves => self.send_stop(&job.device, Reason::Stop),
                 None => self.command(&job.device, Command::Cancel { job: job.id }),
             }
             self.give_result(&job, Report::unknown(cause(&job)));
@@ -263,6 +265,6 @@ impl Machine {
         let state = self.gate.registry.get(&job.device).map(Device::values).unwrap_or_default();
         self.report(job.client, job.sign(report.with_state(state)));
         let moot = Answer::from(Outcome::Withdrawn).with_note("that call has ended");
-        self.end_errands(|errand| errand.resumes == Some(job.id), moot);
+        self.end_orders(|order| order.resumes == Some(job.id), moot);
     }
 }

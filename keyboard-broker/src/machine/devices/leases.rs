@@ -3,11 +3,10 @@
 use protocol::device::{Lease, Reason, Report};
 use protocol::{Answer, Origin, Outcome, ServerMessage};
 
+use super::Handler;
+use super::checked_order::{NO_KEYS, STOPPED};
 use super::device::Device;
-use super::orders::{NO_KEYS, STOPPED};
-use crate::machine::queue::Asked;
-use crate::machine::{ClientId, Machine, Time};
-use crate::store::audit::Source;
+use crate::machine::{ClientId, Time};
 
 const LOST: &str = "The lease is not this client's, or has ended.";
 
@@ -18,14 +17,8 @@ pub(super) struct Held {
     pub expires: Time,
 }
 
-impl Machine {
-    /// Makes every fence greater than `floor`, so that they go on rising after a restart.
-    pub fn with_fences_above(mut self, floor: u64) -> Self {
-        self.gate.last_fence = floor;
-        self
-    }
-
-    pub(in crate::machine) fn lease(&mut self, client: ClientId, id: Option<&str>, origin: Origin) {
+impl Handler<'_> {
+    pub fn lease(&mut self, client: ClientId, id: Option<&str>, origin: Origin) {
         let found =
             self.gate.registry.find(id).map_err(|it| Report::rejected(Reason::Invalid, it).into());
         let device = match found.and_then(|device| self.check_free(device)) {
@@ -36,7 +29,7 @@ impl Machine {
         let lease = Lease::default().with_device(device).with_origin(origin);
         let lease = lease.with_fence(self.gate.last_fence);
         self.gate.leases.push(Held { lease, client, expires: self.now });
-        self.receipts.subscribe(client);
+        self.queue.send_receipts_to(client);
         self.renew(client, self.gate.last_fence);
     }
 
@@ -45,19 +38,19 @@ impl Machine {
         let id = device.id();
         let is_in_use = self.is_moving(id)
             || self.gate.grants.iter().any(|grant| grant.device == id)
-            || self.asked().any(|it| it.errand.as_ref().is_some_and(|errand| errand.device == id));
+            || self.queue.unanswered().any(|asked| asked.has_order(|order| order.device == id));
         let (reason, message) = match (self.held(id), device.problem()) {
-            _ if self.is_stopped() => (Reason::Estop, STOPPED.to_owned()),
+            _ if self.conditions.is_stopped => (Reason::Estop, STOPPED.to_owned()),
             (_, Some(problem)) => (Reason::Offline, format!("{id} is offline: {problem}.")),
             (Some(held), _) => (Reason::Busy, taken(&held.lease)),
             _ if is_in_use => (Reason::Busy, format!("{id} is in use; try again when it is not.")),
-            _ if !self.has_stop_button() => (Reason::NoInput, NO_KEYS.to_owned()),
+            _ if !self.gestures.has_stop_button() => (Reason::NoInput, NO_KEYS.to_owned()),
             _ => return Ok(id.to_owned()),
         };
         Err(Report::rejected(reason, message).with_device(id).into())
     }
 
-    pub(in crate::machine) fn renew(&mut self, client: ClientId, fence: u64) {
+    pub fn renew(&mut self, client: ClientId, fence: u64) {
         let mut leases = self.gate.leases.iter_mut();
         let reply = match leases.find(|it| (it.client, it.lease.fence) == (client, fence)) {
             Some(held) => {
@@ -102,17 +95,16 @@ impl Machine {
         let ended = Vec::from_iter(self.gate.leases.extract_if(.., |held| ends(held)));
         for Held { lease: Lease { device, .. }, client, .. } in ended {
             self.tell(client, ServerMessage::NoLease(why.clone().with_device(&device).into()));
-            let is_its = |it: &Asked| it.errand.as_ref().is_some_and(|it| it.device == device);
             let answer = Answer::from(Outcome::Withdrawn).with_note("its lease has ended");
-            self.end_where(is_its, answer, &Source::default());
+            self.end_orders(|order| order.device == device, answer);
             let mut jobs = self.gate.jobs.iter();
             if jobs.any(|it| it.device == device && it.action.moves && it.cut.is_none()) {
-                self.brake(&device, Reason::Stop);
+                self.send_stop(&device, Reason::Stop);
             }
         }
     }
 
-    pub(in crate::machine) fn end_leases_for_stop(&mut self) {
+    pub fn end_leases_for_stop(&mut self) {
         self.end_leases(|_| true, &Report::interrupted(Reason::Estop, STOPPED));
     }
 }

@@ -8,6 +8,7 @@
 mod arguments;
 mod bridges;
 mod budgets;
+mod checked_order;
 mod control;
 mod device;
 mod grants;
@@ -28,17 +29,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use protocol::ServerMessage;
 use protocol::device::Report;
 
-use super::{ClientId, Effect, Machine, Time};
+use super::gestures::Gestures;
+use super::queue::{Conditions, Queue};
+use super::sessions::Sessions;
+use super::{ClientId, Context, Effect, Time};
 use crate::store::adoptions::Adoptions;
 use crate::store::budgets::Budgets;
 use crate::store::policy::Policy;
+pub(super) use checked_order::CheckedOrder;
 use grants::Grant;
-pub(super) use grants::KEYS_IN_USE;
 use jobs::Job;
 use leases::Held;
-pub(super) use orders::Errand;
 use registry::Registry;
-pub use rules::Adoption;
 use stops::Halting;
 pub(super) use stops::Reply;
 
@@ -68,15 +70,48 @@ pub(super) struct Gate {
     strips_free_at: Time,
 }
 
-impl Machine {
+/// The gate, with what the machine lends it for one piece of work.
+///
+/// The gate can ask and end questions, read the keys and emit effects. It only reads the stop and
+/// the pause, from `conditions`, and so can change neither.
+pub(super) struct Handler<'a> {
+    pub now: Time,
+    pub conditions: Conditions,
+    pub gate: &'a mut Gate,
+    pub cx: &'a mut Context,
+    pub queue: &'a mut Queue<CheckedOrder>,
+    pub gestures: &'a mut Gestures,
+    pub sessions: &'a mut Sessions,
+}
+
+type Asked = super::queue::Asked<CheckedOrder>;
+
+impl Gate {
+    pub fn new(last_fence: u64) -> Self {
+        Self { last_fence, ..Self::default() }
+    }
+
+    pub fn next_deadline(&self, now: Time) -> Option<Time> {
+        (self.bridges.values().map(|heard| *heard + bridges::SILENCE))
+            .chain(self.jobs.iter().map(Job::next_deadline))
+            .chain(self.grants.iter().map(|grant| grant.next_deadline(now)))
+            .chain(self.manual_beats.values().copied())
+            .chain(self.leases.iter().map(|held| held.expires))
+            .chain(self.haltings.iter().map(|halting| halting.due))
+            .chain(self.registry.next_deadline())
+            .min()
+    }
+}
+
+impl Handler<'_> {
     /// Does what is due. It must come before whatever else happens at this time.
-    pub(super) fn advance_devices(&mut self, has_stalled: bool) {
+    pub fn advance(&mut self, has_stalled: bool) {
         self.drop_silent_bridges();
-        self.mind_strips();
+        self.reserve_strips();
         if has_stalled {
             self.end_stale_grants();
         }
-        self.mind_stop_button();
+        self.halt_if_stop_button_lost();
         self.expire_supervision();
         self.expire_leases();
         self.expire_jobs();
@@ -90,19 +125,7 @@ impl Machine {
         self.reply_to_haltings();
     }
 
-    pub(super) fn devices_deadline(&self) -> Option<Time> {
-        let gate = &self.gate;
-        (gate.bridges.values().map(|heard| *heard + bridges::SILENCE))
-            .chain(gate.jobs.iter().map(Job::next_deadline))
-            .chain(gate.grants.iter().map(|grant| grant.next_deadline(self.now)))
-            .chain(gate.manual_beats.values().copied())
-            .chain(gate.leases.iter().map(|held| held.expires))
-            .chain(gate.haltings.iter().map(|halting| halting.due))
-            .chain(gate.registry.next_deadline())
-            .min()
-    }
-
-    pub(super) fn leave_devices(&mut self, client: ClientId) {
+    pub fn forget_client(&mut self, client: ClientId) {
         self.gate.followers.remove(&client);
         self.gate.leases.retain(|held| held.client != client);
         self.gate.haltings.retain(|halting| halting.client != client);
@@ -112,7 +135,7 @@ impl Machine {
     }
 
     fn tell(&mut self, client: ClientId, message: ServerMessage) {
-        self.effects.push(Effect::Tell(client, message));
+        self.cx.effects.push(Effect::Tell(client, message));
     }
 
     fn report(&mut self, client: ClientId, report: Report) {

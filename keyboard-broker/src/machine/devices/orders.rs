@@ -1,70 +1,44 @@
 //! An order's way through the gate: checked, put to the person, recorded, and only then sent.
 
 use protocol::device::{DeviceRequest, Order, Reason, Report, Tier};
-use protocol::{Answer, Outcome, RequestId};
+use protocol::{Answer, Outcome};
 
 use super::device::Device;
 use super::plan::{self, Plan, StopVerb};
-use super::question;
-use super::rules::Adoption;
 use super::stops::Reply;
-use crate::machine::queue::Asked;
-use crate::machine::{ClientId, Effect, Machine};
+use super::{Asked, CheckedOrder, Gate, Handler, question};
+use crate::machine::{Adoption, ClientId, Effect};
 use crate::store::audit::{Masked, Source};
 
-pub(super) const STOPPED: &str = "The emergency stop is latched. Stop work and tell the person; only their \
-    hold on the keyboard clears it.";
-pub(super) const NO_KEYS: &str = "This needs keys to answer and to stop with. The person has to plug in a \
-    keyboard or run `midi-console`, or run `midi-console resume` if it is paused.";
 const NO_RESET: &str = "RESET is the person's alone. Their hold on the keyboard clears a stop.";
 const NOT_ADOPTED: &str = "is read-only: it is new, or has changed since it was adopted. Call \
     iot_adopt, which asks the person for a hold.";
 const SPENT: &str = "Another call has used the last of its budget. Call again, to ask for more.";
 const FORBIDDEN: &str = "its tier is `deny`, which only the person can change, in iot_policy.json";
 
-/// What a request's yes will set going.
-#[derive(Debug)]
-pub(in crate::machine) struct Errand {
-    pub device: String,
-    pub(super) plan: Plan,
-    pub(super) tier: Tier,
-    /// It was ordered under a lease, so its yes waits for a go-ahead.
-    pub is_leased: bool,
-    /// What was left of its budget, if it has one. At 0, its yes grants a new one.
-    pub(super) calls_left: Option<u32>,
-    /// The paused call that it takes up, instead of starting one.
-    pub(super) resumes: Option<RequestId>,
-}
-
-impl Errand {
-    pub fn needs_keys(&self) -> bool {
-        self.plan.needs_keys()
+impl Gate {
+    /// Whether this order is the emergency stop, which concerns more than the gate.
+    pub fn is_estop(&self, request: &DeviceRequest) -> bool {
+        self.stop_verb(request) == Some(StopVerb::Estop)
     }
 
-    /// Whether its yes gives the keys another meaning.
-    pub fn takes_keys(&self) -> bool {
-        matches!(&self.plan, Plan::Grant(terms) if terms.takes_keys())
+    fn stop_verb(&self, request: &DeviceRequest) -> Option<StopVerb> {
+        let device = self.registry.find(request.device.as_deref()).ok();
+        StopVerb::of(&request.order, device.map(|device| &device.description))
     }
 }
 
-impl Machine {
-    pub(in crate::machine) fn order(
-        &mut self,
-        client: ClientId,
-        request: DeviceRequest,
-        by: Source,
-    ) {
+impl Handler<'_> {
+    pub fn order(&mut self, client: ClientId, request: DeviceRequest) {
         if let Order::Control { job, how } = request.order {
             return self.control(client, job, how, request);
         }
         let found = self.gate.registry.find(request.device.as_deref());
-        let verb = StopVerb::of(&request.order, found.as_ref().ok().map(|it| &it.description));
         let id = found.as_ref().map_or("", |device| device.id()).to_owned();
-        let (reason, message) = match (verb, found) {
+        let (reason, message) = match (self.gate.stop_verb(&request), found) {
             (Some(StopVerb::Reset), _) => (Reason::Denied, NO_RESET.to_owned()),
             (Some(StopVerb::Estop), _) => {
-                self.begin_stop();
-                self.finish_stop(by);
+                // The machine has latched the stop already; see `Gate::is_estop`.
                 let ids = self.gate.registry.notable_ids(|device| device.stop.is_some());
                 return self.await_stops(client, Reply::Report, &ids);
             }
@@ -78,7 +52,7 @@ impl Machine {
                 return self.report(client, report.with_device(id));
             }
             (_, Ok(device)) => match self.check(client, device, &request) {
-                Ok(errand) => return self.take_up(client, errand, request),
+                Ok(order) => return self.submit(client, order, request),
                 Err(refusal) => refusal,
             },
         };
@@ -90,24 +64,24 @@ impl Machine {
         client: ClientId,
         device: &Device,
         request: &DeviceRequest,
-    ) -> Result<Errand, (Reason, String)> {
+    ) -> Result<CheckedOrder, (Reason, String)> {
         if let Some(problem) = device.problem() {
             return Err((Reason::Offline, format!("{} is offline: {problem}.", device.id())));
         }
         let keyboards = Vec::from_iter(self.gestures.keyboards());
         let plan = plan::make(&request.order, &request.pass, &device.description, &keyboards)
             .map_err(|mistake| (Reason::Invalid, format!("Not sent: {mistake}.")))?;
-        self.errand(client, device, plan, request)
+        self.apply_rules(client, device, plan, request)
     }
 
     /// Applies the adoption, the policy and any lease to a checked order.
-    pub(super) fn errand(
+    pub(super) fn apply_rules(
         &self,
         client: ClientId,
         device: &Device,
         plan: Plan,
         request: &DeviceRequest,
-    ) -> Result<Errand, (Reason, String)> {
+    ) -> Result<CheckedOrder, (Reason, String)> {
         let id = device.id();
         if plan.is_barred_until_adoption() && device.awaits_adoption() {
             return Err((Reason::Denied, format!("{id} {NOT_ADOPTED}")));
@@ -126,61 +100,60 @@ impl Machine {
             Plan::Call(action, _) => self.calls_left(&device.description, action),
             _ => None,
         };
-        Ok(Errand { device: id.to_owned(), plan, tier, is_leased, calls_left, resumes: None })
+        Ok(CheckedOrder { device: id.to_owned(), plan, tier, is_leased, calls_left, resumes: None })
     }
 
-    pub(super) fn take_up(&mut self, client: ClientId, errand: Errand, order: DeviceRequest) {
-        let is_supervised = errand.plan.moves() && self.supervises(&errand.device, &order.pass);
-        let goes_at_once =
-            errand.tier == Tier::Read || (is_supervised && errand.tier != Tier::Deny);
-        let errand = match errand {
-            Errand { resumes: Some(target), .. } if goes_at_once => {
-                let id = self.next_id();
+    pub(super) fn submit(&mut self, client: ClientId, order: CheckedOrder, request: DeviceRequest) {
+        let is_supervised = order.plan.moves() && self.supervises(&order.device, &request.pass);
+        let goes_at_once = order.tier == Tier::Read || (is_supervised && order.tier != Tier::Deny);
+        let order = match order {
+            CheckedOrder { resumes: Some(target), .. } if goes_at_once => {
+                let id = self.queue.next_id();
                 return self.resume(id, client, target);
             }
-            Errand { device, plan: Plan::Call(action, checked), .. } if goes_at_once => {
-                let id = self.next_id();
+            CheckedOrder { device, plan: Plan::Call(action, checked), .. } if goes_at_once => {
+                let id = self.queue.next_id();
                 return self.start_job(id, client, device, &action, checked, None);
             }
-            errand => errand,
+            order => order,
         };
 
-        let Some(device) = self.gate.registry.get(&errand.device) else { return };
-        let mut request = question::write(&device.description, &errand);
-        (request.origin, request.timeout_ms) = (order.origin.displayable(), order.timeout_ms);
-        let (tier, moves, calls_left) = (errand.tier, errand.plan.moves(), errand.calls_left);
-        let is_in_hand = self.is_in_hand(&errand.device);
-        let masked = Masked::of(&request);
-        let asked = self.number(client, request, masked, Some(errand));
+        let Some(device) = self.gate.registry.get(&order.device) else { return };
+        let mut question = question::write(&device.description, &order);
+        (question.origin, question.timeout_ms) = (request.origin.displayable(), request.timeout_ms);
+        let (tier, moves, calls_left) = (order.tier, order.plan.moves(), order.calls_left);
+        let is_in_hand = self.is_in_hand(&order.device);
+        let masked = Masked::of(&question);
+        self.sessions.hear(self.now, &question.origin, true);
+        let asked = self.queue.number(self.now, client, question, masked, Some(order));
         match tier {
-            _ if self.is_stopped() => self.admit(asked),
-            Tier::Deny => {
-                self.end(asked, Answer::from(Outcome::No).with_note(FORBIDDEN), Source::rule(tier))
-            }
-            _ if moves && !self.has_stop_button() => {
-                self.end(asked, Outcome::NoInput.into(), Source::default())
+            _ if self.conditions.is_stopped => self.queue.admit(self.cx, asked, self.conditions),
+            Tier::Deny => self.queue.end(
+                self.cx,
+                asked,
+                Answer::from(Outcome::No).with_note(FORBIDDEN),
+                Source::rule(tier),
+            ),
+            _ if moves && !self.gestures.has_stop_button() => {
+                self.queue.end(self.cx, asked, Outcome::NoInput.into(), Source::default())
             }
             Tier::Free if !(moves && is_in_hand) => {
                 let source = calls_left.map_or(Source::rule(tier), Source::budget);
-                self.await_record(asked, Outcome::Yes.into(), source)
+                self.queue.await_record(self.cx, asked, Outcome::Yes.into(), source)
             }
-            _ => self.admit(asked),
+            _ => self.queue.admit(self.cx, asked, self.conditions),
         }
     }
 
     /// A yes comes here only once it is on disk.
-    pub(in crate::machine) fn conclude(&mut self, asked: &Asked, errand: Errand, answer: &Answer) {
-        let (id, client, device) = (asked.id, asked.client, errand.device);
-        match errand.plan {
-            plan if !answer.is_yes() => {
-                let report = with_other_way(refusal(answer), &plan);
-                self.report(client, report.with_device(device).with_job(id))
-            }
+    pub fn carry_out(&mut self, asked: &Asked, order: CheckedOrder) {
+        let (id, client, device) = (asked.id, asked.client, order.device);
+        match order.plan {
             Plan::Call(action, checked) => {
-                if let Some(target) = errand.resumes {
+                if let Some(target) = order.resumes {
                     return self.resume(id, client, target);
                 }
-                match errand.calls_left.map(|left| self.spend(&device, &action, left == 0)) {
+                match order.calls_left.map(|left| self.spend(&device, &action, left == 0)) {
                     Some(None) => {
                         let report = Report::rejected(Reason::Busy, SPENT);
                         self.report(client, report.with_device(device).with_job(id))
@@ -191,50 +164,17 @@ impl Machine {
                 }
             }
             Plan::Grant(terms) => self.begin_grant(asked, device, terms),
-            Plan::Adopt(fingerprint) => {
-                self.effects.push(Effect::Adopt(Adoption { client, job: id, device, fingerprint }))
-            }
+            Plan::Adopt(fingerprint) => self.cx.effects.push(Effect::Adopt(Adoption {
+                client,
+                job: id,
+                device,
+                fingerprint,
+            })),
         }
     }
 
     /// Ends orders that have not been sent, even those that have their yes.
-    pub(super) fn end_errands(&mut self, ends: impl Fn(&Errand) -> bool, answer: Answer) {
-        let ends = |asked: &Asked| asked.errand.as_ref().is_some_and(&ends);
-        self.end_where(ends, answer, &Source::default());
-    }
-}
-
-/// After a no there is no other way.
-fn with_other_way(mut report: Report, plan: &Plan) -> Report {
-    if let Plan::Call(action, _) = plan
-        && report.reason == Some(Reason::NoInput)
-        && !action.by_hand.is_empty()
-    {
-        report.message += &format!(" Or the person, and not you, can run: {}", action.by_hand);
-    }
-    report
-}
-
-fn refusal(answer: &Answer) -> Report {
-    let (reason, advice) = match answer.outcome {
-        Outcome::No if answer.note.is_empty() => {
-            (Reason::Denied, "It was refused. Do not ask again.")
-        }
-        Outcome::No => (Reason::Denied, "It was refused."),
-        Outcome::HandedBack => {
-            (Reason::Denied, "It was handed back, but only the keys can approve it.")
-        }
-        Outcome::Timeout => (Reason::Timeout, "Nobody answered in time. That is not consent."),
-        Outcome::Estop => (Reason::Estop, STOPPED),
-        Outcome::NoInput | Outcome::Paused => (Reason::NoInput, NO_KEYS),
-        Outcome::Busy => (Reason::Busy, "The console cannot take it now."),
-        Outcome::Withdrawn => {
-            (Reason::Offline, "It was not sent. Read the state before asking again.")
-        }
-        _ => (Reason::Failed, "It was not sent."),
-    };
-    match answer.note.as_str() {
-        "" => Report::rejected(reason, advice),
-        note => Report::rejected(reason, format!("{advice} Cause: {note}.")),
+    pub(super) fn end_orders(&mut self, ends: impl Fn(&CheckedOrder) -> bool, answer: Answer) {
+        self.queue.end_where(self.cx, |asked| asked.has_order(&ends), answer);
     }
 }

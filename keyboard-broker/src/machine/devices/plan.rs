@@ -40,11 +40,6 @@ impl Plan {
             Self::Adopt(_) => false,
         }
     }
-
-    /// To stop it with, or to work it with.
-    pub fn needs_keys(&self) -> bool {
-        self.moves() || matches!(self, Self::Grant(_))
-    }
 }
 
 /// An order that is about the stop, and so is not a call.

@@ -3,15 +3,15 @@
 use protocol::device::{Action, Description, Tier};
 use protocol::{Danger, Request, text};
 
+use super::CheckedOrder;
 use super::grants::Terms;
-use super::orders::Errand;
 use super::plan::Plan;
 
 const RENEWS: &str = "It acts on hardware, and the rest then need no hold.";
 const RUNS_ON: &str = "WARNING: it cannot halt itself if its link is lost";
 
-pub(super) fn write(device: &Description, errand: &Errand) -> Request {
-    let Errand { plan, tier, calls_left, resumes, .. } = errand;
+pub(super) fn write(device: &Description, order: &CheckedOrder) -> Request {
+    let CheckedOrder { plan, tier, calls_left, resumes, .. } = order;
     let (tool, what, reason) = match plan {
         Plan::Call(action, checked) => {
             let args = checked.args().iter().map(|(name, value)| (name, value.to_string()));

@@ -107,7 +107,7 @@ impl Registry {
     }
 
     /// To be called when a device has got a deadline.
-    pub fn mind_deadline_of(&mut self, id: &str) {
+    pub fn note_deadline_of(&mut self, id: &str) {
         let own = self.get(id).map(Device::deadline);
         self.next_due = self.next_due.into_iter().chain(own).min();
     }

@@ -1,26 +1,16 @@
 //! Applies the person's policy and adoptions, also to what is under way when they change.
 
 use protocol::device::{Reason, Report, Tier};
-use protocol::{Answer, Outcome, RequestId};
+use protocol::{Answer, Outcome};
 
 use super::device::{Device, Standing};
-use super::orders::Errand;
 use super::plan::Plan;
-use crate::machine::{ClientId, Machine};
+use super::{CheckedOrder, Handler};
+use crate::machine::Adoption;
 use crate::store::adoptions::Adoptions;
-use crate::store::audit::Source;
 use crate::store::policy::Policy;
 
-/// An adoption that the person has approved, on its way to the disk and back.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Adoption {
-    pub(super) client: ClientId,
-    pub(super) job: RequestId,
-    pub device: String,
-    pub fingerprint: String,
-}
-
-impl Machine {
+impl Handler<'_> {
     /// A grant or an adoption takes a hold, unless the policy denies all that it would allow.
     pub(super) fn tier(&self, device: &Device, plan: &Plan) -> Tier {
         let (policy, id) = (&self.gate.policy, device.id());
@@ -42,21 +32,17 @@ impl Machine {
         if is_denied { Tier::Deny } else { Tier::Hold }
     }
 
-    pub(in crate::machine) fn set_policy(&mut self, policy: Policy) {
+    pub fn set_policy(&mut self, policy: Policy) {
         self.gate.policy = policy;
         self.review();
     }
 
-    pub(in crate::machine) fn set_adoptions(&mut self, adoptions: Adoptions) {
+    pub fn set_adoptions(&mut self, adoptions: Adoptions) {
         self.gate.adoptions = adoptions;
         self.review();
     }
 
-    pub(in crate::machine) fn report_adoption(
-        &mut self,
-        adoption: Adoption,
-        stored: Result<(), String>,
-    ) {
+    pub fn report_adoption(&mut self, adoption: Adoption, stored: Result<(), String>) {
         let report = match stored {
             Ok(()) => {
                 Report::done().with_message("Adopted. Each change still needs its own approval.")
@@ -73,10 +59,10 @@ impl Machine {
             .review(|device| Standing::of(device, &gate.policy, &gate.adoptions, &gate.budgets));
 
         let device = |id: &str| self.gate.registry.get(id);
-        let is_stricter = |it: &Errand| {
+        let is_stricter = |it: &CheckedOrder| {
             device(&it.device).is_none_or(|device| self.tier(device, &it.plan) > it.tier)
         };
-        let asked = self.asked().filter(|asked| asked.errand.as_ref().is_some_and(is_stricter));
+        let asked = self.queue.unanswered().filter(|asked| asked.has_order(is_stricter));
         let grants = self.gate.grants.iter().filter(|grant| {
             device(&grant.device).is_none_or(|it| {
                 it.awaits_adoption() || grant.terms.is_denied(&self.gate.policy, &it.description)
@@ -86,12 +72,12 @@ impl Machine {
 
         let note = "the person's rules for this device have changed";
         let answer = Answer::from(Outcome::No).with_note(note);
-        self.end_where(|asked| ids.contains(&asked.id), answer, &Source::default());
+        self.queue.end_where(self.cx, |asked| ids.contains(&asked.id), answer);
         let report = Report::interrupted(Reason::Denied, format!("It has ended: {note}."));
         self.end_grants(|grant| ids.contains(&grant.id), &report);
 
         self.halt_what_is_not_adopted();
-        if self.is_stopped() {
+        if self.conditions.is_stopped {
             for id in self.gate.registry.notable_ids(|device| device.stop.is_none()) {
                 self.catch_up_with_stop(&id);
             }
@@ -104,7 +90,7 @@ impl Machine {
         let moving = motions.filter_map(|job| self.gate.registry.get(&job.device));
         let ids = moving.filter(|it| it.awaits_adoption()).map(|it| it.id().to_owned());
         for id in Vec::from_iter(ids) {
-            self.brake(&id, Reason::Stop);
+            self.send_stop(&id, Reason::Stop);
         }
     }
 }

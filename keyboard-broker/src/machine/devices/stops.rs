@@ -9,8 +9,9 @@ use support::bridges::SIMULATOR;
 use super::device::{Device, SentStop};
 use super::jobs::{Cut, STOP_UNCONFIRMED};
 use super::view::not_found;
-use crate::machine::{ClientId, Machine, Time};
-use crate::store::audit::Source;
+use super::{CheckedOrder, Handler};
+use crate::machine::queue::DeviceOrder;
+use crate::machine::{ClientId, Time};
 
 pub(super) const NO_ANSWER: &str = "it has not answered in 2 s";
 
@@ -32,14 +33,14 @@ pub(in crate::machine) enum Reply {
     Report,
 }
 
-impl Machine {
+impl Handler<'_> {
     /// The emergency stop's first work, since nothing else that it does is as urgent.
     /// Says how many were told.
-    pub(in crate::machine) fn stop_hardware(&mut self) -> usize {
+    pub fn stop_hardware(&mut self) -> usize {
         self.stop_where(|device| device.description.kind != SIMULATOR)
     }
 
-    pub(in crate::machine) fn stop_simulators_and_grants(&mut self) {
+    pub fn stop_simulators_and_grants(&mut self) {
         self.stop_where(|device| device.description.kind == SIMULATOR);
         self.end_grants(
             |_| true,
@@ -55,11 +56,11 @@ impl Machine {
             let can_move = self.gate.registry.get(id).is_some_and(|it| it.description.moves());
             (!(self.is_moving(id) || self.is_in_hand(id)), !can_move)
         });
-        ids.iter().for_each(|id| self.brake(id, Reason::Estop));
+        ids.iter().for_each(|id| self.send_stop(id, Reason::Estop));
         ids.len()
     }
 
-    pub(in crate::machine) fn reset_devices(&mut self) {
+    pub fn reset_devices(&mut self) {
         for id in self.gate.registry.notable_ids(|_| true) {
             let Some(device) = self.gate.registry.get_mut(&id) else { continue };
             // One that is cut off and halts by itself is no longer worth a warning.
@@ -74,15 +75,15 @@ impl Machine {
         let Some(device) = self.gate.registry.get(id) else { return };
         let owes_answer = device.problem().is_none() && device.open_stop().is_some();
         let must_halt = owes_answer && device.takes_halt();
-        match self.is_stopped() {
-            true if device.takes_emergency_stop() => self.brake(id, Reason::Estop),
+        match self.conditions.is_stopped {
+            true if device.takes_emergency_stop() => self.send_stop(id, Reason::Estop),
             true => {}
-            false if must_halt => self.brake(id, Reason::Stop),
+            false if must_halt => self.send_stop(id, Reason::Stop),
             // An appliance is never switched off after the stop is over.
             false if owes_answer => self.forget_stop(id),
             false => {}
         }
-        if !self.is_stopped() {
+        if !self.conditions.is_stopped {
             self.send_owed_reset(id);
         }
     }
@@ -104,8 +105,8 @@ impl Machine {
     }
 
     /// Motion needs a stop button. This is to be called whenever that may have been lost.
-    pub(in crate::machine) fn mind_stop_button(&mut self) {
-        let has_one = self.has_stop_button();
+    pub fn halt_if_stop_button_lost(&mut self) {
+        let has_one = self.gestures.has_stop_button();
         if !std::mem::replace(&mut self.gate.has_stop_button, has_one) || has_one {
             return;
         }
@@ -113,22 +114,22 @@ impl Machine {
         let is_ours = |it: &Device| !it.is_appliance() || self.is_moving(it.id());
         let can_move = |it: &Device| it.description.moves() && it.problem().is_none();
         for id in self.gate.registry.notable_ids(|it| can_move(it) && is_ours(it)) {
-            self.brake(&id, Reason::NoInput);
+            self.send_stop(&id, Reason::NoInput);
         }
-        self.end_errands(|errand| errand.plan.needs_keys(), Outcome::NoInput.into());
+        self.end_orders(CheckedOrder::needs_keys, Outcome::NoInput.into());
         let report =
             Report::interrupted(Reason::NoInput, "It has ended: the keys are gone or paused.");
         self.end_grants(|_| true, &report);
     }
 
-    pub(in crate::machine) fn halt(&mut self, client: ClientId, reply: Reply, id: Option<&str>) {
+    pub fn halt(&mut self, client: ClientId, reply: Reply, id: Option<&str>) {
         if let (Some(_), Err(message)) = (id, self.gate.registry.find(id)) {
             return self.tell(client, ServerMessage::Error(not_found(message)));
         }
         let is_meant = |device: &str| id.is_none_or(|id| id == device);
         let ids = self.gate.registry.notable_ids(|it| is_meant(it.id()) && it.takes_halt());
         for id in &ids {
-            self.brake(id, Reason::Stop);
+            self.send_stop(id, Reason::Stop);
         }
         let calls =
             self.gate.jobs.iter().filter(|it| it.action.cancelled_by_halt && is_meant(&it.device));
@@ -147,20 +148,17 @@ impl Machine {
         let report = Report::interrupted(Reason::Stop, "Somebody else has halted the device.");
         self.end_leases(|it| it.client != client && is_meant(&it.lease.device), &report);
         // A yes that has yet to take effect would set the device going again.
-        let approved = self.approved().filter(|asked| {
-            asked
-                .errand
-                .as_ref()
-                .is_some_and(|it| is_meant(&it.device) && it.plan.is_ended_by_halt())
-        });
+        let is_ended =
+            |order: &CheckedOrder| is_meant(&order.device) && order.plan.is_ended_by_halt();
+        let approved = self.queue.approved().filter(|asked| asked.has_order(is_ended));
         let approved = Vec::from_iter(approved.map(|asked| asked.id));
         let answer =
             Answer::from(Outcome::No).with_note("the device was halted before it was sent");
-        self.end_where(|asked| approved.contains(&asked.id), answer, &Source::default());
+        self.queue.end_where(self.cx, |asked| approved.contains(&asked.id), answer);
     }
 
     /// Tells a device to end its motion. Its running motions end once it has answered.
-    pub(super) fn brake(&mut self, id: &str, reason: Reason) {
+    pub(super) fn send_stop(&mut self, id: &str, reason: Reason) {
         let Some(device) = self.gate.registry.get_mut(id) else { return };
         let emergency = reason == Reason::Estop;
         // The bridge repeats a stop until it is acknowledged, so a second one would add nothing.
@@ -174,7 +172,7 @@ impl Machine {
         device.stop = Some(SentStop { number: stop, emergency, due, confirmation });
         device.stop_problem = None;
         let action = device.stop_action(emergency);
-        self.gate.registry.mind_deadline_of(id);
+        self.gate.registry.note_deadline_of(id);
         self.command(id, Command::Stop { stop, emergency, action });
         if is_heard && emergency && action.is_none() {
             if self.gate.latched.len() == MAX_DEVICES {

@@ -3,18 +3,39 @@
 use protocol::device::{Detail, Page, Search};
 use protocol::{ErrorCode, Refusal, ServerMessage, Status};
 
-use crate::machine::{ClientId, Effect, Machine, Time};
+use super::{Gate, Handler};
+use crate::machine::{ClientId, Effect, Time};
 
-impl Machine {
+impl Gate {
     pub fn describe(&self, now: Time, id: Option<&str>) -> Result<Detail, Refusal> {
-        let device = self.gate.registry.find(id).map_err(not_found)?;
-        let mut detail = device.detail(now, &self.gate.policy);
+        let device = self.registry.find(id).map_err(not_found)?;
+        let mut detail = device.detail(now, &self.policy);
         detail.status = self.with_jobs(detail.status);
         Ok(detail)
     }
 
-    pub(in crate::machine) fn follow(&mut self, client: ClientId, id: Option<&str>) {
-        let reply = self.describe(self.now, id).map_or_else(ServerMessage::Error, |detail| {
+    pub fn search(&self, search: &Search) -> Page {
+        let mut page = self.registry.search(search);
+        page.devices = page.devices.into_iter().map(|it| self.with_jobs(it)).collect();
+        page
+    }
+
+    /// A status with only what concerns devices filled in.
+    pub fn status(&self, now: Time) -> Status {
+        let registry = &self.registry;
+        let online = registry.notable().filter(|device| device.problem().is_none());
+        let mistake = online.filter_map(|device| device.standing.policy_mistake.clone()).take(1);
+        let devices = Vec::from_iter(registry.status().into_iter().map(|it| self.with_jobs(it)));
+        (Status::default().with_devices(devices).with_device_count(registry.len()))
+            .with_grants(self.grants_status(now))
+            .with_leases(Vec::from_iter(self.leases.iter().map(|held| held.lease.clone())))
+            .with_problems(Vec::from_iter(mistake))
+    }
+}
+
+impl Handler<'_> {
+    pub fn follow(&mut self, client: ClientId, id: Option<&str>) {
+        let reply = self.gate.describe(self.now, id).map_or_else(ServerMessage::Error, |detail| {
             self.gate.followers.insert(client, detail.status.id.clone());
             ServerMessage::Device(detail.into())
         });
@@ -25,25 +46,7 @@ impl Machine {
         let Some(device) = self.gate.registry.get(id) else { return };
         let followers = self.gate.followers.iter().filter(|(_, followed)| *followed == id);
         let changed = || ServerMessage::DeviceChanged(device.status().into());
-        self.effects.extend(followers.map(|(client, _)| Effect::Tell(*client, changed())));
-    }
-
-    pub fn search(&self, search: &Search) -> Page {
-        let mut page = self.gate.registry.search(search);
-        page.devices = page.devices.into_iter().map(|it| self.with_jobs(it)).collect();
-        page
-    }
-
-    /// `status`, with all that it says of devices.
-    pub(in crate::machine) fn with_devices(&self, status: Status) -> Status {
-        let registry = &self.gate.registry;
-        let online = registry.notable().filter(|device| device.problem().is_none());
-        let mistake = online.filter_map(|device| device.standing.policy_mistake.clone()).take(1);
-        let devices = Vec::from_iter(registry.status().into_iter().map(|it| self.with_jobs(it)));
-        (status.with_devices(devices).with_device_count(registry.len()))
-            .with_grants(self.grants_status())
-            .with_leases(Vec::from_iter(self.gate.leases.iter().map(|held| held.lease.clone())))
-            .with_problems(Vec::from_iter(mistake))
+        self.cx.effects.extend(followers.map(|(client, _)| Effect::Tell(*client, changed())));
     }
 }
 

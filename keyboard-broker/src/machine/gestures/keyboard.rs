@@ -6,7 +6,7 @@ use profiles::{Control, Layout, Profile};
 use protocol::gestures::{SENSING_TIMEOUT, SLAM_VELOCITY};
 use protocol::status;
 
-use crate::machine::Time;
+use crate::machine::{InputInfo, Time};
 use crate::midi_message::{Message, PEDAL_DOWN_FROM, PEDAL_UP_BELOW};
 
 /// Channel 10, counted from 0.
@@ -16,15 +16,6 @@ const STRIP_BACK_FROM: u16 = 4096;
 const BEND_AT_REST: u16 = 8192;
 const MAX_CONTROLS_SHOWN: usize = 128;
 const BEND_MAX: u16 = 16383;
-
-/// What is known about an input when it is opened.
-#[derive(Debug, Clone, PartialEq)]
-pub struct InputInfo {
-    pub name: String,
-    pub verified: bool,
-    pub on_screen: bool,
-    pub profile: Profile,
-}
 
 /// A key or the pedal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

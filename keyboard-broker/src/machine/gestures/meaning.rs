@@ -6,7 +6,7 @@ use super::Question;
 use super::keyboard::{Button, Keyboard, Side, white_key_number};
 use crate::store::audit::Gesture;
 
-pub(in crate::machine) const SLAM_NOTICE: &str = "That was a slam, which is never a yes. Press gently to approve. If this \
+pub(super) const SLAM_NOTICE: &str = "That was a slam, which is never a yes. Press gently to approve. If this \
     keyboard has one fixed velocity, set \"fixed_velocity\" in its profile.";
 const LEFT_KEY_NOTICE: &str = "White keys left of the split do nothing. Black keys say no, and \
     white keys right of the split say yes.";
@@ -22,14 +22,14 @@ pub(in crate::machine) enum Pick {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::machine) enum Meaning {
+pub(super) enum Meaning {
     Yes(Pick),
     No(Gesture),
     /// With the reason, for the screen.
     Nothing(&'static str),
 }
 
-pub(in crate::machine) fn meaning(
+pub(super) fn meaning(
     question: Question,
     keyboard: &Keyboard,
     button: Button,

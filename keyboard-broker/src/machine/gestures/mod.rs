@@ -9,7 +9,7 @@
 
 mod buttons;
 pub(super) mod keyboard;
-pub(super) mod meaning;
+mod meaning;
 mod playing;
 mod press;
 
@@ -19,13 +19,15 @@ use std::time::Duration;
 use profiles::Profile;
 use protocol::RequestId;
 use protocol::status::{self, Phase, Wants};
+use support::settings;
 
-use super::{Cue, InputId, Time};
+use super::{Cue, InputId, InputInfo, Time};
 use crate::midi_message::Message;
 use crate::store::audit::{Gesture, Source};
 pub(super) use buttons::{BuddyButton, Buttons, Offer};
-use keyboard::{Button, InputInfo, Keyboard, Touch};
-use meaning::{Meaning, Pick, SLAM_NOTICE, meaning};
+use keyboard::{Button, Keyboard, Touch};
+pub(super) use meaning::Pick;
+use meaning::{Meaning, SLAM_NOTICE, meaning};
 use playing::{Playing, Wait};
 use press::Press;
 
@@ -92,6 +94,27 @@ pub(super) struct Gestures {
 }
 
 impl Gestures {
+    pub fn new() -> Self {
+        Self { stop_keys: settings::Keyboard::default().stop_keys as usize, ..Self::default() }
+    }
+
+    pub fn has_keys(&self) -> bool {
+        !self.keyboards.is_empty()
+    }
+
+    /// Whether a slap would be heard. Nothing may move while it would not.
+    pub fn has_stop_button(&self) -> bool {
+        self.live_keyboards() > 0 && !self.paused
+    }
+
+    pub fn live_keyboards(&self) -> usize {
+        self.keyboards().filter(|keyboard| !keyboard.has_lapsed).count()
+    }
+
+    pub fn asks_for_number(&self) -> bool {
+        matches!(self.question, Some(Question::Value(_)))
+    }
+
     pub fn keyboards(&self) -> impl Iterator<Item = &Keyboard> {
         self.keyboards.values()
     }
@@ -199,12 +222,12 @@ impl Gestures {
     }
 
     /// What a message does to its input.
-    pub fn feel(&mut self, now: Time, input: InputId, message: Message) -> Option<Touch> {
+    pub fn track(&mut self, now: Time, input: InputId, message: Message) -> Option<Touch> {
         self.keyboards.get_mut(&input)?.hear(now, message)
     }
 
     fn cancel_keys(&mut self, now: Time, input: InputId) {
-        if let Some(touch) = self.feel(now, input, Message::CancelKeys) {
+        if let Some(touch) = self.track(now, input, Message::CancelKeys) {
             self.read(now, input, touch);
         }
     }
@@ -222,7 +245,7 @@ impl Gestures {
                 self.up(now, input, button);
                 None
             }
-            Touch::Slid { position, .. } if matches!(self.question, Some(Question::Value(_))) => {
+            Touch::Slid { position, .. } if self.asks_for_number() => {
                 self.position = Some(position);
                 None
             }

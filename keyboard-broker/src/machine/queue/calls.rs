@@ -17,7 +17,7 @@ const SETTLES_FOR: Duration = Duration::from_secs(5);
 
 /// The outcome given before a call, which the prompt for that call shares.
 #[derive(Debug)]
-pub(in crate::machine) struct Settlement {
+pub(super) struct Settlement {
     pub id: RequestId,
     pub answer: Answer,
     request: Arc<Request>,
@@ -34,7 +34,7 @@ struct Open {
 
 /// Calls that have started and not yet raised a prompt, oldest first.
 #[derive(Debug, Default)]
-pub(in crate::machine) struct Calls(VecDeque<Open>);
+pub(super) struct Calls(VecDeque<Open>);
 
 impl Calls {
     pub fn start(&mut self, call: Call) {
@@ -100,7 +100,7 @@ impl Calls {
     }
 }
 
-pub(in crate::machine) fn has_ended(ended: &CallsEnded, call: &Call) -> bool {
+pub(super) fn has_ended(ended: &CallsEnded, call: &Call) -> bool {
     ended.session == call.origin.session && (ended.whole_session || ended.ids.contains(&call.id))
 }
 

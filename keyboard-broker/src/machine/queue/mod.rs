@@ -1,66 +1,60 @@
-//! A request's way through the machine: in, waiting, approved, and out with exactly one answer.
+//! Every request that has had no answer yet, from an agent or from the device gate.
+//!
+//! ```text
+//! admit ──▶ waiting ──▶ approved: being logged ──▶ approved: awaits a go-ahead ──▶ yes
+//!                                                  (only under a lease)
+//! ```
+//!
+//! A no, a timeout or a stop ends a request at any of these stages. The queue keeps two promises:
+//!
+//! - **Each request gets exactly one answer**, because giving one consumes its [`Asked`].
+//! - **A yes is on disk before anyone hears it.** It comes from an [`Approval`] for the front
+//!   request, from an earlier yes to the same call (`calls`), or from the person's device policy.
 
-pub(super) mod calls;
-pub(super) mod receipts;
+mod asked;
+mod calls;
+mod receipts;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::device::Lease;
-use protocol::status::Decision;
-use protocol::{Answer, Call, MAX_WAITING, Outcome, Request, RequestId, ServerMessage, Stage};
+use protocol::status::{Decision, Waiting};
+use protocol::{Answer, Call, CallsEnded, MAX_WAITING, Origin, Outcome};
+use protocol::{Request, RequestId, ServerMessage, Stage};
 
-use super::buddy::suits_buttons;
-use super::devices::{Errand, KEYS_IN_USE};
-use super::gestures::meaning::Pick;
-use super::gestures::{Approval, Question};
-use super::{ARMS_AFTER_SURPRISE, ClientId, Cue, Effect, Machine, Ticket, Time};
-use crate::store::audit::{self, Gesture, Masked, Source};
+use super::gestures::{Approval, Pick, Question};
+use super::{ARMS_AFTER_SURPRISE, ClientId, Context, Cue, Effect, TICK, Ticket, Time};
+use crate::store::audit::{Gesture, Masked, Source};
+pub(super) use asked::{Asked, DeviceOrder};
+use calls::Calls;
+use receipts::Receipts;
 
 /// A disk that hangs must not keep an approved call waiting, to run at some surprising time.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
-const NEEDS_KEYS: &str = "this needs keys, and the Buddy has only a yes and a no";
 const RECENT_KEPT: usize = 20;
+const NEEDS_KEYS: &str = "this needs keys, and the Buddy has only a yes and a no";
+pub(super) const KEYS_IN_USE: &str = "the person is using the keys to drive or supervise a device";
 
+/// `O` is the gate's checked order, which the queue holds until its answer is known.
 #[derive(Debug)]
-pub(super) struct Asked {
-    pub id: RequestId,
-    pub client: ClientId,
-    pub request: Arc<Request>,
-    pub masked: Masked,
-    pub call: Option<Call>,
-    pub deadline: Time,
-    /// It has reached the front, so the person should hear how it ends.
-    pub announced: bool,
-    /// Present when the device gate asks, and then acts on the answer itself.
-    pub errand: Option<Errand>,
+pub(super) struct Queue<O> {
+    waiting: VecDeque<Asked<O>>,
+    approved: Vec<Approved<O>>,
+    /// Newest first.
+    recent: VecDeque<Decision>,
+    calls: Calls,
+    receipts: Receipts,
+    calm_at: Time,
+    is_notice_stale: bool,
+    last_id: u64,
 }
 
-impl Asked {
-    pub fn question(&self) -> Question {
-        match &*self.request {
-            Request { danger: Some(_), .. } => Question::Hold(self.id),
-            Request { scale: Some(_), .. } => Question::Value(self.id),
-            Request { any_note: true, .. } => Question::Note(self.id),
-            Request { options, .. } if options.is_empty() => Question::Tap(self.id),
-            Request { options, .. } => Question::Choice(self.id, options.len() as u8),
-        }
-    }
-
-    /// The number at `position`, if this asks for one.
-    pub fn value_at(&self, position: f64) -> Option<f64> {
-        self.request.scale.as_ref().map(|scale| scale.at(position))
-    }
-
-    fn record(&self, answer: &Answer, by: Source) -> audit::Event {
-        let device = self.errand.as_ref().map(|errand| errand.device.as_str());
-        audit::Event::request(self.id, &self.request, &self.masked, device, answer, by)
-    }
-}
-
+/// A request whose yes does not count yet.
 #[derive(Debug)]
-pub(super) struct Approved {
-    asked: Asked,
+struct Approved<O> {
+    asked: Asked<O>,
     answer: Answer,
     awaits: Awaited,
 }
@@ -71,99 +65,197 @@ enum Awaited {
     GoAhead,
 }
 
-impl Machine {
-    /// Every request that has had no answer yet.
-    pub(super) fn asked(&self) -> impl Iterator<Item = &Asked> {
-        self.queue.iter().chain(self.approved())
+/// An order whose yes now counts. The gate carries it out, and then [`Queue::note_outcome`] is due.
+pub(super) struct Released<O> {
+    pub asked: Asked<O>,
+    pub order: O,
+    pub answer: Answer,
+}
+
+/// What the rest of the machine says about whether a request can be answered now.
+#[derive(Clone, Copy)]
+pub(super) struct Conditions {
+    pub is_stopped: bool,
+    pub is_paused: bool,
+    pub has_keys: bool,
+    pub has_buddy: bool,
+    /// A grant has the keys.
+    pub keys_in_use: bool,
+}
+
+impl Conditions {
+    fn can_answer(self, asked: &Asked<impl DeviceOrder>) -> bool {
+        self.has_keys || (self.has_buddy && asked.suits_buttons())
+    }
+
+    fn no_input(self) -> Answer {
+        Answer::from(Outcome::NoInput).with_note(if self.has_buddy { NEEDS_KEYS } else { "" })
+    }
+}
+
+// Deriving this would ask for a default order.
+impl<O> Default for Queue<O> {
+    fn default() -> Self {
+        let (waiting, approved, recent, calls, receipts, calm_at) = Default::default();
+        Self {
+            waiting,
+            approved,
+            recent,
+            calls,
+            receipts,
+            calm_at,
+            is_notice_stale: false,
+            last_id: 0,
+        }
+    }
+}
+
+/// What is in it.
+impl<O: DeviceOrder> Queue<O> {
+    pub fn front(&self) -> Option<&Asked<O>> {
+        self.waiting.front()
     }
 
     /// The requests whose yes has yet to take effect.
-    pub(super) fn approved(&self) -> impl Iterator<Item = &Asked> {
+    pub fn approved(&self) -> impl Iterator<Item = &Asked<O>> {
         self.approved.iter().map(|approved| &approved.asked)
     }
 
-    pub(super) fn next_id(&mut self) -> RequestId {
+    pub fn unanswered(&self) -> impl Iterator<Item = &Asked<O>> {
+        self.waiting.iter().chain(self.approved())
+    }
+
+    /// Whose the waiting requests are.
+    pub fn origins(&self) -> Vec<&Origin> {
+        self.waiting.iter().map(|asked| &asked.request.origin).collect()
+    }
+
+    pub fn recent(&self) -> &VecDeque<Decision> {
+        &self.recent
+    }
+
+    /// None while a yes that will take the keys is being logged: the next press may be meant to drive.
+    pub fn question(&self) -> Option<Question> {
+        let is_giving_keys_away = self.approved().any(|asked| asked.has_order(O::takes_keys));
+        self.front().filter(|_| !is_giving_keys_away).map(Asked::question)
+    }
+
+    pub fn next_deadline(&self, now: Time) -> Option<Time> {
+        self.unanswered().map(|asked| asked.deadline).chain(self.front().map(|_| now + TICK)).min()
+    }
+
+    pub fn status(&self, now: Time) -> Vec<Waiting> {
+        Vec::from_iter(self.waiting.iter().map(|asked| {
+            Waiting::default()
+                .with_id(asked.id)
+                .with_risk(asked.request.risk())
+                .with_summary(&asked.masked.headline)
+                .with_origin(asked.request.origin.clone())
+                .with_time_left_ms(asked.deadline.saturating_sub(now).as_millis() as u64)
+        }))
+    }
+}
+
+/// What the person has seen of the front.
+impl<O: DeviceOrder> Queue<O> {
+    /// The front request, the first time that this is called for it.
+    pub fn announce_front(&mut self) -> Option<&Request> {
+        let front = self.waiting.front_mut()?;
+        (!std::mem::replace(&mut front.announced, true)).then_some(&front.request)
+    }
+
+    /// The front is changing, and not by the keys.
+    pub fn note_surprise(&mut self, now: Time) {
+        (self.calm_at, self.is_notice_stale) = (now + ARMS_AFTER_SURPRISE, true);
+    }
+
+    pub fn forget_surprise(&mut self, now: Time) {
+        self.calm_at = now;
+    }
+
+    /// No request arms before this, even one that has yet to arrive.
+    pub fn calm_at(&self) -> Time {
+        self.calm_at
+    }
+
+    /// Whether the screen's remark on the last press would now seem to be about another request.
+    pub fn take_stale_notice(&mut self) -> bool {
+        std::mem::take(&mut self.is_notice_stale)
+    }
+}
+
+/// The way in, and the way of a yes.
+impl<O: DeviceOrder> Queue<O> {
+    pub fn next_id(&mut self) -> RequestId {
         self.last_id += 1;
         RequestId(self.last_id)
     }
 
     /// Gives a request its id, and starts its time.
-    pub(super) fn number(
+    pub fn number(
         &mut self,
+        now: Time,
         client: ClientId,
         request: Request,
         masked: Masked,
-        errand: Option<Errand>,
-    ) -> Asked {
-        self.sessions.hear(self.now, &request.origin, true);
-        Asked {
-            id: self.next_id(),
-            client,
-            masked,
-            call: request.call(),
-            deadline: self.now + request.timeout(),
-            request: Arc::new(request),
-            announced: false,
-            errand,
-        }
+        order: Option<O>,
+    ) -> Asked<O> {
+        let (id, call, deadline) = (self.next_id(), request.call(), now + request.timeout());
+        let request = Arc::new(request);
+        Asked { id, client, request, masked, order, call, deadline, announced: false }
+    }
+
+    pub fn start_call(&mut self, call: Call) {
+        self.calls.start(call);
+    }
+
+    pub fn send_receipts_to(&mut self, client: ClientId) {
+        self.receipts.subscribe(client);
     }
 
     /// Queues a request, or answers it at once if the keys cannot.
-    pub(super) fn admit(&mut self, mut asked: Asked) {
+    pub fn admit(&mut self, cx: &mut Context, mut asked: Asked<O>, conditions: Conditions) {
         let mut settlement = None;
         match (&mut asked.call, &asked.request.stage) {
             (Some(call), Some(Stage::Prompt)) => {
                 (call.id, settlement) =
-                    self.calls.take_for_prompt(self.now, call, &asked.request).unwrap_or_default();
+                    self.calls.take_for_prompt(cx.now, call, &asked.request).unwrap_or_default();
             }
             (Some(call), _) => self.calls.start(call.clone()),
             (None, _) => {}
         }
 
+        // The stop comes first, since it overrules even a yes that was given for this very call.
         let refusal = match settlement {
-            _ if self.is_stopped() => Outcome::Estop.into(),
+            _ if conditions.is_stopped => Outcome::Estop.into(),
             Some(earlier) if earlier.answer.is_yes() => {
-                return self.await_record(asked, earlier.answer, Source::settled_by(earlier.id));
+                return self.await_record(
+                    cx,
+                    asked,
+                    earlier.answer,
+                    Source::settled_by(earlier.id),
+                );
             }
             Some(earlier) => {
-                return self.end(asked, earlier.answer, Source::settled_by(earlier.id));
+                return self.end(cx, asked, earlier.answer, Source::settled_by(earlier.id));
             }
-            None if self.gestures.paused => Outcome::Paused.into(),
-            None if !self.can_answer(&asked) => self.no_input(),
-            None if self.keys_in_use() => Answer::from(Outcome::Busy).with_note(KEYS_IN_USE),
-            None if self.queue.len() >= MAX_WAITING => Answer::from(Outcome::Busy)
+            None if conditions.is_paused => Outcome::Paused.into(),
+            None if !conditions.can_answer(&asked) => conditions.no_input(),
+            None if conditions.keys_in_use => Answer::from(Outcome::Busy).with_note(KEYS_IN_USE),
+            None if self.waiting.len() >= MAX_WAITING => Answer::from(Outcome::Busy)
                 .with_note(format!("{MAX_WAITING} requests are waiting already; try again later")),
-            None => return self.enqueue(asked),
+            None => {
+                self.is_notice_stale |= self.waiting.is_empty();
+                return self.waiting.push_back(asked);
+            }
         };
-        self.end(asked, refusal, Source::default());
+        self.end(cx, asked, refusal, Source::default());
     }
 
-    fn can_answer(&self, asked: &Asked) -> bool {
-        self.has_keys() || (self.buddy.is_input() && suits_buttons(asked))
-    }
-
-    fn no_input(&self) -> Answer {
-        let note = if self.buddy.is_input() { NEEDS_KEYS } else { "" };
-        Answer::from(Outcome::NoInput).with_note(note)
-    }
-
-    /// Ends the requests that no input which is left can approve.
-    pub(super) fn end_unanswerable(&mut self) {
-        let stranded = self.queue.iter().filter(|asked| !self.can_answer(asked));
-        let stranded: Vec<RequestId> = stranded.map(|asked| asked.id).collect();
-        self.end_where(|asked| stranded.contains(&asked.id), self.no_input(), &Source::default());
-    }
-
-    fn enqueue(&mut self, asked: Asked) {
-        if self.queue.is_empty() {
-            self.gestures.notice = None;
-        }
-        self.queue.push_back(asked);
-    }
-
-    pub(super) fn approve_front(&mut self, approval: Approval) {
-        if self.queue.front().map(Asked::question) == Some(approval.question())
-            && let Some(asked) = self.queue.pop_front()
+    /// An approval names its request, so one for a request that has left approves nothing.
+    pub fn approve_front(&mut self, cx: &mut Context, approval: Approval) {
+        if self.front().map(Asked::question) == Some(approval.question())
+            && let Some(asked) = self.waiting.pop_front()
         {
             let chosen = Answer::from(Outcome::Chosen);
             let answer = match approval.pick() {
@@ -172,114 +264,196 @@ impl Machine {
                 Pick::Position(position) => chosen.with_value(asked.value_at(position)),
                 Pick::Note(note) => chosen.with_played(note),
             };
-            self.await_record(asked, answer, approval.into_source());
+            self.await_record(cx, asked, answer, approval.into_source());
         }
     }
 
-    pub(super) fn await_record(&mut self, mut asked: Asked, answer: Answer, by: Source) {
-        let ticket = self.record_and_confirm(asked.record(&answer, by));
+    /// Logs a yes, which counts once [`Self::recorded`] hears that it is on disk.
+    pub fn await_record(
+        &mut self,
+        cx: &mut Context,
+        mut asked: Asked<O>,
+        answer: Answer,
+        by: Source,
+    ) {
+        let ticket = cx.record_and_confirm(asked.record(&answer, by));
         self.receipts.owe(ticket, asked.client, asked.id);
-        asked.deadline = asked.deadline.min(self.now + RECORD_TIMEOUT);
+        asked.deadline = asked.deadline.min(cx.now + RECORD_TIMEOUT);
         self.approved.push(Approved { asked, answer, awaits: Awaited::Disk(ticket) });
     }
 
-    pub(super) fn deliver_approved(&mut self, ticket: Ticket, on_disk: bool) {
-        let is_written = |it: &mut Approved| it.awaits == Awaited::Disk(ticket);
-        let written = self.approved.extract_if(.., is_written).next();
-        let Some(Approved { mut asked, answer, .. }) = written else { return };
+    /// An entry has been written, or with no `hash` has failed to be.
+    pub fn recorded(
+        &mut self,
+        cx: &mut Context,
+        ticket: Ticket,
+        hash: Option<String>,
+    ) -> Option<Released<O>> {
+        let on_disk = hash.is_some();
+        cx.effects.extend(self.receipts.give(ticket, hash));
+        let is_written = |approved: &mut Approved<O>| approved.awaits == Awaited::Disk(ticket);
+        let Approved { mut asked, answer, .. } = self.approved.extract_if(.., is_written).next()?;
         if !on_disk {
             let note = "the yes could not be written to the audit log; see `midi-console status`";
-            self.end(asked, Answer::from(Outcome::NotRecorded).with_note(note), Source::default());
-        } else if asked.errand.as_ref().is_some_and(|errand| errand.is_leased) {
-            asked.deadline = self.now + Lease::GO_WITHIN;
-            self.effects
-                .push(Effect::Tell(asked.client, ServerMessage::Approved { job: asked.id }));
+            let answer = Answer::from(Outcome::NotRecorded).with_note(note);
+            self.end(cx, asked, answer, Source::default());
+        } else if asked.has_order(O::is_leased) {
+            asked.deadline = cx.now + Lease::GO_WITHIN;
+            cx.effects.push(Effect::Tell(asked.client, ServerMessage::Approved { job: asked.id }));
             self.approved.push(Approved { asked, answer, awaits: Awaited::GoAhead });
         } else {
-            self.deliver(asked, answer);
+            return self.release(cx, asked, answer);
         }
+        None
     }
 
-    /// This only releases a yes that the keys gave, and that is on disk.
-    pub(super) fn go_ahead(&mut self, client: ClientId, job: RequestId) {
-        let is_meant = |it: &mut Approved| {
-            it.awaits == Awaited::GoAhead && (it.asked.client, it.asked.id) == (client, job)
+    /// This comes over the socket, but only releases a yes that the keys gave and that is on disk.
+    pub fn go_ahead(
+        &mut self,
+        cx: &mut Context,
+        client: ClientId,
+        job: RequestId,
+    ) -> Option<Released<O>> {
+        let is_meant = |Approved { asked, awaits, .. }: &mut Approved<O>| {
+            *awaits == Awaited::GoAhead && (asked.client, asked.id) == (client, job)
         };
-        let meant = self.approved.extract_if(.., is_meant).next();
-        if let Some(Approved { asked, answer, .. }) = meant {
-            self.deliver(asked, answer);
-        }
+        let Approved { asked, answer, .. } = self.approved.extract_if(.., is_meant).next()?;
+        self.release(cx, asked, answer)
     }
 
+    fn release(
+        &mut self,
+        cx: &mut Context,
+        mut asked: Asked<O>,
+        answer: Answer,
+    ) -> Option<Released<O>> {
+        if let Some(order) = asked.order.take() {
+            return Some(Released { asked, order, answer });
+        }
+        self.deliver(cx, asked, answer);
+        None
+    }
+}
+
+/// The ways out with no yes. None of them waits for the disk.
+impl<O: DeviceOrder> Queue<O> {
     /// Ends the front request on a gesture, so the one behind it comes as no surprise.
-    pub(super) fn end_front(&mut self, outcome: Outcome, by: Source) {
-        if let Some(asked) = self.queue.pop_front() {
+    pub fn end_front(&mut self, cx: &mut Context, outcome: Outcome, by: Source) {
+        if let Some(asked) = self.waiting.pop_front() {
             let note = if by.gesture == Some(Gesture::Slam) { "the key was slammed" } else { "" };
-            self.end(asked, Answer::from(outcome).with_note(note), by);
+            self.end(cx, asked, Answer::from(outcome).with_note(note), by);
         }
     }
 
-    /// Ends every request that still needs keys.
-    pub(super) fn end_queue(&mut self, answer: impl Into<Answer>, by: &Source) {
-        let queued: Vec<RequestId> = self.queue.iter().map(|asked| asked.id).collect();
-        self.end_where(|asked| queued.contains(&asked.id), answer, by);
+    pub fn expire(&mut self, cx: &mut Context) {
+        let now = cx.now;
+        self.end_where(cx, |asked| asked.deadline <= now, Outcome::Timeout);
+    }
+
+    pub fn forget_client(&mut self, cx: &mut Context, client: ClientId) {
+        self.receipts.forget(client);
+        self.end_where(cx, |asked| asked.client == client, Outcome::Withdrawn);
+    }
+
+    pub fn end_calls(&mut self, cx: &mut Context, ended: &CallsEnded) {
+        self.calls.end(ended);
+        let has_ended = |call: &Call| calls::has_ended(ended, call);
+        self.end_where(cx, |asked| asked.call.as_ref().is_some_and(has_ended), Outcome::Withdrawn);
+    }
+
+    /// No yes from before a stop carries over to a prompt after it.
+    pub fn end_for_stop(&mut self, cx: &mut Context, by: &Source) {
+        self.end_by(cx, |_| true, Outcome::Estop, by);
+        self.calls.void_settlements();
+    }
+
+    /// Ends the requests that no input which is left can approve.
+    pub fn end_unanswerable(&mut self, cx: &mut Context, conditions: Conditions) {
+        self.end_waiting(cx, |asked| !conditions.can_answer(asked), conditions.no_input());
+    }
+
+    /// As [`Self::end_where`], but spares those that have their yes, and so need no more keys.
+    pub fn end_waiting(
+        &mut self,
+        cx: &mut Context,
+        ends: impl Fn(&Asked<O>) -> bool,
+        answer: impl Into<Answer>,
+    ) {
+        let spared = Vec::from_iter(self.approved().map(|asked| asked.id));
+        self.end_where(cx, |asked| ends(asked) && !spared.contains(&asked.id), answer);
+    }
+
+    /// As [`Self::end_by`], for the broker's own reasons.
+    pub fn end_where(
+        &mut self,
+        cx: &mut Context,
+        ends: impl Fn(&Asked<O>) -> bool,
+        answer: impl Into<Answer>,
+    ) {
+        self.end_by(cx, ends, answer, &Source::default());
     }
 
     /// Ends requests other than by a gesture, even those whose yes has yet to take effect.
-    pub(super) fn end_where(
+    pub fn end_by(
         &mut self,
-        ends: impl Fn(&Asked) -> bool,
+        cx: &mut Context,
+        ends: impl Fn(&Asked<O>) -> bool,
         answer: impl Into<Answer>,
         by: &Source,
     ) {
         let answer = answer.into();
-        if self.queue.front().is_some_and(&ends) {
-            self.calm_at = self.now + ARMS_AFTER_SURPRISE;
-            self.gestures.notice = None;
+        if self.front().is_some_and(&ends) {
+            self.note_surprise(cx.now);
         }
-        let mut ending: Vec<Asked> =
-            self.approved.extract_if(.., |it| ends(&it.asked)).map(|it| it.asked).collect();
-        while let Some(index) = self.queue.iter().position(&ends) {
-            ending.extend(self.queue.remove(index));
+        let approved = self.approved.extract_if(.., |approved| ends(&approved.asked));
+        let mut ending = Vec::from_iter(approved.map(|approved| approved.asked));
+        while let Some(index) = self.waiting.iter().position(&ends) {
+            ending.extend(self.waiting.remove(index));
         }
         for asked in ending {
-            self.end(asked, answer.clone(), by.clone());
+            self.end(cx, asked, answer.clone(), by.clone());
         }
     }
 
-    /// Gives an answer that is not a yes, and so does not wait for the disk.
-    pub(super) fn end(&mut self, asked: Asked, answer: Answer, by: Source) {
+    /// Answers first and logs second, so that a slow disk delays no refusal.
+    pub fn end(&mut self, cx: &mut Context, asked: Asked<O>, answer: Answer, by: Source) {
         let (record, client, id) = (asked.record(&answer, by), asked.client, asked.id);
-        self.deliver(asked, answer);
+        self.deliver(cx, asked, answer);
         if self.receipts.are_wanted_by(client) {
-            let ticket = self.record_and_confirm(record);
-            self.receipts.owe(ticket, client, id);
+            self.receipts.owe(cx.record_and_confirm(record), client, id);
         } else {
-            self.effects.push(Effect::Record(record, None));
+            cx.effects.push(Effect::Record(record, None));
         }
     }
 
-    fn deliver(&mut self, mut asked: Asked, answer: Answer) {
-        if let (Some(call), Some(Stage::BeforeCall { .. })) = (&asked.call, &asked.request.stage) {
-            self.calls.settle(self.now, call, asked.id, &asked.request, &answer);
+    fn deliver(&mut self, cx: &mut Context, asked: Asked<O>, answer: Answer) {
+        match (&asked.call, &asked.request.stage, answer.outcome) {
+            (Some(call), Some(Stage::BeforeCall { .. }), _) => {
+                self.calls.settle(cx.now, call, asked.id, &asked.request, &answer)
+            }
+            // One prompt may be several choices, and each should leave when the call ends.
+            (Some(call), Some(Stage::Prompt), Outcome::Chosen) => self.calls.start(call.clone()),
+            _ => {}
         }
-        // One prompt may be several choices, and each should leave when the call ends.
-        if let (Some(call), Some(Stage::Prompt), Outcome::Chosen) =
-            (&asked.call, &asked.request.stage, answer.outcome)
-        {
-            self.calls.start(call.clone());
-        }
-        match asked.errand.take() {
-            Some(errand) => self.conclude(&asked, errand, &answer),
-            None => self.effects.push(Effect::Answer(asked.client, answer.clone())),
-        }
+        cx.effects.push(match &asked.order {
+            Some(order) => {
+                let report = order.refusal(&answer).with_device(order.device()).with_job(asked.id);
+                Effect::Tell(asked.client, ServerMessage::Report(report.into()))
+            }
+            None => Effect::Answer(asked.client, answer.clone()),
+        });
+        self.note_outcome(cx, asked, answer);
+    }
+
+    /// Lets the person hear and see how a request has ended.
+    pub fn note_outcome(&mut self, cx: &mut Context, asked: Asked<O>, answer: Answer) {
         let cue = match answer.outcome {
             Outcome::Yes | Outcome::Chosen => Some(Cue::Yes),
             Outcome::No | Outcome::NotRecorded => Some(Cue::No),
             Outcome::Timeout => Some(Cue::Timeout),
             _ => None,
         };
-        self.effects.extend(cue.filter(|_| asked.announced).map(Effect::Cue));
+        cx.effects.extend(cue.filter(|_| asked.announced).map(Effect::Cue));
         let decision = Decision::default()
             .with_id(asked.id)
             .with_risk(asked.request.risk())

@@ -8,7 +8,7 @@ use protocol::{RequestId, ServerMessage};
 use crate::machine::{ClientId, Effect, Ticket};
 
 #[derive(Debug, Default)]
-pub(in crate::machine) struct Receipts {
+pub(super) struct Receipts {
     subscribers: HashSet<ClientId>,
     owed: HashMap<Ticket, (ClientId, RequestId)>,
 }

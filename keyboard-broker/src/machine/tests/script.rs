@@ -48,7 +48,7 @@ pub fn check(scripts: &str) {
 
 impl Run {
     pub fn of(script: &str) -> Self {
-        let mut run = Self { machine: Machine::new(), ..Self::default() };
+        let mut run = Self { machine: Machine::new(0), ..Self::default() };
         run.steps(&format!("plug {script}"));
         run
     }

@@ -22,7 +22,6 @@ use support::settings::{Feedback, Sound};
 
 use self::midi_out::MidiOut;
 use self::score::Score;
-pub use self::score::voice_note;
 use self::speaker::Speaker;
 use crate::engine::Engine;
 use crate::machine::Cue;

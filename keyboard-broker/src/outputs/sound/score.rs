@@ -2,10 +2,7 @@
 
 use protocol::Risk;
 
-use crate::machine::Cue;
-
-/// Each voice's starting note. The first few, which are used most, are furthest apart.
-const VOICE_NOTES: [u8; 8] = [60, 67, 64, 72, 62, 69, 65, 71];
+use crate::machine::{Cue, voice_note};
 
 /// Semitones above the root, then the start and the length in milliseconds.
 type Pattern = &'static [(u8, u16, u16)];
@@ -21,11 +18,6 @@ const WARNINGS: [Pattern; 4] = [
 const MAJOR_THIRD: Pattern = &[(0, 0, 220), (4, 80, 240)];
 const MINOR_SECOND: Pattern = &[(1, 0, 240), (0, 80, 240)];
 const CLUSTER: Pattern = &[(0, 0, 700), (1, 0, 700), (2, 0, 700)];
-
-/// The note on which a session's requests start.
-pub fn voice_note(voice: u8) -> u8 {
-    VOICE_NOTES[usize::from(voice) % VOICE_NOTES.len()]
-}
 
 /// How a cue gets along with others that are sounding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

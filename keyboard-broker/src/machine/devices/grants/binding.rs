@@ -121,9 +121,9 @@ impl Binding {
 
     /// The strip is wanted for something else, and so cannot undo what it has set going.
     pub(super) fn let_go(&mut self) -> Option<Step> {
-        let brake = self.has_moved_it().then_some(Step::Brake);
+        let halt = self.has_moved_it().then_some(Step::Halt);
         (self.unsent, self.next_turn, self.deflection) = (None, None, None);
-        brake
+        halt
     }
 
     pub(super) fn step(&mut self, now: Time, bindings: usize) -> Option<Step> {

@@ -9,8 +9,8 @@ use protocol::device::bridge::Command;
 use protocol::device::{Action, Parameter, Values};
 
 use super::{Grant, Terms, next_beat};
-use crate::machine::devices::arguments;
-use crate::machine::{Machine, Time};
+use crate::machine::Time;
+use crate::machine::devices::{Gate, Handler, arguments};
 
 /// A pitch strip that has not moved for this long may have lost its return to the middle.
 const LONGEST_BEND: Duration = Duration::from_secs(15);
@@ -58,10 +58,10 @@ impl Grant {
     }
 }
 
-impl Machine {
+impl Gate {
     /// For when an input is lost or cancels its keys: a strip's release may never come.
-    pub(in crate::machine) fn forget_deflections(&mut self) {
-        for grant in &mut self.gate.grants {
+    pub fn forget_deflections(&mut self) {
+        for grant in &mut self.grants {
             match &mut grant.terms {
                 Terms::Binding(it) => it.deflection = it.deflection.map(|_| Deflection::default()),
                 Terms::Teleop(teleop) => teleop.strip = Deflection::default(),
@@ -69,7 +69,9 @@ impl Machine {
             }
         }
     }
+}
 
+impl Handler<'_> {
     pub(super) fn stream_manual_axes(&mut self) {
         let feeding = self.gate.grants.iter().filter(|grant| grant.manual_action().is_some());
         let devices = BTreeSet::from_iter(feeding.map(|grant| grant.device.clone()));

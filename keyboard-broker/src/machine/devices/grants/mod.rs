@@ -14,18 +14,15 @@ use protocol::status::{self, GrantKind};
 use protocol::{Answer, Origin, Outcome, RequestId};
 
 use super::arguments::Checked;
+use super::{Asked, Gate, Handler};
 use crate::machine::gestures::Gestures;
 use crate::machine::gestures::keyboard::Touch;
-use crate::machine::queue::Asked;
-use crate::machine::{ARMS_AFTER_SURPRISE, ClientId, Cue, Effect, InputId, Machine, TICK, Time};
-use crate::store::audit::Source;
+use crate::machine::queue::{DeviceOrder, KEYS_IN_USE};
+use crate::machine::{ARMS_AFTER_SURPRISE, ClientId, Cue, Effect, InputId, TICK, Time};
 use crate::store::policy::Policy;
 pub(super) use binding::Binding;
 pub(super) use supervision::Supervision;
 pub(super) use teleop::Teleop;
-
-pub(in crate::machine) const KEYS_IN_USE: &str =
-    "the person is using the keys to drive or supervise a device";
 
 #[derive(Debug)]
 pub(super) struct Grant {
@@ -48,7 +45,7 @@ pub(super) enum Terms {
 #[derive(Debug)]
 enum Step {
     Send(Checked),
-    Brake,
+    Halt,
     /// The client may start.
     Enable,
     End(Report),
@@ -101,7 +98,51 @@ impl Grant {
     }
 }
 
-impl Machine {
+impl Gate {
+    /// Whether a grant has the keys, so that they answer nothing.
+    pub fn keys_in_use(&self) -> bool {
+        self.grants.iter().any(|grant| grant.terms.takes_keys())
+    }
+
+    /// Gives a strip's position to the grant that uses that strip, if one does.
+    pub fn slide(&mut self, now: Time, control: Control, position: f64) -> bool {
+        for grant in self.grants.iter_mut().filter(|_| control == Control::PitchBend) {
+            if let Terms::Teleop(teleop) = &mut grant.terms {
+                teleop.steer(now, position);
+                return true;
+            }
+        }
+        match self.grants.iter_mut().find(|grant| grant.is_bound_to(control)) {
+            Some(_) if now < self.strips_free_at => {}
+            Some(Grant { terms: Terms::Binding(binding), .. }) => binding.slide(now, position),
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn grants_status(&self, now: Time) -> Vec<status::Grant> {
+        let status = self.grants.iter().map(|grant| {
+            let (kind, ends_at) = match &grant.terms {
+                Terms::Binding(_) => (GrantKind::Binding, None),
+                Terms::Teleop(teleop) => (GrantKind::Teleop, Some(teleop.idle_at())),
+                Terms::Supervision(it) if it.is_enabled() => {
+                    (GrantKind::Supervision, Some(it.ends_at))
+                }
+                Terms::Supervision(it) => (GrantKind::AwaitingKey, Some(it.ends_at)),
+            };
+            status::Grant::default()
+                .with_id(grant.id)
+                .with_kind(kind)
+                .with_device(&grant.device)
+                .with_summary(&grant.headline)
+                .with_origin(grant.origin.clone())
+                .with_time_left_ms(ends_at.map(|at| at.saturating_sub(now).as_millis() as u64))
+        });
+        status.collect()
+    }
+}
+
+impl Handler<'_> {
     pub(super) fn begin_grant(&mut self, asked: &Asked, device: String, mut terms: Terms) {
         match &mut terms {
             Terms::Binding(binding) => {
@@ -124,7 +165,7 @@ impl Machine {
             Terms::Supervision(supervision) => supervision.begin(self.now),
         }
         if terms.takes_keys() {
-            self.clear_the_way(&device, matches!(terms, Terms::Teleop(_)));
+            self.take_over(&device, matches!(terms, Terms::Teleop(_)));
         }
         if !matches!(terms, Terms::Supervision(_)) {
             self.report(asked.client, Report::running().with_device(&device).with_job(asked.id));
@@ -135,18 +176,13 @@ impl Machine {
     }
 
     /// The keys are about to mean something else, and one pair of hands to have the device.
-    fn clear_the_way(&mut self, device: &str, by_hand: bool) {
+    fn take_over(&mut self, device: &str, by_hand: bool) {
         let busy = Answer::from(Outcome::Busy).with_note(KEYS_IN_USE);
-        self.end_queue(busy.clone(), &Source::default());
-        self.end_errands(|errand| errand.plan.needs_keys(), busy);
+        self.queue.end_waiting(self.cx, |_| true, busy.clone());
+        self.end_orders(DeviceOrder::needs_keys, busy);
         if self.is_moving(device) {
-            self.brake(device, if by_hand { Reason::Manual } else { Reason::Stop });
+            self.send_stop(device, if by_hand { Reason::Manual } else { Reason::Stop });
         }
-    }
-
-    /// Whether a grant has the keys, so that they answer nothing.
-    pub(in crate::machine) fn keys_in_use(&self) -> bool {
-        self.gate.grants.iter().any(|grant| grant.terms.takes_keys())
     }
 
     /// Whether the person is driving or supervising this device.
@@ -161,40 +197,24 @@ impl Machine {
         })
     }
 
-    /// Gives a strip's position to the grant that uses that strip, if one does.
-    pub(in crate::machine) fn slide(&mut self, control: Control, position: f64) -> bool {
-        for grant in self.gate.grants.iter_mut().filter(|_| control == Control::PitchBend) {
-            if let Terms::Teleop(teleop) = &mut grant.terms {
-                teleop.steer(self.now, position);
-                return true;
-            }
-        }
-        match self.gate.grants.iter_mut().find(|grant| grant.is_bound_to(control)) {
-            Some(_) if self.now < self.gate.strips_free_at => {}
-            Some(Grant { terms: Terms::Binding(binding), .. }) => binding.slide(self.now, position),
-            _ => return false,
-        }
-        true
-    }
-
-    pub(in crate::machine) fn press(&mut self, input: InputId, touch: Touch) {
+    pub fn press(&mut self, input: InputId, touch: Touch) {
         self.step_grants(|terms, now, gestures| match terms {
-            Terms::Teleop(teleop) => teleop.feel(now, gestures, input, touch),
-            Terms::Supervision(supervision) => supervision.feel(now, gestures, input, touch),
+            Terms::Teleop(teleop) => teleop.on_touch(now, gestures, input, touch),
+            Terms::Supervision(supervision) => supervision.on_touch(now, gestures, input, touch),
             Terms::Binding(_) => None,
         });
     }
 
-    pub(super) fn mind_strips(&mut self) {
-        if self.asks_for_number() {
+    pub(super) fn reserve_strips(&mut self) {
+        if self.gestures.asks_for_number() {
             self.gate.strips_free_at = self.now + ARMS_AFTER_SURPRISE;
         }
     }
 
     /// Brings each grant in line with the time and with the keys that are down.
-    pub(in crate::machine) fn run_grants(&mut self) {
+    pub fn run_grants(&mut self) {
         let bindings = self.gate.grants.iter().filter_map(Grant::binding).count();
-        let are_strips_taken = self.asks_for_number();
+        let are_strips_taken = self.gestures.asks_for_number();
         self.step_grants(|terms, now, gestures| match terms {
             Terms::Binding(binding) if are_strips_taken => binding.let_go(),
             Terms::Binding(binding) => binding.step(now, bindings),
@@ -223,9 +243,9 @@ impl Machine {
                     let (action, args) = checked.into_parts();
                     self.send_action(&device, moves, Command::Stream { grant: id, action, args });
                 }
-                Step::Brake => self.brake(&device, Reason::Manual),
+                Step::Halt => self.send_stop(&device, Reason::Manual),
                 Step::Enable => {
-                    self.effects.push(Effect::Cue(Cue::Chime));
+                    self.cx.effects.push(Effect::Cue(Cue::Chime));
                     self.report(client, Report::running().with_device(device).with_job(id));
                 }
                 Step::End(report) => self.end_grants(|grant| grant.id == id, &report),
@@ -243,36 +263,17 @@ impl Machine {
     pub(super) fn end_grants(&mut self, ends: impl Fn(&Grant) -> bool, report: &Report) {
         for grant in Vec::from_iter(self.gate.grants.extract_if(.., |grant| ends(grant))) {
             if grant.binding().is_none_or(Binding::has_moved_it) {
-                self.brake(&grant.device, Reason::Stop);
+                self.send_stop(&grant.device, Reason::Stop);
             }
             if grant.terms.takes_keys() {
                 // The person may press again because the car has stopped, and mean no yes by it.
                 let counts_pedal = matches!(grant.terms, Terms::Supervision(_));
                 self.gestures.wait_for_silence(self.now, counts_pedal);
-                self.effects.extend((!self.is_stopped()).then_some(Effect::Cue(Cue::Timeout)));
+                self.cx
+                    .effects
+                    .extend((!self.conditions.is_stopped).then_some(Effect::Cue(Cue::Timeout)));
             }
             self.report(grant.client, report.clone().with_device(grant.device).with_job(grant.id));
         }
-    }
-
-    pub(in crate::machine) fn grants_status(&self) -> Vec<status::Grant> {
-        let status = self.gate.grants.iter().map(|grant| {
-            let (kind, ends_at) = match &grant.terms {
-                Terms::Binding(_) => (GrantKind::Binding, None),
-                Terms::Teleop(teleop) => (GrantKind::Teleop, Some(teleop.idle_at())),
-                Terms::Supervision(it) if it.is_enabled() => {
-                    (GrantKind::Supervision, Some(it.ends_at))
-                }
-                Terms::Supervision(it) => (GrantKind::AwaitingKey, Some(it.ends_at)),
-            };
-            status::Grant::default()
-                .with_id(grant.id)
-                .with_kind(kind)
-                .with_device(&grant.device)
-                .with_summary(&grant.headline)
-                .with_origin(grant.origin.clone())
-                .with_time_left_ms(ends_at.map(|at| at.saturating_sub(self.now).as_millis() as u64))
-        });
-        status.collect()
     }
 }

@@ -47,7 +47,7 @@ impl Supervision {
         self.is_enabled() && self.pass == pass
     }
 
-    pub(super) fn feel(
+    pub(super) fn on_touch(
         &mut self,
         now: Time,
         keys: &Gestures,

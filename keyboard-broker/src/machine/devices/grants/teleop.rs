@@ -108,7 +108,7 @@ impl Teleop {
         expiry.map_or(self.idle_at(), |expiry| expiry.min(beat))
     }
 
-    pub(super) fn feel(
+    pub(super) fn on_touch(
         &mut self,
         now: Time,
         keys: &Gestures,
@@ -147,7 +147,7 @@ impl Teleop {
         self.key.take_if(|key| now >= key.expires || !keys.is_down(key.input, key.button));
         let Some(key) = &self.key else {
             let idle = || Report::done().with_message("Teleop has ended, after 60 s with no key.");
-            let stop = self.wheels.take().map(|_| Step::Brake);
+            let stop = self.wheels.take().map(|_| Step::Halt);
             return stop.or_else(|| (self.idle_at() <= now).then(|| Step::End(idle())));
         };
         if now < self.next_beat || self.has_axes() {

@@ -1,0 +1,78 @@
+//! An order that has passed the gate's checks, as it waits in the queue for its answer.
+
+use protocol::device::{Reason, Report, Tier};
+use protocol::{Answer, Outcome, RequestId};
+
+use super::plan::Plan;
+use crate::machine::queue::DeviceOrder;
+
+pub(super) const STOPPED: &str = "The emergency stop is latched. Stop work and tell the person; only their \
+    hold on the keyboard clears it.";
+pub(super) const NO_KEYS: &str = "This needs keys to answer and to stop with. The person has to plug in a \
+    keyboard or run `midi-console`, or run `midi-console resume` if it is paused.";
+
+#[derive(Debug)]
+pub(in crate::machine) struct CheckedOrder {
+    pub(super) device: String,
+    pub(super) plan: Plan,
+    pub(super) tier: Tier,
+    pub(super) is_leased: bool,
+    /// What was left of its budget, if it has one. At 0, its yes grants a new one.
+    pub(super) calls_left: Option<u32>,
+    /// The paused call that it resumes, instead of starting one.
+    pub(super) resumes: Option<RequestId>,
+}
+
+impl DeviceOrder for CheckedOrder {
+    fn device(&self) -> &str {
+        &self.device
+    }
+
+    fn needs_keys(&self) -> bool {
+        self.plan.moves() || matches!(self.plan, Plan::Grant(_))
+    }
+
+    fn takes_keys(&self) -> bool {
+        matches!(&self.plan, Plan::Grant(terms) if terms.takes_keys())
+    }
+
+    fn is_leased(&self) -> bool {
+        self.is_leased
+    }
+
+    fn refusal(&self, answer: &Answer) -> Report {
+        let mut report = refusal(answer);
+        // Only when nobody could be asked. After a no, the agent is shown no other way.
+        if let Plan::Call(action, _) = &self.plan
+            && report.reason == Some(Reason::NoInput)
+            && !action.by_hand.is_empty()
+        {
+            report.message += &format!(" Or the person, and not you, can run: {}", action.by_hand);
+        }
+        report
+    }
+}
+
+fn refusal(answer: &Answer) -> Report {
+    let (reason, advice) = match answer.outcome {
+        Outcome::No if answer.note.is_empty() => {
+            (Reason::Denied, "It was refused. Do not ask again.")
+        }
+        Outcome::No => (Reason::Denied, "It was refused."),
+        Outcome::HandedBack => {
+            (Reason::Denied, "It was handed back, but only the keys can approve it.")
+        }
+        Outcome::Timeout => (Reason::Timeout, "Nobody answered in time. That is not consent."),
+        Outcome::Estop => (Reason::Estop, STOPPED),
+        Outcome::NoInput | Outcome::Paused => (Reason::NoInput, NO_KEYS),
+        Outcome::Busy => (Reason::Busy, "The console cannot take it now."),
+        Outcome::Withdrawn => {
+            (Reason::Offline, "It was not sent. Read the state before asking again.")
+        }
+        _ => (Reason::Failed, "It was not sent."),
+    };
+    match answer.note.as_str() {
+        "" => Report::rejected(reason, advice),
+        note => Report::rejected(reason, format!("{advice} Cause: {note}.")),
+    }
+}

@@ -1,0 +1,69 @@
+//! One request in the queue.
+
+use std::sync::Arc;
+
+use protocol::device::Report;
+use protocol::{Answer, Call, Request, RequestId};
+
+use crate::machine::gestures::Question;
+use crate::machine::{ClientId, Time};
+use crate::store::audit::{self, Masked, Source};
+
+/// All that the queue knows of the order behind a question from the device gate.
+pub(in crate::machine) trait DeviceOrder {
+    fn device(&self) -> &str;
+    /// It takes keys to stop it or to work it, so a Buddy cannot approve it.
+    fn needs_keys(&self) -> bool;
+    /// Its yes gives the keys another meaning.
+    fn takes_keys(&self) -> bool;
+    /// It was ordered under a lease, so its yes waits for the holder's go-ahead.
+    fn is_leased(&self) -> bool;
+    /// What its client is told when the answer is not a yes.
+    fn refusal(&self, answer: &Answer) -> Report;
+}
+
+#[derive(Debug)]
+pub(in crate::machine) struct Asked<O> {
+    pub id: RequestId,
+    pub client: ClientId,
+    pub request: Arc<Request>,
+    pub masked: Masked,
+    /// Present when the device gate asks.
+    pub order: Option<O>,
+    pub(super) call: Option<Call>,
+    pub(super) deadline: Time,
+    /// It has reached the front, so the person should hear how it ends.
+    pub(super) announced: bool,
+}
+
+impl<O: DeviceOrder> Asked<O> {
+    pub fn question(&self) -> Question {
+        match &*self.request {
+            Request { danger: Some(_), .. } => Question::Hold(self.id),
+            Request { scale: Some(_), .. } => Question::Value(self.id),
+            Request { any_note: true, .. } => Question::Note(self.id),
+            Request { options, .. } if options.is_empty() => Question::Tap(self.id),
+            Request { options, .. } => Question::Choice(self.id, options.len() as u8),
+        }
+    }
+
+    /// The number at `position`, if this asks for one.
+    pub fn value_at(&self, position: f64) -> Option<f64> {
+        self.request.scale.as_ref().map(|scale| scale.at(position))
+    }
+
+    /// Whether a Buddy's two buttons are enough to approve it.
+    pub fn suits_buttons(&self) -> bool {
+        matches!(self.question(), Question::Tap(_) | Question::Hold(_))
+            && !self.has_order(O::needs_keys)
+    }
+
+    pub fn has_order(&self, fits: impl Fn(&O) -> bool) -> bool {
+        self.order.as_ref().is_some_and(fits)
+    }
+
+    pub(super) fn record(&self, answer: &Answer, by: Source) -> audit::Event {
+        let device = self.order.as_ref().map(O::device);
+        audit::Event::request(self.id, &self.request, &self.masked, device, answer, by)
+    }
+}
