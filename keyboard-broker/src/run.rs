@@ -13,10 +13,11 @@ use support::run_record::{self, RunRecord};
 use crate::engine::{Engine, Outlets};
 use crate::inputs::{self, Config};
 use crate::machine::Event;
+use crate::options::Cli;
 use crate::outputs::notify::Notifier;
 use crate::outputs::{disk, sound};
 use crate::store::instance::Instance;
-use crate::{Cli, os, server};
+use crate::{os, server};
 
 /// How long a broker that is ending waits for its clients, and then for the disk.
 const GRACE: Duration = Duration::from_secs(1);
@@ -31,7 +32,7 @@ pub fn run(cli: Cli) -> anyhow::Result<()> {
     }
     let home = Home::locate(cli.home.as_deref())?;
     os::keep_private();
-    os::allow_many_clients();
+    os::allow_clients(server::MAX_CLIENTS);
     if cli.detach {
         os::detach();
     }
@@ -50,8 +51,8 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
 
     let (audit, audit_jobs) = mpsc::sync_channel(disk::BACKLOG);
     let (latch, latch_jobs) = mpsc::channel();
-    let (inputs, input_commands) = mpsc::channel();
-    let (buddy, buddy_commands) = mpsc::channel();
+    let (inputs, input_jobs) = mpsc::channel();
+    let (buddy, buddy_jobs) = mpsc::channel();
     let (cues, cues_to_play) = mpsc::sync_channel(CUE_BACKLOG);
     let outlets = Outlets { audit: audit.clone(), latch: latch.clone(), inputs, buddy, cues };
     let engine = Arc::new(Engine::new(outlets, cli.options.to_args()));
@@ -62,7 +63,7 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     }
     disk::keep_log(home, &engine, audit_jobs);
     disk::keep_latch(home, &engine, latch_jobs);
-    inputs::start(&engine, config, cli, input_commands, buddy_commands)?;
+    inputs::start(&engine, config, cli, input_jobs, buddy_jobs)?;
     // Only now, so that options that do not work are never tried again.
     let _record = RunRecord::new(cli.options.in_background().to_args())
         .write(home)

@@ -8,7 +8,7 @@ use protocol::Home;
 use support::home::HomeFiles;
 use support::settings::Settings;
 
-use crate::Options;
+use crate::options::Options;
 
 /// Enough to tell that a file has changed. None for one that is missing.
 pub(super) type Stamp = Option<(SystemTime, u64)>;

@@ -11,13 +11,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use crate::Cli;
-use crate::engine::{Engine, Problem};
-use crate::machine::{Adoption, Event, InputId};
+use crate::engine::{BuddyJob, Engine, InputJob, Problem};
+use crate::machine::{Event, InputId};
 use crate::midi_message::Parser;
-use crate::store::budgets::Budgets;
+use crate::options::Cli;
 use buddy::BuddyInput;
-pub use buddy::Command as BuddyCommand;
 pub use config::Config;
 use device_files::DeviceFiles;
 use midi::input::PortInput;
@@ -26,21 +24,13 @@ use raw::RawInput;
 /// How often to look for a new keyboard and for edited settings.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
-#[derive(Debug)]
-pub enum Command {
-    Pause(bool),
-    LookNow,
-    Adopt(Adoption),
-    StoreBudgets(Budgets),
-}
-
 /// Returns once the inputs that are there now have been opened.
 pub fn start(
     engine: &Arc<Engine>,
     config: Config,
     cli: &Cli,
-    commands: Receiver<Command>,
-    buddy_commands: Receiver<BuddyCommand>,
+    jobs: Receiver<InputJob>,
+    buddy_jobs: Receiver<BuddyJob>,
 ) -> anyhow::Result<()> {
     let for_screen = cli.for_screen;
     let raw = config
@@ -48,7 +38,7 @@ pub fn start(
         .map(|path| RawInput::start(engine, config.home(), path, config.raw_profile(), cli))
         .transpose()?;
     let devices = DeviceFiles::open(engine, config.home());
-    let buddy = BuddyInput::new(engine, config.home(), buddy_commands);
+    let buddy = BuddyInput::new(engine, config.home(), buddy_jobs);
     let engine = Arc::clone(engine);
     let (first_look, first_look_done) = mpsc::channel::<()>();
     thread::spawn(move || {
@@ -57,7 +47,7 @@ pub fn start(
         inputs.apply_config();
         inputs.look();
         drop(first_look);
-        inputs.follow(&commands);
+        inputs.follow(&jobs);
     });
     // A MIDI service that hangs must not keep the broker from serving stops.
     let _ = first_look_done.recv_timeout(LOOK_EVERY);
@@ -75,13 +65,13 @@ struct Inputs {
 }
 
 impl Inputs {
-    fn follow(&mut self, commands: &Receiver<Command>) {
+    fn follow(&mut self, jobs: &Receiver<InputJob>) {
         loop {
-            match commands.recv_timeout(LOOK_EVERY) {
-                Ok(Command::Pause(paused)) => self.paused = paused,
-                Ok(Command::Adopt(adoption)) => self.devices.adopt(adoption),
-                Ok(Command::StoreBudgets(budgets)) => self.devices.store_budgets(&budgets),
-                Ok(Command::LookNow) | Err(RecvTimeoutError::Timeout) => {}
+            match jobs.recv_timeout(LOOK_EVERY) {
+                Ok(InputJob::Pause(paused)) => self.paused = paused,
+                Ok(InputJob::Adopt(adoption)) => self.devices.adopt(adoption),
+                Ok(InputJob::StoreBudgets(budgets)) => self.devices.store_budgets(&budgets),
+                Ok(InputJob::LookNow) | Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }
             match self.config.reload_if_edited() {

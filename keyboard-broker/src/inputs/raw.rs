@@ -14,7 +14,8 @@ use support::port_lock::PortLock;
 use super::{Feed, LOOK_EVERY};
 use crate::engine::{Engine, Problem};
 use crate::machine::{Event, InputId, InputInfo};
-use crate::{Cli, os};
+use crate::options::Cli;
+use crate::os;
 
 #[derive(Clone)]
 pub(super) struct RawInput {

@@ -12,17 +12,16 @@ use rustix::process::{self, Resource, Rlimit};
 use rustix::termios::{self, ControlModes, OptionalActions};
 pub use support::daemon::{detach, told_to_end};
 
-use crate::server::MAX_CLIENTS;
-
 /// Keeps this user's other programs from attaching a debugger or reaching our open files.
 pub fn keep_private() {
     #[cfg(target_os = "linux")]
     let _ = process::set_dumpable_behavior(process::DumpableBehavior::NotDumpable);
 }
 
-pub fn allow_many_clients() {
+/// Raises the limit on open files to twice `count`, so that clients cannot use them all up.
+pub fn allow_clients(count: usize) {
     let Rlimit { current, maximum } = process::getrlimit(Resource::Nofile);
-    let wanted = (2 * MAX_CLIENTS as u64).min(maximum.unwrap_or(u64::MAX));
+    let wanted = (2 * count as u64).min(maximum.unwrap_or(u64::MAX));
     if current.is_some_and(|current| current < wanted) {
         let _ = process::setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
     }

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::Threading::{
 pub fn keep_private() {}
 
 /// Windows has no small limit on handles.
-pub fn allow_many_clients() {}
+pub fn allow_clients(_count: usize) {}
 
 /// The end to read and the end to write.
 pub fn private_pipe() -> io::Result<(io::PipeReader, io::PipeWriter)> {

@@ -13,29 +13,15 @@ use support::home::HomeFiles;
 use support::latch;
 use support::marker::Marker;
 
-use crate::engine::{Engine, Problem};
-use crate::machine::{Event, Ticket};
-use crate::store::audit::{self, Source, Writer};
+use crate::engine::{AuditJob, Engine, LatchJob, Problem};
+use crate::machine::Event;
+use crate::store::audit::{Source, Writer};
 
 /// The most entries that may wait for the disk.
 pub const BACKLOG: usize = 2048;
 const LATCH_CHECK: Duration = Duration::from_secs(1);
 /// How long a gap in the log waits for another entry, before it is tried on its own.
 const GAP_RETRY: Duration = Duration::from_secs(5);
-
-#[derive(Debug)]
-pub enum AuditJob {
-    Record(audit::Event, Option<Ticket>),
-    /// Dropped once all earlier jobs are done.
-    Flush(Sender<()>),
-}
-
-#[derive(Debug)]
-pub enum LatchJob {
-    Set(bool),
-    /// Dropped once all earlier jobs are done.
-    Flush(Sender<()>),
-}
 
 /// The stop that a latch file stands for.
 pub fn stop_from_disk() -> Event {

@@ -13,7 +13,7 @@ use protocol::Home;
 use support::home::HomeFiles;
 use support::port_lock::PortLock;
 
-use crate::engine::{Engine, Problem};
+use crate::engine::{BuddyJob, Engine, Problem};
 use crate::machine::{BuddyEvent, BuddyOrder, Event, Refusal, Transport};
 use child::LinkProcess;
 use link::Report;
@@ -24,31 +24,17 @@ const OPENS_WITHIN: Duration = Duration::from_secs(120);
 /// A link that chatters waits for the broker, instead of filling its memory.
 const REPORT_BACKLOG: usize = 64;
 
-#[derive(Debug)]
-pub enum Command {
-    /// `ble`, a port, or no Buddy at all.
-    Use(Option<String>),
-    Order(BuddyOrder),
-    /// The link's process has made a report.
-    Look,
-}
-
 /// Costs no thread until a Buddy is wanted.
 pub(super) struct BuddyInput {
     engine: Arc<Engine>,
     home: Home,
-    commands: Option<Receiver<Command>>,
+    jobs: Option<Receiver<BuddyJob>>,
     link: Option<String>,
 }
 
 impl BuddyInput {
-    pub fn new(engine: &Arc<Engine>, home: &Home, commands: Receiver<Command>) -> Self {
-        Self {
-            engine: Arc::clone(engine),
-            home: home.clone(),
-            commands: Some(commands),
-            link: None,
-        }
+    pub fn new(engine: &Arc<Engine>, home: &Home, jobs: Receiver<BuddyJob>) -> Self {
+        Self { engine: Arc::clone(engine), home: home.clone(), jobs: Some(jobs), link: None }
     }
 
     pub fn set_link(&mut self, link: Option<String>) {
@@ -56,10 +42,9 @@ impl BuddyInput {
             return;
         }
         self.link.clone_from(&link);
-        self.engine.tell_buddy(Command::Use(link));
-        if let Some(commands) = self.commands.take() {
-            let keeper =
-                Keeper { engine: Arc::clone(&self.engine), home: self.home.clone(), commands };
+        self.engine.tell_buddy(BuddyJob::Use(link));
+        if let Some(jobs) = self.jobs.take() {
+            let keeper = Keeper { engine: Arc::clone(&self.engine), home: self.home.clone(), jobs };
             thread::spawn(move || keeper.run());
         }
     }
@@ -74,7 +59,7 @@ enum End {
 struct Keeper {
     engine: Arc<Engine>,
     home: Home,
-    commands: Receiver<Command>,
+    jobs: Receiver<BuddyJob>,
 }
 
 impl Keeper {
@@ -101,12 +86,12 @@ impl Keeper {
         }
     }
 
-    /// Drops the orders that were meant for the last link.
+    /// Drops the jobs that were meant for the last link.
     fn wait(&self, pause: Duration) -> Option<End> {
         let start = Instant::now();
         loop {
-            let command = self.commands.recv_timeout(pause.saturating_sub(start.elapsed())).ok()?;
-            if let Command::Use(link) = command {
+            let job = self.jobs.recv_timeout(pause.saturating_sub(start.elapsed())).ok()?;
+            if let BuddyJob::Use(link) = job {
                 return Some(End::Replaced(link));
             }
         }
@@ -141,7 +126,7 @@ impl Keeper {
         let engine = Arc::clone(&self.engine);
         move |report| {
             if reports.send(report).is_ok() {
-                engine.tell_buddy(Command::Look);
+                engine.tell_buddy(BuddyJob::Look);
             }
         }
     }
@@ -153,21 +138,21 @@ impl Keeper {
         process: &mut LinkProcess,
         reports: &Receiver<Report>,
     ) -> End {
-        // Once it is open, the machine minds the time.
+        // Once it is open, the machine watches the time.
         let mut patience = OPENS_WITHIN;
         loop {
-            let Ok(command) = self.commands.recv_timeout(patience) else {
+            let Ok(job) = self.jobs.recv_timeout(patience) else {
                 let fix = "turn Bluetooth off and on, or plug the Buddy in again";
                 return End::Failed(format!("opening the Buddy's link ({link}) hangs; {fix}"));
             };
-            match command {
-                Command::Use(link) => return End::Replaced(link),
-                Command::Order(BuddyOrder::Send(lines)) => process.send(&lines),
-                Command::Order(BuddyOrder::Welcome) => self.engine.report(Problem::Buddy, None),
-                Command::Order(BuddyOrder::Close(why)) => {
+            match job {
+                BuddyJob::Use(link) => return End::Replaced(link),
+                BuddyJob::Link(BuddyOrder::Send(lines)) => process.send(&lines),
+                BuddyJob::Link(BuddyOrder::Welcome) => self.engine.report(Problem::Buddy, None),
+                BuddyJob::Link(BuddyOrder::Close(why)) => {
                     return End::Failed(self.explain(link, why));
                 }
-                Command::Order(BuddyOrder::Pin(transport, identity)) => {
+                BuddyJob::Link(BuddyOrder::Pin(transport, identity)) => {
                     match pin::store(&self.home, transport, identity) {
                         Ok(()) => self.tell(BuddyEvent::Pinned),
                         Err(why) => {
@@ -175,7 +160,7 @@ impl Keeper {
                         }
                     }
                 }
-                Command::Look => match reports.try_recv() {
+                BuddyJob::Look => match reports.try_recv() {
                     Ok(Report::Opened(info)) => {
                         let mut secret = [0; 32];
                         if let Err(error) = getrandom::fill(&mut secret) {

@@ -7,8 +7,8 @@ use std::time::Instant;
 use profiles::Profile;
 
 use super::{Choice, Connection, DEAF_AFTER_OPENING, NoChoice, Port};
-use crate::engine::{Engine, Problem};
-use crate::inputs::{Command, Feed, midi};
+use crate::engine::{Engine, InputJob, Problem};
+use crate::inputs::{Feed, midi};
 use crate::machine::{Event, InputId, InputInfo};
 
 pub(in crate::inputs) struct PortInput {
@@ -114,6 +114,6 @@ impl midi::Receiver for Reader {
 
     fn lost(&mut self) {
         self.lost.store(true, Ordering::Relaxed);
-        self.feed.engine.tell_inputs(Command::LookNow);
+        self.feed.engine.tell_inputs(InputJob::LookNow);
     }
 }

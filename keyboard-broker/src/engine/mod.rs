@@ -3,10 +3,11 @@
 //! Whichever thread has an event runs the machine itself, and no effect waits for anything. So a stop goes
 //! from the keys to the clients without waiting in any queue.
 
+mod jobs;
+
 use std::collections::{BTreeMap, HashMap};
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Sender, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -16,22 +17,12 @@ use protocol::{Answer, RELEASE, Refusal, Request, RequestId, ServerMessage, Stat
 use support::settings::Settings;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
-use crate::machine::{ClientId, Cue, Effect, Event, Machine, Time};
-use crate::outputs::disk::{AuditJob, LatchJob};
+use crate::machine::{ClientId, Effect, Event, Machine, Time};
+use crate::os;
 use crate::store::audit::Masked;
-use crate::{inputs, os};
+pub use jobs::{AuditJob, BuddyJob, InputJob, LatchJob, Outlets};
 
 const LOCK_RETRY: Duration = Duration::from_millis(1);
-
-/// The threads that do the machine's slow work.
-#[derive(Debug)]
-pub struct Outlets {
-    pub audit: SyncSender<AuditJob>,
-    pub latch: Sender<LatchJob>,
-    pub inputs: Sender<inputs::Command>,
-    pub buddy: Sender<inputs::BuddyCommand>,
-    pub cues: SyncSender<Cue>,
-}
 
 /// What can be wrong. Each has at most one message in the status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -127,10 +118,8 @@ impl Engine {
                     return Some(Event::ClientLeft(client));
                 }
             }
-            Effect::StoreBudgets(budgets) => {
-                self.tell_inputs(inputs::Command::StoreBudgets(budgets))
-            }
-            Effect::Adopt(adoption) => self.tell_inputs(inputs::Command::Adopt(adoption)),
+            Effect::StoreBudgets(budgets) => self.tell_inputs(InputJob::StoreBudgets(budgets)),
+            Effect::Adopt(adoption) => self.tell_inputs(InputJob::Adopt(adoption)),
             Effect::GiveWay(head_start, by) => {
                 // Asleep, so that the bridges get this core. On the server's own thread that would
                 // only keep the stops from being written.
@@ -141,8 +130,8 @@ impl Engine {
             }
             Effect::Dismiss(client) => drop(state.mailboxes.remove(&client)),
             Effect::Latch(set) => drop(self.outlets.latch.send(LatchJob::Set(set))),
-            Effect::Pause(paused) => self.tell_inputs(inputs::Command::Pause(paused)),
-            Effect::Buddy(order) => self.tell_buddy(inputs::BuddyCommand::Order(order)),
+            Effect::Pause(paused) => self.tell_inputs(InputJob::Pause(paused)),
+            Effect::Buddy(link) => self.tell_buddy(BuddyJob::Link(link)),
             Effect::Cue(cue) => _ = self.outlets.cues.try_send(cue),
             Effect::Record(event, ticket) => {
                 self.unlogged.fetch_add(1, Ordering::Relaxed);
@@ -159,12 +148,12 @@ impl Engine {
         None
     }
 
-    pub fn tell_inputs(&self, command: inputs::Command) {
-        let _ = self.outlets.inputs.send(command);
+    pub fn tell_inputs(&self, job: InputJob) {
+        let _ = self.outlets.inputs.send(job);
     }
 
-    pub fn tell_buddy(&self, command: inputs::BuddyCommand) {
-        let _ = self.outlets.buddy.send(command);
+    pub fn tell_buddy(&self, job: BuddyJob) {
+        let _ = self.outlets.buddy.send(job);
     }
 
     pub fn ask(
