@@ -43,7 +43,7 @@ pub fn parse<T: DeserializeOwned>(
         version: u32,
     }
     // A newer format is named as that, and not by its first unknown field.
-    if serde_json::from_str(source).is_ok_and(|it: Versioned| it.version > newest_version) {
+    if serde_json::from_str(source).is_ok_and(|file: Versioned| file.version > newest_version) {
         return Err(format!("this release reads format {newest_version}; upgrade midi-console"));
     }
     let parsed = serde_json::from_str(source)

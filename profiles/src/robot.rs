@@ -32,7 +32,7 @@ pub struct Robot {
     pub max_turn_rate: f64,
     /// In metres.
     pub wheel_separation: f64,
-    /// How long it obeys a command. With none, it keeps its last speed for ever.
+    /// How long it keeps to a command. With none, it keeps its last speed for ever.
     #[serde(default)]
     pub command_timeout_ms: Option<u32>,
 }
@@ -74,7 +74,8 @@ impl Robot {
         if let Some((_, source)) = BUILT_IN.iter().find(|(name, _)| *name == name_or_file) {
             return Ok(Self::parse(source).expect("a test parses every built-in robot"));
         }
-        let path = folders.iter().map(|folder| folder.join(name_or_file)).find(|it| it.exists());
+        let path =
+            folders.iter().map(|folder| folder.join(name_or_file)).find(|path| path.exists());
         let path = path.ok_or_else(|| {
             let name = text::line(name_or_file, 300);
             Error::NotFound(format!("there is no robot \"{name}\"; after the # give {fix}"))

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::{Sender, SyncSender};
 
-use crate::machine::{Adoption, BuddyOrder, Cue, Ticket};
+use crate::machine::{Adoption, BuddyCommand, Cue, Ticket};
 use crate::store::audit;
 use crate::store::budgets::Budgets;
 
@@ -42,7 +42,7 @@ pub enum InputJob {
 pub enum BuddyJob {
     /// `ble`, a port, or no Buddy at all.
     Use(Option<String>),
-    Link(BuddyOrder),
+    Link(BuddyCommand),
     /// The link's process has made a report.
     Look,
 }

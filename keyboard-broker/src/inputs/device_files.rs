@@ -73,8 +73,8 @@ impl DeviceFiles {
 
     /// Only at the start, so that no edit can add to a budget while the broker runs.
     fn read_budgets(&self) {
-        let read =
-            Budgets::load(&self.home).map(|it| _ = self.engine.handle(Event::SetBudgets(it)));
+        let read = Budgets::load(&self.home)
+            .map(|budgets| _ = self.engine.handle(Event::SetBudgets(budgets)));
         self.report_on_budgets(read);
     }
 
@@ -85,8 +85,8 @@ impl DeviceFiles {
 
     fn read_adoptions(&mut self) {
         self.adoptions_stamp = stamp(&self.home.adoptions_file());
-        let read =
-            Adoptions::load(&self.home).map(|it| self.engine.handle(Event::SetAdoptions(it)));
+        let read = Adoptions::load(&self.home)
+            .map(|adoptions| self.engine.handle(Event::SetAdoptions(adoptions)));
         let problem = read
             .err()
             .map(|mistake| format!("{mistake}. Until it is fixed, it adopts nothing new"));

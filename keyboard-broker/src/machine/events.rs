@@ -125,7 +125,7 @@ pub enum Effect {
     /// Free the keyboard's port, or take it back.
     Pause(bool),
     Cue(Cue),
-    Buddy(BuddyOrder),
+    Buddy(BuddyCommand),
 }
 
 /// An adoption that the person has approved, on its way to the disk and back.
@@ -161,26 +161,26 @@ pub enum BuddyEvent {
         secret: [u8; 32],
     },
     Line(String),
-    /// The last [`BuddyOrder::Send`] has been written.
+    /// The last [`BuddyCommand::Send`] has been written.
     Delivered,
-    /// The identity of a [`BuddyOrder::Pin`] is on disk.
+    /// The identity of a [`BuddyCommand::Pin`] is on disk.
     Pinned,
     Closed,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum BuddyOrder {
+pub enum BuddyCommand {
     /// No other follows until this one is delivered, so a slow link builds up no backlog.
     Send(String),
     Pin(Transport, String),
     /// It has become an input.
     Welcome,
-    Close(Refusal),
+    Close(LinkRefusal),
 }
 
 /// Why a link is of no use.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Refusal {
+pub enum LinkRefusal {
     Silent,
     NotEncrypted,
     NotThePinnedOne(String),

@@ -56,8 +56,8 @@ use devices::{CheckedOrder, Gate, Reply};
 use estop::Estop;
 use events::Context;
 pub use events::{
-    Adoption, BuddyEvent, BuddyOrder, ClientId, Effect, Event, InputId, InputInfo, LinkInfo,
-    Refusal, Ticket, Time, Transport,
+    Adoption, BuddyCommand, BuddyEvent, ClientId, Effect, Event, InputId, InputInfo, LinkInfo,
+    LinkRefusal, Ticket, Time, Transport,
 };
 use gestures::keyboard::Touch;
 use gestures::{Gestures, Question, Said};

@@ -104,8 +104,9 @@ mod tests {
     fn a_silent_session_goes_idle_and_then_goes() {
         let mut sessions = Sessions::default();
         sessions.hear(Time::ZERO, &origin('a').with_subagent("helper"), true);
-        let state =
-            |now, waiting: &[&Origin]| sessions.status(now, waiting).first().map(|it| it.state);
+        let state = |now, waiting: &[&Origin]| {
+            sessions.status(now, waiting).first().map(|session| session.state)
+        };
         let through_mcp = origin('a').with_agent("another name");
         assert_eq!(state(Time::ZERO, &[&through_mcp]), Some(SessionState::Waiting));
         let states = [Time::ZERO, IDLE_AFTER, GONE_AFTER].map(|now| state(now, &[]));

@@ -13,7 +13,7 @@ use protocol::{
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::stream::{End, Link};
+use super::stream::{End, Stream};
 use crate::engine::Engine;
 use crate::machine::{ClientId, Event};
 use crate::store::audit::{Masked, Source};
@@ -33,11 +33,11 @@ pub async fn serve(
     stream: AsyncStream,
     closing: watch::Receiver<()>,
 ) {
-    let link = Link::new(stream);
-    let mut session = Session {
+    let stream = Stream::new(stream);
+    let mut client = Client {
         engine,
         id,
-        link,
+        stream,
         name: None,
         answer: None,
         has_asked: false,
@@ -45,18 +45,18 @@ pub async fn serve(
         mailbox: None,
         has_order: false,
     };
-    let end = session.converse(closing.clone()).await;
-    session.engine.handle(Event::ClientLeft(id));
-    if let Err(End::Rude(refusal)) = end {
-        let _ = session.link.queue(&ServerMessage::Error(refusal));
+    let end = client.converse(closing.clone()).await;
+    client.engine.handle(Event::ClientLeft(id));
+    if let Err(End::Refused(refusal)) = end {
+        let _ = client.stream.queue(&ServerMessage::Error(refusal));
     }
-    let _ = session.link.flush().await;
+    let _ = client.stream.flush().await;
 }
 
-struct Session {
+struct Client {
     engine: Arc<Engine>,
     id: ClientId,
-    link: Link,
+    stream: Stream,
     /// What the client calls itself, once it has said hello.
     name: Option<Source>,
     answer: Option<oneshot::Receiver<Answer>>,
@@ -73,7 +73,7 @@ struct Subscription {
     next_frame: Instant,
 }
 
-impl Session {
+impl Client {
     async fn converse(&mut self, mut closing: watch::Receiver<()>) -> Result<(), End> {
         loop {
             let reply = tokio::select! {
@@ -81,20 +81,20 @@ impl Session {
                 answer = answered(&mut self.answer) => Some(ServerMessage::Answer(answer)),
                 message = delivered(&mut self.mailbox) => Some(self.pass_on(message?)),
                 _ = closing.changed() => return Ok(()),
-                message = self.link.receive() => self.obey(message?).await?,
+                message = self.stream.receive() => self.act_on(message?).await?,
                 status = changed(&mut self.subscription, &self.engine) => Some(ServerMessage::Status(status.into())),
             };
             if let Some(reply) = reply {
-                self.link.queue(&reply)?;
+                self.stream.queue(&reply)?;
             }
-            if !self.link.has_more_to_answer() {
-                self.link.flush().await?;
+            if !self.stream.has_more_to_answer() {
+                self.stream.flush().await?;
                 tokio::task::yield_now().await;
             }
         }
     }
 
-    async fn obey(&mut self, message: ClientMessage) -> Result<Option<ServerMessage>, End> {
+    async fn act_on(&mut self, message: ClientMessage) -> Result<Option<ServerMessage>, End> {
         let Some(name) = self.name.clone() else {
             return self.greet(message).map(Some);
         };
@@ -173,7 +173,7 @@ impl Session {
                  install the same release of both, then run `midi-console restart`",
                 hello.protocol
             );
-            return Err(End::Rude(Refusal::new(ErrorCode::Version, message)));
+            return Err(End::Refused(Refusal::new(ErrorCode::Version, message)));
         }
         self.name = Some(Source::client(&hello.client));
         Ok(ServerMessage::Welcome(Welcome::default()))

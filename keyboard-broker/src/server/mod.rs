@@ -21,7 +21,7 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 pub struct Server {
     listener: Listener,
     engine: Arc<Engine>,
-    /// Each session holds a receiver, which tells it to finish and lets them be counted.
+    /// Each connection holds a receiver, which tells it to finish and lets them be counted.
     closing: watch::Sender<()>,
     last_client: u64,
 }
@@ -45,7 +45,7 @@ impl Server {
         }
     }
 
-    /// Lets each session send the answer that it has, for at most `patience`.
+    /// Lets each connection send the answer that it has, for at most `patience`.
     pub async fn close(self, patience: Duration) {
         drop(self.listener);
         self.closing.send_replace(());

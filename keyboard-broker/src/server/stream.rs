@@ -18,24 +18,24 @@ const FLUSH_FROM: usize = 16 * 1024;
 pub enum End {
     Gone,
     /// It is told this, and dropped.
-    Rude(Refusal),
+    Refused(Refusal),
 }
 
 impl End {
     pub fn invalid(why: impl Into<String>) -> Self {
-        Self::Rude(Refusal::new(ErrorCode::Invalid, why))
+        Self::Refused(Refusal::new(ErrorCode::Invalid, why))
     }
 }
 
 #[derive(Debug)]
-pub struct Link {
+pub struct Stream {
     stream: BufReader<AsyncStream>,
     lines: LineBuffer,
     line_due: Option<Instant>,
     unsent: Vec<u8>,
 }
 
-impl Link {
+impl Stream {
     pub fn new(stream: AsyncStream) -> Self {
         let line_due = Some(Instant::now() + PATIENCE);
         Self {

@@ -97,7 +97,8 @@ impl Policy {
     /// A misspelt rule protects nothing, and the person should know.
     pub fn mistake_about(&self, device: &Description) -> Option<String> {
         let id = &device.id;
-        let (written, rules) = self.devices.iter().find(|(it, _)| it.eq_ignore_ascii_case(id))?;
+        let (written, rules) =
+            self.devices.iter().find(|(name, _)| name.eq_ignore_ascii_case(id))?;
         if !self.devices.contains_key(id) {
             return Some(format!(
                 "iot_policy.json has rules for {written}; the device is called {id}"
@@ -174,8 +175,8 @@ mod tests {
 
     #[test]
     fn a_policy_that_was_never_read_allows_only_reads() {
-        let tiers =
-            [Tier::Read, Tier::Tap].map(|it| Policy::unreadable().tier("car", &action("a", it)));
+        let tiers = [Tier::Read, Tier::Tap]
+            .map(|tier| Policy::unreadable().tier("car", &action("a", tier)));
         assert_eq!(tiers, [Tier::Read, Tier::Deny]);
     }
 }

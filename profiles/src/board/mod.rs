@@ -101,7 +101,8 @@ impl Board {
                 Err(error) => errors.push(error),
             }
         }
-        let built_in = BUILT_IN.map(|it| Self::parse(it).expect("a test parses every board"));
+        let built_in =
+            BUILT_IN.map(|source| Self::parse(source).expect("a test parses every board"));
         // A broken file still hides the board that it was meant to replace.
         let is_replaced = |board: &Self| files.iter().any(|path| id_of(path) == board.id);
         boards.extend(built_in.into_iter().filter(|board| !is_replaced(board)));
@@ -185,7 +186,7 @@ impl Board {
 /// The board files in `folder`, without the hidden ones that editors and macOS leave.
 fn files(folder: &Path) -> Vec<PathBuf> {
     let is_board = |path: &PathBuf| {
-        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"))
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
             && !id_of(path).starts_with('.')
     };
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
@@ -206,7 +207,8 @@ fn is_word(text: &str) -> bool {
 
 fn vendor_ids<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u16>, D::Error> {
     let parse = |id: &serde_json::Value| {
-        let digits = id.as_str().map(|id| id.trim_start_matches("0x")).filter(|it| it.len() == 4);
+        let digits =
+            id.as_str().map(|id| id.trim_start_matches("0x")).filter(|digits| digits.len() == 4);
         digits.and_then(|digits| u16::from_str_radix(digits, 16).ok()).ok_or_else(|| {
             D::Error::custom("write each vendor id as four hex digits in quotes, such as \"2341\",")
         })

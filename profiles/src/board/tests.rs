@@ -17,7 +17,8 @@ fn every_built_in_board_parses_and_only_the_rp2040_needs_a_button() {
     let (_folder, home) = home_with("._uno.json", "what macOS leaves on a USB stick");
     let (boards, errors) = Board::all(&home);
     assert!(errors.is_empty(), "{errors:?}");
-    let buttons = Vec::from_iter(boards.iter().map(|it| (it.id.as_str(), it.button.is_some())));
+    let buttons =
+        Vec::from_iter(boards.iter().map(|board| (board.id.as_str(), board.button.is_some())));
     let automatic = ["uno", "esp32", "esp32-c3", "esp32-s3"].map(|id| (id, false));
     assert_eq!(buttons, [&automatic[..], &[("rp2040", true)]].concat());
     assert_eq!(boards[0].usb_vendor_ids, [0x2341, 0x2a03, 0x1a86]);

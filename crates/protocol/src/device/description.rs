@@ -71,6 +71,16 @@ impl Description {
         self.actions.iter().find(|action| action.name == name)
     }
 
+    /// The action that runs its wheels, if it has one. See [`Action::DRIVE`].
+    pub fn drive_action(&self) -> Option<&Action> {
+        self.action(Action::DRIVE).filter(|action| action.moves && action.schema.is_none())
+    }
+
+    /// The action that changes its settings, if it has one. See [`Action::SET`].
+    pub fn set_action(&self) -> Option<&Action> {
+        self.action(Action::SET)
+    }
+
     /// Whether any action moves anything.
     pub fn moves(&self) -> bool {
         self.actions.iter().any(|action| action.moves)
@@ -139,6 +149,16 @@ pub struct Action {
     /// while any is not 0, and once more, as zeros, on release.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rate_hz: Option<f64>,
+}
+
+/// The action names that mean something to the console. Any other is only a name.
+impl Action {
+    /// A motion with this name and [`Self::DRIVE_PARAMETERS`] can be driven by hand.
+    pub const DRIVE: &str = "drive";
+    /// The speeds of the left and right wheels, and how long they run.
+    pub const DRIVE_PARAMETERS: [&str; 3] = ["left", "right", "ms"];
+    /// An action with this name takes any of the device's settings at once, each by its name.
+    pub const SET: &str = "set";
 }
 
 /// A circuit breaker for an action. The broker keeps the count, for the device's address, and

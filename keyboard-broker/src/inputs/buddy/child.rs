@@ -41,7 +41,7 @@ impl LinkProcess {
         Ok(Self { process, pipe: Some(Box::new(pipe)) })
     }
 
-    /// This cannot block: the pipe holds far more than the one parcel that may be under way.
+    /// This cannot block: the pipe holds far more than the one message that may be under way.
     pub fn send(&mut self, lines: &str) {
         if let Some(pipe) = &mut self.pipe {
             // If it has gone, its reports say so.

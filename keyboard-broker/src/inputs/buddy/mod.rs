@@ -14,7 +14,7 @@ use support::home::HomeFiles;
 use support::port_lock::PortLock;
 
 use crate::engine::{BuddyJob, Engine, Problem};
-use crate::machine::{BuddyEvent, BuddyOrder, Event, Refusal, Transport};
+use crate::machine::{BuddyCommand, BuddyEvent, Event, LinkRefusal, Transport};
 use child::LinkProcess;
 use link::Report;
 
@@ -147,12 +147,12 @@ impl Keeper {
             };
             match job {
                 BuddyJob::Use(link) => return End::Replaced(link),
-                BuddyJob::Link(BuddyOrder::Send(lines)) => process.send(&lines),
-                BuddyJob::Link(BuddyOrder::Welcome) => self.engine.report(Problem::Buddy, None),
-                BuddyJob::Link(BuddyOrder::Close(why)) => {
+                BuddyJob::Link(BuddyCommand::Send(lines)) => process.send(&lines),
+                BuddyJob::Link(BuddyCommand::Welcome) => self.engine.report(Problem::Buddy, None),
+                BuddyJob::Link(BuddyCommand::Close(why)) => {
                     return End::Failed(self.explain(link, why));
                 }
-                BuddyJob::Link(BuddyOrder::Pin(transport, identity)) => {
+                BuddyJob::Link(BuddyCommand::Pin(transport, identity)) => {
                     match pin::store(&self.home, transport, identity) {
                         Ok(()) => self.tell(BuddyEvent::Pinned),
                         Err(why) => {
@@ -178,15 +178,17 @@ impl Keeper {
         }
     }
 
-    fn explain(&self, link: &str, refusal: Refusal) -> String {
+    fn explain(&self, link: &str, refusal: LinkRefusal) -> String {
         match refusal {
-            Refusal::Silent => format!(
+            LinkRefusal::Silent => format!(
                 "the Buddy ({link}) does not answer; check that it is on, and runs the Buddy firmware"
             ),
-            Refusal::NotEncrypted => "the Buddy's Bluetooth link is not encrypted, so it is not \
+            LinkRefusal::NotEncrypted => {
+                "the Buddy's Bluetooth link is not encrypted, so it is not \
                 used; pair it in the system's Bluetooth settings, or use its USB cable"
-                .to_owned(),
-            Refusal::NotThePinnedOne(identity) => format!(
+                    .to_owned()
+            }
+            LinkRefusal::NotThePinnedOne(identity) => format!(
                 "this Buddy ({identity}) is not the one that was pinned; to use it, delete {}",
                 self.home.buddy_file().display()
             ),

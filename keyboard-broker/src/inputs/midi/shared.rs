@@ -27,14 +27,15 @@ pub(super) fn open(port: &Port, receiver: impl Receiver) -> Result<Connection, O
         MidiInput::new(CLIENT_NAME).map_err(|error| OpenError::Other(error.to_string()))?;
     input.ignore(Ignore::SysexAndTime);
     // On Windows all of a device's ports have one id, and only their names differ.
-    let is_it = |it: &MidiInputPort| {
-        it.id() == port.path
-            && (!cfg!(windows) || describe(&input, it).is_some_and(|it| it.name == port.name))
+    let is_wanted = |candidate: &MidiInputPort| {
+        candidate.id() == port.path
+            && (!cfg!(windows)
+                || describe(&input, candidate).is_some_and(|described| described.name == port.name))
     };
     let found = input
         .ports()
         .into_iter()
-        .find(is_it)
+        .find(is_wanted)
         .ok_or_else(|| OpenError::Other("it has gone".into()))?;
 
     let receiver: Slot = Arc::new(Mutex::new(Some(Box::new(receiver))));

@@ -34,8 +34,10 @@ impl Scene<'_> {
             () if self.is_paused => Some("paused"),
             () => None,
         };
-        let decisions =
-            self.recent.iter().map(|it| format!("{}: {}", it.answer.outcome, it.summary));
+        let decisions = self
+            .recent
+            .iter()
+            .map(|decision| format!("{}: {}", decision.answer.outcome, decision.summary));
         let entries = state.map(String::from).into_iter().chain(decisions).take(ENTRIES);
         let mut entries = Vec::from_iter(entries.map(|entry| fit(&entry, ENTRY_BYTES)));
         // The firmware highlights the last one as the newest.

@@ -11,7 +11,9 @@ use protocol::status::{self, BuddyWants};
 use protocol::text;
 
 use super::gestures::{BuddyButton, Buttons, Gestures, Question, Said};
-use super::{BuddyEvent, BuddyOrder, Context, Effect, LinkInfo, Refusal, TICK, Time, Transport};
+use super::{
+    BuddyCommand, BuddyEvent, Context, Effect, LinkInfo, LinkRefusal, TICK, Time, Transport,
+};
 pub(super) use display::Scene;
 use wire::Heard;
 
@@ -55,27 +57,27 @@ impl Link {
         self.info.verified == Some(true)
     }
 
-    fn welcome(&mut self) -> BuddyOrder {
+    fn welcome(&mut self) -> BuddyCommand {
         let buttons = Buttons::new(self.name.clone(), self.is_verified(), self.secret);
         self.trust = Trust::Input(buttons.into());
-        BuddyOrder::Welcome
+        BuddyCommand::Welcome
     }
 
     /// Judges a reply to the probe.
-    fn greet(&mut self, name: &str, says_encrypted: bool) -> Option<BuddyOrder> {
+    fn greet(&mut self, name: &str, says_encrypted: bool) -> Option<BuddyCommand> {
         let is_encrypted = says_encrypted && self.info.verified != Some(false);
         if self.info.transport == Transport::Bluetooth && !is_encrypted {
-            return Some(BuddyOrder::Close(Refusal::NotEncrypted));
+            return Some(BuddyCommand::Close(LinkRefusal::NotEncrypted));
         }
         let Trust::Stranger = self.trust else { return None };
         self.name = text::line(if name.is_empty() { "Buddy" } else { name }, NAME_BYTES);
         let identity = self.info.address.clone().unwrap_or_else(|| format!("name:{}", self.name));
         Some(match &self.pinned {
             Some(pinned) if *pinned == identity => self.welcome(),
-            Some(_) => BuddyOrder::Close(Refusal::NotThePinnedOne(identity)),
+            Some(_) => BuddyCommand::Close(LinkRefusal::NotThePinnedOne(identity)),
             None => {
                 self.trust = Trust::BeingPinned;
-                BuddyOrder::Pin(self.info.transport, identity)
+                BuddyCommand::Pin(self.info.transport, identity)
             }
         })
     }
@@ -114,7 +116,7 @@ impl Buddy {
     pub fn awaits_second_press(&self) -> bool {
         self.buttons()
             .and_then(Buttons::offer)
-            .is_some_and(|it| it.wants == BuddyWants::SecondPress)
+            .is_some_and(|offer| offer.wants == BuddyWants::SecondPress)
     }
 
     pub fn next_deadline(&self, now: Time) -> Option<Time> {
@@ -164,7 +166,7 @@ impl Buddy {
                 Heard::Status { name, is_encrypted } => {
                     link.heard_at = cx.now;
                     let command = link.greet(&name, is_encrypted)?;
-                    self.link.take_if(|_| matches!(command, BuddyOrder::Close(_)));
+                    self.link.take_if(|_| matches!(command, BuddyCommand::Close(_)));
                     cx.effects.push(Effect::Buddy(command));
                 }
                 Heard::Decision { id, button } => {
@@ -179,7 +181,8 @@ impl Buddy {
     /// Says whether it did.
     pub fn close_if_silent(&mut self, cx: &mut Context) -> bool {
         let is_silent = self.link.take_if(|link| link.heard_at + SILENCE <= cx.now).is_some();
-        cx.effects.extend(is_silent.then_some(Effect::Buddy(BuddyOrder::Close(Refusal::Silent))));
+        cx.effects
+            .extend(is_silent.then_some(Effect::Buddy(BuddyCommand::Close(LinkRefusal::Silent))));
         is_silent
     }
 
@@ -216,7 +219,7 @@ impl Buddy {
             }
             link.in_flight = Some(offer.map(|offer| offer.id.clone()));
             link.last_heartbeat = heartbeat;
-            cx.effects.push(Effect::Buddy(BuddyOrder::Send(lines)));
+            cx.effects.push(Effect::Buddy(BuddyCommand::Send(lines)));
         }
     }
 }

@@ -127,7 +127,10 @@ impl Handler<'_> {
     /// Nothing that was checked against a device carries over to what it has become.
     fn end_all_for(&mut self, id: &str, cause: &str) {
         let note = format!("{id} changed while the question waited: {cause}");
-        self.end_orders(|it| it.device == id, Answer::from(Outcome::Withdrawn).with_note(note));
+        self.end_orders(
+            |order| order.device == id,
+            Answer::from(Outcome::Withdrawn).with_note(note),
+        );
         self.give_up_jobs(|job| job.device == id, |_| cause);
         let report = Report::error(Reason::Offline, format!("{id} was lost: {cause}."));
         self.end_grants(|grant| grant.device == id, &report);

@@ -29,7 +29,7 @@ impl Handler<'_> {
         };
         let device = job.device.clone();
         let can_cancel =
-            self.gate.registry.get(&device).is_some_and(|it| it.description.cancels_calls);
+            self.gate.registry.get(&device).is_some_and(|device| device.description.cancels_calls);
         match how {
             JobControl::Resume => match self.resumption(client, job, &request) {
                 Ok(order) => self.submit(client, order, request),

@@ -46,7 +46,7 @@ impl Standing {
         budgets: &Budgets,
     ) -> Self {
         Self {
-            is_adopted: fingerprint(device).map(|it| adoptions.covers(&device.id, &it)),
+            is_adopted: fingerprint(device).map(|hash| adoptions.covers(&device.id, &hash)),
             stop_action: policy.stop_action(device),
             policy_mistake: policy.mistake_about(device),
             budgets: super::budgets::shown(budgets, device),
@@ -191,7 +191,8 @@ impl Device {
             }
             .into();
         }
-        let age = self.state.as_ref().map(|it| now.saturating_sub(it.heard).as_millis() as u64);
+        let age =
+            self.state.as_ref().map(|state| now.saturating_sub(state.heard).as_millis() as u64);
         Detail::default().with_status(self.status()).with_description(description).with_age_ms(age)
     }
 }

@@ -19,8 +19,11 @@ pub(super) struct Held {
 
 impl Handler<'_> {
     pub fn lease(&mut self, client: ClientId, id: Option<&str>, origin: Origin) {
-        let found =
-            self.gate.registry.find(id).map_err(|it| Report::rejected(Reason::Invalid, it).into());
+        let found = self
+            .gate
+            .registry
+            .find(id)
+            .map_err(|why| Report::rejected(Reason::Invalid, why).into());
         let device = match found.and_then(|device| self.check_free(device)) {
             Ok(device) => device,
             Err(refusal) => return self.tell(client, ServerMessage::NoLease(refusal)),
@@ -52,7 +55,7 @@ impl Handler<'_> {
 
     pub fn renew(&mut self, client: ClientId, fence: u64) {
         let mut leases = self.gate.leases.iter_mut();
-        let reply = match leases.find(|it| (it.client, it.lease.fence) == (client, fence)) {
+        let reply = match leases.find(|held| (held.client, held.lease.fence) == (client, fence)) {
             Some(held) => {
                 held.expires = self.now + Lease::TERM;
                 ServerMessage::Lease(held.lease.clone())
@@ -98,7 +101,7 @@ impl Handler<'_> {
             let answer = Answer::from(Outcome::Withdrawn).with_note("its lease has ended");
             self.end_orders(|order| order.device == device, answer);
             let mut jobs = self.gate.jobs.iter();
-            if jobs.any(|it| it.device == device && it.action.moves && it.cut.is_none()) {
+            if jobs.any(|job| job.device == device && job.action.moves && job.cut.is_none()) {
                 self.send_stop(&device, Reason::Stop);
             }
         }

@@ -18,17 +18,21 @@ pub(super) struct Line<'a> {
 impl<'a> Line<'a> {
     pub fn parse(line: &'a str) -> Result<Self, String> {
         let line = line.trim_ascii();
-        if line.len() > MAX_BYTES || !line.bytes().all(|it| it == b' ' || it.is_ascii_graphic()) {
+        if line.len() > MAX_BYTES
+            || !line.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic())
+        {
             return Err(format!("send one line of plain ASCII, of up to {MAX_BYTES} bytes"));
         }
         let mut words = line.split_ascii_whitespace();
-        let verb = words.next().filter(|verb| !verb.starts_with(|it: char| it.is_ascii_digit()));
+        let verb =
+            words.next().filter(|verb| !verb.starts_with(|first: char| first.is_ascii_digit()));
         let verb = verb.ok_or("begin with a verb and no id, as in `DRIVE 100 100 500`")?;
         Ok(Self { verb: verb.to_ascii_lowercase(), words: words.collect() })
     }
 
     pub fn action<'d>(&self, device: &'d Description) -> Result<&'d Action, String> {
-        let named = device.actions.iter().find(|it| it.name.eq_ignore_ascii_case(&self.verb));
+        let named =
+            device.actions.iter().find(|action| action.name.eq_ignore_ascii_case(&self.verb));
         named.map_or_else(|| arguments::action(device, &self.verb), Ok)
     }
 
@@ -43,7 +47,7 @@ impl<'a> Line<'a> {
         }
         let pair = |(in_place, word): (&'p Parameter, &'a str)| match word.split_once('=') {
             Some((name, value)) if in_place.kind != Kind::String || action.schema.is_some() => {
-                let named = action.parameters.iter().find(|it| it.name == name);
+                let named = action.parameters.iter().find(|known| known.name == name);
                 let mistake = || format!("a line for {} cannot set `{name}`", action.name);
                 Ok((named.ok_or_else(mistake)?, value))
             }
@@ -54,7 +58,7 @@ impl<'a> Line<'a> {
         match pairs
             .iter()
             .enumerate()
-            .find(|(place, it)| pairs[..*place].iter().any(|other| other.0 == it.0))
+            .find(|(place, pair)| pairs[..*place].iter().any(|other| other.0 == pair.0))
         {
             Some((_, (twice, _))) => Err(format!("{} is given twice", twice.name)),
             None => Ok(pairs.into_iter()),
@@ -69,7 +73,7 @@ impl<'a> Line<'a> {
 
 /// Numbers are as strict as on the wire: no `+5`, `9_0` or `1e2`.
 pub(super) fn argument(parameter: &Parameter, word: &str) -> Result<(String, Value), String> {
-    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_digit());
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let unsigned = word.strip_prefix('-').unwrap_or(word);
     let is_plain = match parameter.kind {
         Kind::Integer => is_digits(unsigned),

@@ -41,8 +41,8 @@ use grants::Grant;
 use jobs::Job;
 use leases::Held;
 use registry::Registry;
-use stops::Halting;
 pub(super) use stops::Reply;
+use stops::StopWaiter;
 
 #[derive(Debug, Default)]
 pub(super) struct Gate {
@@ -60,7 +60,7 @@ pub(super) struct Gate {
     manual_beats: BTreeMap<String, Time>,
     leases: Vec<Held>,
     last_fence: u64,
-    haltings: Vec<Halting>,
+    stop_waiters: Vec<StopWaiter>,
     /// Devices that were sent the emergency stop, and no reset since.
     latched: BTreeSet<String>,
     last_stop: u64,
@@ -97,7 +97,7 @@ impl Gate {
             .chain(self.grants.iter().map(|grant| grant.next_deadline(now)))
             .chain(self.manual_beats.values().copied())
             .chain(self.leases.iter().map(|held| held.expires))
-            .chain(self.haltings.iter().map(|halting| halting.due))
+            .chain(self.stop_waiters.iter().map(|waiter| waiter.due))
             .chain(self.registry.next_deadline())
             .min()
     }
@@ -118,17 +118,17 @@ impl Handler<'_> {
         self.pass_on_progress();
         for id in self.gate.registry.take_due(self.now) {
             self.fail_pending_stop(&id, stops::NO_ANSWER);
-            if self.gate.registry.get(&id).is_some_and(|it| it.forgotten_at() <= self.now) {
+            if self.gate.registry.get(&id).is_some_and(|device| device.forgotten_at() <= self.now) {
                 self.gate.registry.remove(&id);
             }
         }
-        self.reply_to_haltings();
+        self.reply_to_stop_waiters();
     }
 
     pub fn forget_client(&mut self, client: ClientId) {
         self.gate.followers.remove(&client);
         self.gate.leases.retain(|held| held.client != client);
-        self.gate.haltings.retain(|halting| halting.client != client);
+        self.gate.stop_waiters.retain(|waiter| waiter.client != client);
         self.give_up_jobs(|job| job.client == client, |_| "its caller has left");
         self.end_grants(|grant| grant.client == client, &Report::done());
         self.lose_bridge(client, "its bridge has gone; start it again");

@@ -122,7 +122,7 @@ impl Handler<'_> {
         let mut question = question::write(&device.description, &order);
         (question.origin, question.timeout_ms) = (request.origin.displayable(), request.timeout_ms);
         let (tier, moves, calls_left) = (order.tier, order.plan.moves(), order.calls_left);
-        let is_in_hand = self.is_in_hand(&order.device);
+        let is_under_keys = self.is_under_keys(&order.device);
         let masked = Masked::of(&question);
         self.sessions.hear(self.now, &question.origin, true);
         let asked = self.queue.number(self.now, client, question, masked, Some(order));
@@ -137,7 +137,7 @@ impl Handler<'_> {
             _ if moves && !self.gestures.has_stop_button() => {
                 self.queue.end(self.cx, asked, Outcome::NoInput.into(), Source::default())
             }
-            Tier::Free if !(moves && is_in_hand) => {
+            Tier::Free if !(moves && is_under_keys) => {
                 let source = calls_left.map_or(Source::rule(tier), Source::budget);
                 self.queue.await_record(self.cx, asked, Outcome::Yes.into(), source)
             }

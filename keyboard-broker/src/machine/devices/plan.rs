@@ -57,7 +57,9 @@ impl StopVerb {
             Order::Line { line } | Order::Bind { template: line, .. } => {
                 Line::parse(line).ok()?.verb
             }
-            Order::Call { action, .. } if device.and_then(|it| it.action(action)).is_none() => {
+            Order::Call { action, .. }
+                if device.and_then(|device| device.action(action)).is_none() =>
+            {
                 action.to_ascii_lowercase()
             }
             _ => return None,
@@ -80,7 +82,7 @@ pub(super) fn make(
 ) -> Result<Plan, String> {
     match order {
         Order::Call { action, args } => {
-            arguments::action(device, action).and_then(|it| call(it, args))
+            arguments::action(device, action).and_then(|action| call(action, args))
         }
         Order::Line { line } => Line::parse(line).and_then(|line| {
             let action = line.action(device)?;
@@ -109,9 +111,10 @@ fn call(action: &Action, args: &Values) -> Result<Plan, String> {
 
 /// Setting is only another way to write a call, so the same tier and policy apply.
 fn set(device: &Description, values: &Values) -> Result<Plan, String> {
-    let settable = || device.fields.iter().filter_map(|it| Some((&it.name, it.set_by.as_ref()?)));
+    let settable =
+        || device.fields.iter().filter_map(|field| Some((&field.name, field.set_by.as_ref()?)));
     let chosen = settable().find_map(|(name, shortcut)| Some((name, shortcut, values.get(name)?)));
-    let (name, shortcut, value) = match (chosen.filter(|_| values.len() == 1), device.action("set"))
+    let (name, shortcut, value) = match (chosen.filter(|_| values.len() == 1), device.set_action())
     {
         (Some(chosen), _) => chosen,
         (None, Some(set)) => {
@@ -127,13 +130,17 @@ fn set(device: &Description, values: &Values) -> Result<Plan, String> {
         }
     };
     let action = arguments::action(device, &shortcut.action)?;
-    let open = || action.parameters.iter().filter(|it| !shortcut.args.contains_key(&it.name));
+    let open = || {
+        action.parameters.iter().filter(|parameter| !shortcut.args.contains_key(&parameter.name))
+    };
     let names = || open().map(|parameter| &parameter.name);
     let items = match value {
         Value::Array(items) => &items[..],
         one => std::slice::from_ref(one),
     };
-    if !(open().filter(|it| !it.optional).count().max(1)..=open().count()).contains(&items.len()) {
+    if !(open().filter(|parameter| !parameter.optional).count().max(1)..=open().count())
+        .contains(&items.len())
+    {
         return Err(format!("{name} takes [{}]", listed(names())));
     }
     let filled = names().cloned().zip(items.iter().cloned());

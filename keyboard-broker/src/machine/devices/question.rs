@@ -37,7 +37,8 @@ pub(super) fn write(device: &Description, order: &CheckedOrder) -> Request {
             let parameters = binding.action.parameters.iter();
             let what = call(
                 &binding.action,
-                parameters.filter_map(|it| Some((&it.name, binding.span_of(it)?))),
+                parameters
+                    .filter_map(|parameter| Some((&parameter.name, binding.span_of(parameter)?))),
             );
             let what = format!("bind {} to {what}", binding.control_name);
             ("bind", what, "The control then acts with no more questions, until it is unbound.")
@@ -85,8 +86,8 @@ pub(super) fn write(device: &Description, order: &CheckedOrder) -> Request {
 /// As in `drive left=100 pwm, right=100 pwm, ms=500`.
 fn call<'a>(action: &Action, args: impl Iterator<Item = (&'a String, String)>) -> String {
     let args = args.map(|(name, value)| {
-        let parameter = action.parameters.iter().find(|it| it.name == *name);
-        match parameter.map_or("", |it| &it.unit) {
+        let parameter = action.parameters.iter().find(|known| known.name == *name);
+        match parameter.map_or("", |parameter| &parameter.unit) {
             unit if unit.is_empty() || is_said_by(name, unit) => format!("{name}={value}"),
             unit => format!("{name}={value} {unit}"),
         }

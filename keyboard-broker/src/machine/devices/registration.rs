@@ -87,8 +87,9 @@ fn vet_action(action: &mut Action) -> Result<(), String> {
         budget.each = budget.each.max(Tier::Free);
     }
     if let Some(rate_hz) = &mut action.rate_hz {
-        let has_rest = |it: &Parameter| it.optional && it.min <= Some(0.0) && it.max >= Some(0.0);
-        let is_axis = |it: &Parameter| it.kind == Kind::Number && has_rest(it);
+        let has_rest =
+            |axis: &Parameter| axis.optional && axis.min <= Some(0.0) && axis.max >= Some(0.0);
+        let is_axis = |axis: &Parameter| axis.kind == Kind::Number && has_rest(axis);
         if !action.moves || action.parameters.is_empty() || !action.parameters.iter().all(is_axis) {
             return Err("manual control must move, by optional numbers that can be 0".into());
         }
@@ -106,18 +107,19 @@ fn vet_action(action: &mut Action) -> Result<(), String> {
 
 fn parameter_mistake(parameter: &Parameter, earlier: &[Parameter]) -> Option<&'static str> {
     let is_bounded = parameter.min.zip(parameter.max).is_some_and(|(min, max)| min <= max);
-    let is_earlier = |name: &String| earlier.iter().any(|it| it.name == *name && !it.optional);
+    let is_earlier =
+        |name: &String| earlier.iter().any(|other| other.name == *name && !other.optional);
     let is_plain = |words: &String, limit| text::line(words, limit) == *words;
     match parameter.kind {
         Kind::Unknown => Some("has a type that this broker cannot check; upgrade the broker"),
         Kind::Integer | Kind::Number if !is_bounded => Some("needs a min and a max, in that order"),
-        _ if !parameter.narrowed.iter().all(|it| is_earlier(&it.when)) => {
+        _ if !parameter.narrowed.iter().all(|narrowing| is_earlier(&narrowing.when)) => {
             Some("is narrowed by something that is not an earlier, required parameter")
         }
         _ if !is_plain(&parameter.unit, MAX_UNIT) || parameter.unit.contains([' ', ',', '=']) => {
             Some("needs a unit of one short word")
         }
-        _ if !parameter.choices.iter().all(|it| is_plain(it, Parameter::MAX_TEXT)) => {
+        _ if !parameter.choices.iter().all(|choice| is_plain(choice, Parameter::MAX_TEXT)) => {
             Some("has a choice that is too long or cannot be shown")
         }
         _ => None,
@@ -138,7 +140,7 @@ pub(super) fn displayable_vitals(mut vitals: Vitals) -> Vitals {
         let more = vitals.reasons.drain(MAX_REASONS - 1..).count();
         vitals.reasons.push(format!("and {more} more"));
     }
-    let position = vitals.position.iter_mut().flat_map(|it| [&mut it.map, &mut it.zone]);
+    let position = vitals.position.iter_mut().flat_map(|place| [&mut place.map, &mut place.zone]);
     vitals.reasons.iter_mut().chain(position).for_each(|words| bound(words, MAX_DISCOVERED_NAME));
     vitals
 }

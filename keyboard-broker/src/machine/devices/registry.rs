@@ -146,7 +146,7 @@ impl Registry {
         let found = Vec::from_iter(self.devices.values().filter(|device| {
             let Description { id, kind, category, label, .. } = &device.description;
             let has = |word| {
-                [id, kind, category, label].iter().any(|it| it.to_lowercase().contains(word))
+                [id, kind, category, label].iter().any(|text| text.to_lowercase().contains(word))
             };
             filter.split_whitespace().all(has)
         }));

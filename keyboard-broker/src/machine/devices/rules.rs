@@ -25,8 +25,10 @@ impl Handler<'_> {
             }
             Plan::Grant(terms) => terms.is_denied(policy, &device.description),
             Plan::Adopt(_) => {
-                let mut tiers = device.description.actions.iter().map(|it| policy.tier(id, it));
-                !device.has_stop_action() && tiers.all(|it| matches!(it, Tier::Read | Tier::Deny))
+                let mut tiers =
+                    device.description.actions.iter().map(|action| policy.tier(id, action));
+                !device.has_stop_action()
+                    && tiers.all(|tier| matches!(tier, Tier::Read | Tier::Deny))
             }
         };
         if is_denied { Tier::Deny } else { Tier::Hold }
@@ -59,16 +61,17 @@ impl Handler<'_> {
             .review(|device| Standing::of(device, &gate.policy, &gate.adoptions, &gate.budgets));
 
         let device = |id: &str| self.gate.registry.get(id);
-        let is_stricter = |it: &CheckedOrder| {
-            device(&it.device).is_none_or(|device| self.tier(device, &it.plan) > it.tier)
+        let is_stricter = |order: &CheckedOrder| {
+            device(&order.device).is_none_or(|device| self.tier(device, &order.plan) > order.tier)
         };
         let asked = self.queue.unanswered().filter(|asked| asked.has_order(is_stricter));
         let grants = self.gate.grants.iter().filter(|grant| {
-            device(&grant.device).is_none_or(|it| {
-                it.awaits_adoption() || grant.terms.is_denied(&self.gate.policy, &it.description)
+            device(&grant.device).is_none_or(|device| {
+                device.awaits_adoption()
+                    || grant.terms.is_denied(&self.gate.policy, &device.description)
             })
         });
-        let ids = Vec::from_iter(asked.map(|it| it.id).chain(grants.map(|it| it.id)));
+        let ids = Vec::from_iter(asked.map(|asked| asked.id).chain(grants.map(|grant| grant.id)));
 
         let note = "the person's rules for this device have changed";
         let answer = Answer::from(Outcome::No).with_note(note);
@@ -88,7 +91,8 @@ impl Handler<'_> {
     fn halt_what_is_not_adopted(&mut self) {
         let motions = self.gate.jobs.iter().filter(|job| job.action.moves && job.cut.is_none());
         let moving = motions.filter_map(|job| self.gate.registry.get(&job.device));
-        let ids = moving.filter(|it| it.awaits_adoption()).map(|it| it.id().to_owned());
+        let ids =
+            moving.filter(|device| device.awaits_adoption()).map(|device| device.id().to_owned());
         for id in Vec::from_iter(ids) {
             self.send_stop(&id, Reason::Stop);
         }

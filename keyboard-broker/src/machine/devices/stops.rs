@@ -17,7 +17,7 @@ pub(super) const NO_ANSWER: &str = "it has not answered in 2 s";
 
 /// A client that waits to hear whether its stop worked.
 #[derive(Debug)]
-pub(super) struct Halting {
+pub(super) struct StopWaiter {
     pub client: ClientId,
     pub due: Time,
     reply: Reply,
@@ -49,12 +49,15 @@ impl Handler<'_> {
     }
 
     fn stop_where(&mut self, is_meant: impl Fn(&Device) -> bool) -> usize {
-        let must_stop = |it: &Device| it.takes_emergency_stop() || self.is_moving(it.id());
-        let mut ids = self.gate.registry.notable_ids(|it| is_meant(it) && must_stop(it));
+        let must_stop =
+            |device: &Device| device.takes_emergency_stop() || self.is_moving(device.id());
+        let mut ids =
+            self.gate.registry.notable_ids(|device| is_meant(device) && must_stop(device));
         // What is moving now goes first, and then what can.
         ids.sort_by_cached_key(|id| {
-            let can_move = self.gate.registry.get(id).is_some_and(|it| it.description.moves());
-            (!(self.is_moving(id) || self.is_in_hand(id)), !can_move)
+            let can_move =
+                self.gate.registry.get(id).is_some_and(|device| device.description.moves());
+            (!(self.is_moving(id) || self.is_under_keys(id)), !can_move)
         });
         ids.iter().for_each(|id| self.send_stop(id, Reason::Estop));
         ids.len()
@@ -111,9 +114,9 @@ impl Handler<'_> {
             return;
         }
         // A blind that somebody else is closing has nothing to do with these keys.
-        let is_ours = |it: &Device| !it.is_appliance() || self.is_moving(it.id());
-        let can_move = |it: &Device| it.description.moves() && it.problem().is_none();
-        for id in self.gate.registry.notable_ids(|it| can_move(it) && is_ours(it)) {
+        let is_ours = |device: &Device| !device.is_appliance() || self.is_moving(device.id());
+        let can_move = |device: &Device| device.description.moves() && device.problem().is_none();
+        for id in self.gate.registry.notable_ids(|device| can_move(device) && is_ours(device)) {
             self.send_stop(&id, Reason::NoInput);
         }
         self.end_orders(CheckedOrder::needs_keys, Outcome::NoInput.into());
@@ -127,26 +130,30 @@ impl Handler<'_> {
             return self.tell(client, ServerMessage::Error(not_found(message)));
         }
         let is_meant = |device: &str| id.is_none_or(|id| id == device);
-        let ids = self.gate.registry.notable_ids(|it| is_meant(it.id()) && it.takes_halt());
+        let ids =
+            self.gate.registry.notable_ids(|device| is_meant(device.id()) && device.takes_halt());
         for id in &ids {
             self.send_stop(id, Reason::Stop);
         }
-        let calls =
-            self.gate.jobs.iter().filter(|it| it.action.cancelled_by_halt && is_meant(&it.device));
-        for (job, device) in Vec::from_iter(calls.map(|it| (it.id, it.device.clone()))) {
+        let calls = self
+            .gate
+            .jobs
+            .iter()
+            .filter(|job| job.action.cancelled_by_halt && is_meant(&job.device));
+        for (job, device) in Vec::from_iter(calls.map(|job| (job.id, job.device.clone()))) {
             self.command(&device, Command::Cancel { job });
         }
         self.await_stops(client, reply, &ids);
 
         self.end_grants(
-            |it| is_meant(&it.device),
+            |grant| is_meant(&grant.device),
             &Report::interrupted(
                 Reason::Stop,
                 "It has ended, and its device has been told to halt.",
             ),
         );
         let report = Report::interrupted(Reason::Stop, "Somebody else has halted the device.");
-        self.end_leases(|it| it.client != client && is_meant(&it.lease.device), &report);
+        self.end_leases(|held| held.client != client && is_meant(&held.lease.device), &report);
         // A yes that has yet to take effect would set the device going again.
         let is_ended =
             |order: &CheckedOrder| is_meant(&order.device) && order.plan.is_ended_by_halt();
@@ -188,17 +195,17 @@ impl Handler<'_> {
 
     pub(super) fn await_stops(&mut self, client: ClientId, reply: Reply, ids: &[String]) {
         let (due, awaited, answers) = (self.now + RESPONSE, Vec::new(), Vec::new());
-        let mut halting = Halting { client, due, reply, awaited, answers };
+        let mut waiter = StopWaiter { client, due, reply, awaited, answers };
         for device in ids.iter().filter_map(|id| self.gate.registry.get(id)) {
             match device.pending_stop() {
-                Some(stop) => halting.awaited.push((device.id().to_owned(), stop.number)),
+                Some(stop) => waiter.awaited.push((device.id().to_owned(), stop.number)),
                 None => {
-                    halting.answers.push(answer(device.id(), device.problem().or(Some(NO_ANSWER))))
+                    waiter.answers.push(answer(device.id(), device.problem().or(Some(NO_ANSWER))))
                 }
             }
         }
-        self.gate.haltings.push(halting);
-        self.reply_to_haltings();
+        self.gate.stop_waiters.push(waiter);
+        self.reply_to_stop_waiters();
     }
 
     /// Takes a device's answer to the stop with this number, and to all before it.
@@ -214,11 +221,12 @@ impl Handler<'_> {
             let cut = job.cut.filter(|cut| job.device == id && cut.stop <= number)?;
             Some(problem.map_or_else(|| cut.report(), |_| Report::unknown(STOP_UNCONFIRMED)))
         });
-        for halting in &mut self.gate.haltings {
-            let settled = halting.awaited.extract_if(.., |(it, stop)| it == id && *stop <= number);
-            halting.answers.extend(settled.map(|_| answer(id, problem)));
+        for waiter in &mut self.gate.stop_waiters {
+            let settled =
+                waiter.awaited.extract_if(.., |(device, stop)| device == id && *stop <= number);
+            waiter.answers.extend(settled.map(|_| answer(id, problem)));
         }
-        self.reply_to_haltings();
+        self.reply_to_stop_waiters();
     }
 
     pub(super) fn fail_pending_stop(&mut self, id: &str, problem: &str) {
@@ -227,15 +235,15 @@ impl Handler<'_> {
         }
     }
 
-    pub(super) fn reply_to_haltings(&mut self) {
-        let is_over = |halting: &mut Halting| halting.awaited.is_empty() || halting.due <= self.now;
-        for halting in Vec::from_iter(self.gate.haltings.extract_if(.., is_over)) {
-            let mut devices = halting.answers;
-            devices.extend(halting.awaited.iter().map(|(id, _)| answer(id, Some(NO_ANSWER))));
+    pub(super) fn reply_to_stop_waiters(&mut self) {
+        let is_over = |waiter: &mut StopWaiter| waiter.awaited.is_empty() || waiter.due <= self.now;
+        for waiter in Vec::from_iter(self.gate.stop_waiters.extract_if(.., is_over)) {
+            let mut devices = waiter.answers;
+            devices.extend(waiter.awaited.iter().map(|(id, _)| answer(id, Some(NO_ANSWER))));
             devices.sort_by(|a, b| a.device.cmp(&b.device));
-            match halting.reply {
-                Reply::Halted => self.tell(halting.client, ServerMessage::Halted { devices }),
-                Reply::Report => self.report(halting.client, as_report(&devices)),
+            match waiter.reply {
+                Reply::Halted => self.tell(waiter.client, ServerMessage::Halted { devices }),
+                Reply::Report => self.report(waiter.client, as_report(&devices)),
             }
         }
     }

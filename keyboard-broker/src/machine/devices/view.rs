@@ -16,7 +16,7 @@ impl Gate {
 
     pub fn search(&self, search: &Search) -> Page {
         let mut page = self.registry.search(search);
-        page.devices = page.devices.into_iter().map(|it| self.with_jobs(it)).collect();
+        page.devices = page.devices.into_iter().map(|device| self.with_jobs(device)).collect();
         page
     }
 
@@ -25,7 +25,8 @@ impl Gate {
         let registry = &self.registry;
         let online = registry.notable().filter(|device| device.problem().is_none());
         let mistake = online.filter_map(|device| device.standing.policy_mistake.clone()).take(1);
-        let devices = Vec::from_iter(registry.status().into_iter().map(|it| self.with_jobs(it)));
+        let devices =
+            Vec::from_iter(registry.status().into_iter().map(|device| self.with_jobs(device)));
         (Status::default().with_devices(devices).with_device_count(registry.len()))
             .with_grants(self.grants_status(now))
             .with_leases(Vec::from_iter(self.leases.iter().map(|held| held.lease.clone())))

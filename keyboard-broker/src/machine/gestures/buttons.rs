@@ -96,7 +96,7 @@ impl Buttons {
             _ => (question, BuddyWants::Keys),
         });
         let has_lapsed =
-            self.offer.as_ref().and_then(|it| it.lapses_at).is_some_and(|at| at <= now);
+            self.offer.as_ref().and_then(|offer| offer.lapses_at).is_some_and(|at| at <= now);
         if asked != self.asked || has_lapsed {
             self.withdraw(now);
             self.asked = asked;

@@ -190,8 +190,9 @@ impl Keyboard {
 
     pub fn status(&self) -> status::Input {
         let controls = self.info.profile.controls.iter().take(MAX_CONTROLS_SHOWN);
-        let controls = controls
-            .map(|(name, it)| (protocol::text::line(name, 64), self.controls.get(it).copied()));
+        let controls = controls.map(|(name, control)| {
+            (protocol::text::line(name, 64), self.controls.get(control).copied())
+        });
         status::Input::default()
             .with_name(&self.info.name)
             .with_verified(self.info.verified)
@@ -211,7 +212,7 @@ pub(in crate::machine) fn is_slider(profile: &Profile, control: Control) -> bool
         Control::Change(number) if profile.pedal() == Some(number) => false,
         Control::PitchBend | Control::Change(1..=31 | 70..=95 | 102..) => true,
         Control::Change(64..70) => false,
-        Control::Change(_) => profile.controls.values().any(|it| *it == control),
+        Control::Change(_) => profile.controls.values().any(|named| *named == control),
     }
 }
 

@@ -83,8 +83,10 @@ impl Calls {
         // The prompt may really be for that twin, which nobody has approved.
         let has_undecided_twin =
             self.0.iter().any(|twin| !twin.decided && is_identical(&twin.call, call));
-        let settlement = open.settlement.filter(|it| {
-            now <= it.lapses_at && !has_undecided_twin && looks_the_same(&it.request, prompt)
+        let settlement = open.settlement.filter(|earlier| {
+            now <= earlier.lapses_at
+                && !has_undecided_twin
+                && looks_the_same(&earlier.request, prompt)
         });
         Some((open.call.id, settlement))
     }

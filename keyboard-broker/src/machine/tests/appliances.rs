@@ -1,4 +1,4 @@
-//! Discovered devices: adoption, their stop actions, and homes with many. See `garage`.
+//! Discovered devices: adoption, their stop actions, and homes with many. See `fake_bridge`.
 
 use protocol::device::{MAX_DEVICES, MAX_LISTED, Search};
 use protocol::status::Confirmation;
@@ -77,7 +77,7 @@ fn in_a_large_home_the_status_leads_with_an_unconfirmed_stop_and_a_search_finds_
             None,
         );
     }
-    assert!(matches!(&run.garage.refusals[..], [only] if only.contains("remove some")));
+    assert!(matches!(&run.bridge.refusals[..], [only] if only.contains("remove some")));
     ["deaf", "stop", "+2000"].into_iter().for_each(|step| run.step(step));
     let status = run.machine.status();
     assert_eq!((status.devices.len(), status.device_count), (MAX_LISTED, MAX_DEVICES));
@@ -88,6 +88,6 @@ fn in_a_large_home_the_status_leads_with_an_unconfirmed_stop_and_a_search_finds_
 
     let search = Search::default().with_filter("KÜCHE light").with_skip(1_usize).with_limit(2);
     let page = run.machine.search(&search);
-    assert_eq!(Vec::from_iter(page.devices.iter().map(|it| &it.id)), ["a00200", "a00300"]);
+    assert_eq!(Vec::from_iter(page.devices.iter().map(|device| &device.id)), ["a00200", "a00300"]);
     assert_eq!(page.total, 199);
 }

@@ -1,10 +1,10 @@
-//! A Buddy, alone and beside keys. See `script` and `gadget` for the notation.
+//! A Buddy, alone and beside keys. See `script` and `fake_buddy` for the notation.
 
 use protocol::{Danger, Origin, Request};
 use serde_json::json;
 
 use super::script::Run;
-use crate::machine::{BuddyOrder, Effect, Refusal, Transport};
+use crate::machine::{BuddyCommand, Effect, LinkRefusal, Transport};
 use crate::store::audit::{self, Gesture};
 
 timelines! {
@@ -118,17 +118,17 @@ timelines! {
 #[test]
 fn a_stranger_is_shown_nothing_and_is_not_pinned() {
     for (kind, why) in [
-        ("plain", Refusal::NotEncrypted),
-        ("unpaired", Refusal::NotEncrypted),
-        ("other", Refusal::NotThePinnedOne("theirs".into())),
+        ("plain", LinkRefusal::NotEncrypted),
+        ("unpaired", LinkRefusal::NotEncrypted),
+        ("other", LinkRefusal::NotThePinnedOne("theirs".into())),
     ] {
-        let gadget = Run::of(&format!("ask buddy:{kind} +5000")).gadget;
-        assert!(gadget.heartbeats.is_empty());
-        assert_eq!(gadget.orders[1..], [BuddyOrder::Close(why)]);
+        let buddy = Run::of(&format!("ask buddy:{kind} +5000")).buddy;
+        assert!(buddy.heartbeats.is_empty());
+        assert_eq!(buddy.orders[1..], [BuddyCommand::Close(why)]);
     }
-    let orders = Run::of("buddy:new").gadget.orders;
-    let pin = BuddyOrder::Pin(Transport::Serial, "ours".into());
-    assert_eq!(orders[1..3], [pin, BuddyOrder::Welcome]);
+    let orders = Run::of("buddy:new").buddy.orders;
+    let pin = BuddyCommand::Pin(Transport::Serial, "ours".into());
+    assert_eq!(orders[1..3], [pin, BuddyCommand::Welcome]);
 }
 
 #[test]
@@ -141,9 +141,9 @@ fn the_display_follows_a_dangerous_request() {
     );
     let mut shown_after = |steps: &str| {
         steps.split(' ').for_each(|step| run.step(step));
-        let heartbeat = run.gadget.heartbeats.last().unwrap().clone();
+        let heartbeat = run.buddy.heartbeats.last().unwrap().clone();
         let status = serde_json::to_string(&run.machine.status()).unwrap();
-        assert!(run.gadget.prompts.iter().all(|(id, _)| !status.contains(id)), "ids stay private");
+        assert!(run.buddy.prompts.iter().all(|(id, _)| !status.contains(id)), "ids stay private");
         (json!([heartbeat["prompt"]["tool"], heartbeat["prompt"]["hint"]]), heartbeat)
     };
     let (prompt, heartbeat) = shown_after("+900");
@@ -166,15 +166,15 @@ fn the_display_follows_a_dangerous_request() {
 
 #[test]
 fn the_worst_text_fits_the_firmware_and_heartbeats_keep_coming() {
-    for text in ["\"", "\\", "界"].map(|it| it.repeat(500)) {
+    for text in ["\"", "\\", "界"].map(|text| text.repeat(500)) {
         let mut run = Run::of("buddy");
         for _ in 0..9 {
             run.ask(Request::new(&text, &text));
         }
         (1..9).for_each(|id| run.step(&format!("deny:{id}")));
-        let before = run.gadget.heartbeats.len();
+        let before = run.buddy.heartbeats.len();
         run.step("+30000");
-        assert_eq!(run.gadget.heartbeats.len() - before, 10);
-        assert!(run.gadget.prompt.unwrap()["hint"].as_str().unwrap().contains("[..]"));
+        assert_eq!(run.buddy.heartbeats.len() - before, 10);
+        assert!(run.buddy.prompt.unwrap()["hint"].as_str().unwrap().contains("[..]"));
     }
 }

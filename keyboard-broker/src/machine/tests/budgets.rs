@@ -67,7 +67,7 @@ fn no_bridge_can_have_a_budget_for_motion_or_a_large_one() {
         let (mut run, mut device) = (Run::of(""), car());
         device.actions[action].budget = Some(Budget::new(calls, Tier::Free));
         run.register(device, None);
-        assert!(run.garage.refusals[0].contains("a budget is for"));
+        assert!(run.bridge.refusals[0].contains("a budget is for"));
     }
 }
 

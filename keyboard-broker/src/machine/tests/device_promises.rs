@@ -67,7 +67,7 @@ const FAULTS: &[&str] = &[
 ];
 
 #[derive(Default)]
-struct Witness {
+struct Model {
     /// Each yes that was sent to the log and is not used up: its tool, and whether a hold or a rule gave it.
     yeses: BTreeMap<RequestId, (String, bool)>,
     is_stopped: bool,
@@ -79,7 +79,7 @@ struct Witness {
     motions: usize,
 }
 
-impl Witness {
+impl Model {
     fn watch(&mut self, run: &mut Run, step: &str) {
         match step {
             "stop" => self.is_stopped = true,
@@ -104,10 +104,10 @@ impl Witness {
 
     fn check(&mut self, effect: &Effect, run: &Run, step: &str) {
         match effect {
-            Effect::Record(audit::Event::Request(it), _) if it.outcome == Outcome::Yes => {
-                let is_enough =
-                    it.source.gesture == Some(Gesture::Hold) || it.source.rule == Some(Tier::Free);
-                self.yeses.insert(it.id, (it.tool.clone(), is_enough));
+            Effect::Record(audit::Event::Request(record), _) if record.outcome == Outcome::Yes => {
+                let is_enough = record.source.gesture == Some(Gesture::Hold)
+                    || record.source.rule == Some(Tier::Free);
+                self.yeses.insert(record.id, (record.tool.clone(), is_enough));
             }
             Effect::Latch(false) => self.is_stopped = false,
             Effect::Tell(_, ServerMessage::Report(report))
@@ -157,18 +157,18 @@ impl Witness {
 fn every_motion_has_its_yes_and_every_order_one_result() {
     let motions = Cell::new(0);
     for_all(600, scripts(&[(5, ORDERS), (6, KEYS), (2, FAULTS)]), |script| {
-        let (mut run, mut witness) = (Run::of("car"), Witness::default());
-        script.split(' ').for_each(|step| witness.watch(&mut run, step));
+        let (mut run, mut model) = (Run::of("car"), Model::default());
+        script.split(' ').for_each(|step| model.watch(&mut run, step));
         ["unplug", "gone", "+120000"].into_iter().for_each(|step| run.step(step));
         for client in 0..run.answers.len() as u64 {
-            let outcome = run.garage.outcome(ClientId(client));
+            let outcome = run.bridge.outcome(ClientId(client));
             let may_have_left = script.contains(&format!("leave:{}", client + 1));
             assert!(
-                may_have_left || outcome.is_some_and(|it| it != "running"),
+                may_have_left || outcome.is_some_and(|outcome| outcome != "running"),
                 "{client} has no result"
             );
         }
-        motions.set(motions.get() + witness.motions);
+        motions.set(motions.get() + model.motions);
     });
     assert!(
         motions.get() > 300,

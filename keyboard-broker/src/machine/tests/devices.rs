@@ -1,4 +1,4 @@
-//! One test for each rule of the device gate. See `script` and `garage` for the notation.
+//! One test for each rule of the device gate. See `script` and `fake_bridge` for the notation.
 
 use protocol::device::bridge::FromBridge;
 use protocol::device::*;
@@ -138,7 +138,10 @@ fn reaction(device: Description, order: Order) -> String {
     let mut run = Run::of("");
     run.register(device, None);
     run.order(order, "pass");
-    run.machine.status().front.map_or_else(|| run.last_report().message.clone(), |it| it.summary)
+    run.machine
+        .status()
+        .front
+        .map_or_else(|| run.last_report().message.clone(), |front| front.summary)
 }
 
 #[test]
@@ -230,7 +233,7 @@ fn a_description_that_cannot_be_checked_or_shown_is_refused() {
     ] {
         let mut run = Run::of("");
         run.register(device, None);
-        assert!(run.garage.refusals[0].contains(fix), "{:?}", run.garage.refusals);
+        assert!(run.bridge.refusals[0].contains(fix), "{:?}", run.bridge.refusals);
         assert_eq!(run.machine.status().devices, []);
     }
 }
@@ -251,7 +254,7 @@ fn no_client_can_speak_for_another_bridges_device() {
     let car = &run.machine.status().devices[0];
     assert_eq!((car.stop, car.state.len()), (Some(Confirmation::Pending), 0));
     assert_eq!(run.last_report().status, JobStatus::Running);
-    assert!(run.garage.refusals[0].contains("--name"));
+    assert!(run.bridge.refusals[0].contains("--name"));
 }
 
 #[test]
@@ -297,8 +300,8 @@ fn the_log_has_what_was_decided_and_no_reads() {
     let run =
         Run::of("car do:STATE do:FLY policy:led=free do:LED_0_1_1_1 policy:deny do:SERVO_0_90");
     let entries = run.effects.iter().filter_map(|(_, effect)| match effect {
-        Effect::Record(audit::Event::Request(it), _) => {
-            Some((it.device.as_deref(), &*it.tool, it.outcome, it.source.rule))
+        Effect::Record(audit::Event::Request(record), _) => {
+            Some((record.device.as_deref(), &*record.tool, record.outcome, record.source.rule))
         }
         _ => None,
     });

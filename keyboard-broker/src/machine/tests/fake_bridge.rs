@@ -17,7 +17,7 @@ use crate::store::audit::Source;
 pub const BRIDGE: ClientId = ClientId(1000);
 
 #[derive(Default)]
-pub struct Garage {
+pub struct FakeBridge {
     pub next_beat: Option<Time>,
     pub commands: Vec<(Time, Command)>,
     pub reports: HashMap<ClientId, Report>,
@@ -36,12 +36,15 @@ pub struct Garage {
     replies: VecDeque<FromBridge>,
 }
 
-impl Garage {
+impl FakeBridge {
     pub fn hear(&mut self, now: Time, client: ClientId, message: &ServerMessage) {
         match message {
             ServerMessage::Report(report) => {
                 let earlier = self.reports.insert(client, Report::clone(report));
-                assert!(earlier.is_none_or(|it| it.status == JobStatus::Running), "two results");
+                assert!(
+                    earlier.is_none_or(|earlier| earlier.status == JobStatus::Running),
+                    "two results"
+                );
                 self.lease_news.retain(|whose, news| *whose != client || news != "approved");
             }
             ServerMessage::Lease(lease) => {
@@ -92,8 +95,12 @@ impl Garage {
         let word = |value: Value| value.as_str().map(String::from);
         if let Some(devices) = self.halts.get(&client) {
             return Some(
-                if devices.iter().all(|it| it.confirmed) { "confirmed" } else { "unconfirmed" }
-                    .into(),
+                if devices.iter().all(|halted| halted.confirmed) {
+                    "confirmed"
+                } else {
+                    "unconfirmed"
+                }
+                .into(),
             );
         }
         let report = self.reports.get(&client).map(|report| {
@@ -140,7 +147,7 @@ impl Run {
                 self.send(Event::Bridge(BRIDGE, FromBridge::Remove { device: "car".into() }))
             }
             "fail" => {
-                let job = self.garage.running.remove(0);
+                let job = self.bridge.running.remove(0);
                 self.send(Event::Bridge(
                     BRIDGE,
                     FromBridge::Report { job, report: Report::unknown("lost") },
@@ -148,17 +155,17 @@ impl Run {
             }
             "emptyport" => self.register(car().with_actions([]), Some("unplugged".into())),
             "gone" => {
-                self.garage.next_beat = None;
+                self.bridge.next_beat = None;
                 self.send(Event::ClientLeft(BRIDGE));
             }
-            "frozen" => (self.garage.next_beat, self.garage.is_deaf) = (None, true),
-            "hearing" => self.garage.is_deaf = false,
-            "deaf" => self.garage.is_deaf = true,
+            "frozen" => (self.bridge.next_beat, self.bridge.is_deaf) = (None, true),
+            "hearing" => self.bridge.is_deaf = false,
+            "deaf" => self.bridge.is_deaf = true,
             "finish" => {
-                let finished = self.garage.running.drain(..);
+                let finished = self.bridge.running.drain(..);
                 let finished =
                     finished.map(|job| FromBridge::Report { job, report: Report::done() });
-                self.garage.replies.extend(finished);
+                self.bridge.replies.extend(finished);
                 self.let_bridge_reply();
             }
             "do" => self.order(Order::Line { line: spaced(argument) }, "theirs"),
@@ -210,14 +217,14 @@ impl Run {
             "project" => self.register(project(argument), None),
             "refuse" => {
                 let (job, report) =
-                    (self.garage.running.remove(0), Report::rejected(Reason::Busy, ""));
+                    (self.bridge.running.remove(0), Report::rejected(Reason::Busy, ""));
                 self.send(Event::Bridge(BRIDGE, FromBridge::Report { job, report }));
             }
             "adopt" => self.order(Order::Adopt, ""),
             "adopted" => {
                 let device = self.machine.describe(self.now, None).unwrap().description;
-                self.garage.adoptions.insert(device.id.clone(), fingerprint(&device).unwrap());
-                self.send(Event::SetAdoptions(self.garage.adoptions.clone()));
+                self.bridge.adoptions.insert(device.id.clone(), fingerprint(&device).unwrap());
+                self.send(Event::SetAdoptions(self.bridge.adoptions.clone()));
             }
             "disowned" => self.send(Event::SetAdoptions(Adoptions::default())),
             _ => panic!("unknown step {verb}"),
@@ -226,11 +233,11 @@ impl Run {
 
     /// What the holder of the latest lease does, or with `forged` what another does in its name.
     fn holder_step(&mut self, verb: &str, order: Order) {
-        let Some((holder, fence)) = self.garage.lease else { return };
+        let Some((holder, fence)) = self.bridge.lease else { return };
         let client = if verb.starts_with("forged") { self.new_client() } else { holder };
         self.send(match verb {
             "renew" => Event::Renew(client, fence),
-            "go" | "forgedgo" => Event::Go(client, self.garage.approved.max(RequestId(1))),
+            "go" | "forgedgo" => Event::Go(client, self.bridge.approved.max(RequestId(1))),
             "ownhalt" => Event::Halt(client, None),
             _ => {
                 let request = DeviceRequest::new(order).with_fence(fence);
@@ -240,7 +247,7 @@ impl Run {
     }
 
     pub fn register(&mut self, description: Description, problem: Option<String>) {
-        (self.garage.next_beat, self.garage.is_deaf) =
+        (self.bridge.next_beat, self.bridge.is_deaf) =
             (Some(self.now + HEARTBEAT), problem.is_some());
         let description = description.into();
         self.send(Event::Bridge(BRIDGE, FromBridge::Register { description, problem }));
@@ -252,23 +259,23 @@ impl Run {
     }
 
     pub fn last_report(&self) -> &Report {
-        &self.garage.reports[&ClientId(self.answers.len() as u64 - 1)]
+        &self.bridge.reports[&ClientId(self.answers.len() as u64 - 1)]
     }
 
     pub fn heartbeat(&mut self) {
-        if self.garage.next_beat.is_some_and(|beat| beat <= self.now) {
-            self.garage.next_beat = Some(self.now + HEARTBEAT);
+        if self.bridge.next_beat.is_some_and(|beat| beat <= self.now) {
+            self.bridge.next_beat = Some(self.now + HEARTBEAT);
             self.send(Event::Bridge(BRIDGE, FromBridge::Heartbeat));
         }
     }
 
     pub fn let_bridge_reply(&mut self) {
-        if let Some(adoption) = self.garage.to_adopt.take() {
-            self.garage.adoptions.insert(adoption.device.clone(), adoption.fingerprint.clone());
-            self.send(Event::SetAdoptions(self.garage.adoptions.clone()));
+        if let Some(adoption) = self.bridge.to_adopt.take() {
+            self.bridge.adoptions.insert(adoption.device.clone(), adoption.fingerprint.clone());
+            self.send(Event::SetAdoptions(self.bridge.adoptions.clone()));
             self.send(Event::Adopted(adoption, Ok(())));
         }
-        if let Some(reply) = self.garage.replies.pop_front() {
+        if let Some(reply) = self.bridge.replies.pop_front() {
             self.send(Event::Bridge(BRIDGE, reply));
         }
     }

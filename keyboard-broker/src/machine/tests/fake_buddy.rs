@@ -9,9 +9,9 @@ use super::script::Run;
 use crate::machine::*;
 
 #[derive(Default)]
-pub struct Gadget {
+pub struct FakeBuddy {
     pub heartbeats: Vec<Value>,
-    pub orders: Vec<BuddyOrder>,
+    pub orders: Vec<BuddyCommand>,
     /// Each id that it has shown, and from when.
     pub prompts: Vec<(String, Time)>,
     pub prompt: Option<Value>,
@@ -22,7 +22,7 @@ pub struct Gadget {
     is_slow: bool,
     pins_slowly: bool,
     links: u8,
-    pub to_carry_out: Vec<BuddyOrder>,
+    pub to_carry_out: Vec<BuddyCommand>,
 }
 
 impl Run {
@@ -31,27 +31,27 @@ impl Run {
         match verb {
             "buddy" => self.link(argument),
             "A" | "B" => {
-                let id = self.gadget.prompt.as_ref().and_then(|it| it["id"].as_str());
+                let id = self.buddy.prompt.as_ref().and_then(|prompt| prompt["id"].as_str());
                 // As in the firmware, the buttons work again only once the id has changed.
-                if let Some(id) = id.filter(|id| *id != self.gadget.answered).map(String::from) {
-                    self.gadget.answered.clone_from(&id);
+                if let Some(id) = id.filter(|id| *id != self.buddy.answered).map(String::from) {
+                    self.buddy.answered.clone_from(&id);
                     self.decide(&id, if verb == "A" { "once" } else { "deny" });
                 }
             }
             "late" => {
-                let current = self.gadget.prompt.as_ref().map(|it| it["id"].clone());
-                let mut ids = self.gadget.prompts.iter().rev().map(|(id, _)| id.clone());
+                let current = self.buddy.prompt.as_ref().map(|prompt| prompt["id"].clone());
+                let mut ids = self.buddy.prompts.iter().rev().map(|(id, _)| id.clone());
                 if let Some(id) = ids.find(|id| current != Some(json!(id))) {
                     self.decide(&id, "once");
                 }
             }
-            "again" => self.tell(BuddyEvent::Line(self.gadget.last_line.clone())),
+            "again" => self.tell(BuddyEvent::Line(self.buddy.last_line.clone())),
             "guess" => self.decide(argument, "once"),
             "lost" => self.tell(BuddyEvent::Closed),
-            "mute" => self.gadget.is_mute = true,
-            "plain" => self.gadget.is_encrypted = false,
+            "mute" => self.buddy.is_mute = true,
+            "plain" => self.buddy.is_encrypted = false,
             "slow" | "fast" => {
-                self.gadget.is_slow = verb == "slow";
+                self.buddy.is_slow = verb == "slow";
                 self.let_buddy_reply();
             }
             "pinned" => self.tell(BuddyEvent::Pinned),
@@ -63,24 +63,24 @@ impl Run {
 
     fn link(&mut self, kind: &str) {
         let is_bluetooth = matches!(kind, "ble" | "plain" | "unpaired");
-        let gadget = &mut self.gadget;
-        gadget.links += 1;
-        gadget.to_carry_out.clear();
-        (gadget.is_encrypted, gadget.is_mute) = (is_bluetooth && kind != "plain", false);
-        gadget.pins_slowly = kind == "unpinned";
+        let buddy = &mut self.buddy;
+        buddy.links += 1;
+        buddy.to_carry_out.clear();
+        (buddy.is_encrypted, buddy.is_mute) = (is_bluetooth && kind != "plain", false);
+        buddy.pins_slowly = kind == "unpinned";
         let info = LinkInfo {
             transport: if is_bluetooth { Transport::Bluetooth } else { Transport::Serial },
             address: Some(if kind == "other" { "theirs" } else { "ours" }.into()),
             verified: Some(kind != "unpaired"),
         };
         let pinned = (!matches!(kind, "new" | "unpinned")).then(|| "ours".into());
-        let secret = [gadget.links; 32];
+        let secret = [buddy.links; 32];
         self.tell(BuddyEvent::Opened { info, pinned, secret });
     }
 
     fn decide(&mut self, id: &str, decision: &str) {
         let line = json!({"cmd": "permission", "id": id, "decision": decision}).to_string();
-        self.gadget.last_line.clone_from(&line);
+        self.buddy.last_line.clone_from(&line);
         self.tell(BuddyEvent::Line(line));
     }
 
@@ -89,28 +89,28 @@ impl Run {
     }
 
     pub fn let_buddy_reply(&mut self) {
-        if self.gadget.is_slow || self.gadget.to_carry_out.is_empty() {
+        if self.buddy.is_slow || self.buddy.to_carry_out.is_empty() {
             return;
         }
-        let order = self.gadget.to_carry_out.remove(0);
-        self.gadget.orders.push(order.clone());
+        let order = self.buddy.to_carry_out.remove(0);
+        self.buddy.orders.push(order.clone());
         match order {
-            BuddyOrder::Send(lines) => {
-                let probes = lines.lines().filter(|line| self.gadget.take(self.now, line)).count();
+            BuddyCommand::Send(lines) => {
+                let probes = lines.lines().filter(|line| self.buddy.take(self.now, line)).count();
                 self.tell(BuddyEvent::Delivered);
-                if probes > 0 && !self.gadget.is_mute {
-                    let data = json!({"name": "Claude-1A2B", "sec": self.gadget.is_encrypted});
+                if probes > 0 && !self.buddy.is_mute {
+                    let data = json!({"name": "Claude-1A2B", "sec": self.buddy.is_encrypted});
                     let reply = json!({"ack": "status", "ok": true, "data": data});
                     self.tell(BuddyEvent::Line(reply.to_string()));
                 }
             }
-            BuddyOrder::Pin(..) if !self.gadget.pins_slowly => self.tell(BuddyEvent::Pinned),
+            BuddyCommand::Pin(..) if !self.buddy.pins_slowly => self.tell(BuddyEvent::Pinned),
             _ => self.let_buddy_reply(),
         }
     }
 }
 
-impl Gadget {
+impl FakeBuddy {
     /// Checks a line against the firmware's limits, and says whether it is the probe.
     fn take(&mut self, now: Time, line: &str) -> bool {
         assert!(line.len() <= 1023 && line.is_ascii(), "{line}");

@@ -1,4 +1,4 @@
-//! Bindings, teleop and supervised motion. See `script` and `garage` for the notation.
+//! Bindings, teleop and supervised motion. See `script` and `fake_bridge` for the notation.
 
 use super::script::Run;
 use crate::machine::Effect;
@@ -137,8 +137,11 @@ fn a_grant_is_one_entry_in_the_log() {
         "car supervise:9 approve down:E4 mine:DRIVE_9_9_9 finish mine:DRIVE_9_9_9 up:E4",
     ] {
         let run = Run::of(script);
-        assert!(run.garage.commands.len() > 2, "{script}");
-        assert_eq!(run.effects.iter().filter(|it| matches!(it.1, Effect::Record(..))).count(), 1);
+        assert!(run.bridge.commands.len() > 2, "{script}");
+        assert_eq!(
+            run.effects.iter().filter(|effect| matches!(effect.1, Effect::Record(..))).count(),
+            1
+        );
     }
 }
 

@@ -72,7 +72,9 @@ fn only_a_holder_gets_receipts_and_that_of_a_yes_comes_first() {
     let told = |script: &str| {
         let effects = Run::of(script).effects.into_iter();
         Vec::from_iter(effects.filter_map(|(_, effect)| match effect {
-            Effect::Tell(_, ServerMessage::Receipt(it)) => Some(it.hash.map_or("lost", |_| "hash")),
+            Effect::Tell(_, ServerMessage::Receipt(receipt)) => {
+                Some(receipt.hash.map_or("lost", |_| "hash"))
+            }
             Effect::Tell(_, ServerMessage::Approved { .. }) => Some("approved"),
             _ => None,
         }))

@@ -97,7 +97,7 @@ fn status_has_a_devices_jobs_and_while_it_is_online_its_vitals() {
     ));
     let device = run.machine.status().devices.remove(0);
     assert_eq!(
-        Vec::from_iter(device.jobs.iter().map(|it| (&*it.action, it.paused))),
+        Vec::from_iter(device.jobs.iter().map(|job| (&*job.action, job.paused))),
         [("go", true)]
     );
     let reasons = device.vitals.unwrap().reasons;

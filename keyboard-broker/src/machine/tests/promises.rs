@@ -107,7 +107,7 @@ pub fn for_all<S: Strategy>(cases: u32, values: S, test: impl Fn(&S::Value)) {
 
 /// What the fingers did, as someone watching the keyboard would tell it.
 #[derive(Default)]
-struct Witness {
+struct Model {
     unplugged: bool,
     paused: bool,
     down: BTreeSet<String>,
@@ -123,12 +123,12 @@ struct Witness {
     reset_logged: bool,
     stopped: bool,
     yeses: usize,
-    buddy: BuddyWitness,
+    buddy: BuddyModel,
 }
 
 /// What was done at the Buddy, as someone watching its display would tell it.
 #[derive(Default)]
-struct BuddyWitness {
+struct BuddyModel {
     is_trusted: bool,
     beside_keys: bool,
     /// The last press of A that was surely fresh: when, and the front request at the time.
@@ -139,14 +139,14 @@ struct BuddyWitness {
     yeses: [usize; 2],
 }
 
-impl BuddyWitness {
+impl BuddyModel {
     fn watch(&mut self, run: &Run, step: &str, front: Option<RequestId>) {
         self.earlier = self.press.take().or(self.earlier);
         match step {
             "beside" | "beside:off" => self.beside_keys = step == "beside",
             "stop" => self.earlier = None,
-            "A" if self.is_trusted && run.gadget.prompt.is_some() => {
-                let (_, shown_at) = run.gadget.prompts.last().unwrap();
+            "A" if self.is_trusted && run.buddy.prompt.is_some() => {
+                let (_, shown_at) = run.buddy.prompts.last().unwrap();
                 let is_fresh = run.now >= *shown_at + Time::from_millis(300 + 600);
                 self.press = is_fresh.then_some((run.now, front));
             }
@@ -171,7 +171,7 @@ impl BuddyWitness {
     }
 }
 
-impl Witness {
+impl Model {
     fn watch(&mut self, run: &mut Run, step: &str) {
         let (was_stopped, seen) = (self.stopped, run.effects.len());
         self.move_fingers(run.now, step);
@@ -318,15 +318,17 @@ fn every_promise_holds_with_a_buddy() {
     let kinds =
         [(6, SOCKET), (1, KEYS), (2, GESTURES), (4, BUDDY), (6, PRESSES), (2, TIME), (1, FAULTS)];
     for_all(500, scripts(&kinds), |script| {
-        let (mut run, mut witness) = (Run::of(""), Witness::default());
-        for step in ["buddy"].into_iter().chain(script.split(' ')).filter(|it| *it != "sense") {
-            witness.watch(&mut run, step);
+        let (mut run, mut model) = (Run::of(""), Model::default());
+        for step in ["buddy"].into_iter().chain(script.split(' ')).filter(|step| *step != "sense") {
+            model.watch(&mut run, step);
             let status = run.machine.status();
-            let is_plain = |it: &protocol::Request| it.options.is_empty() && it.scale.is_none();
-            let is_answerable = |it| !witness.unplugged || (status.buddy.is_some() && is_plain(it));
+            let is_plain =
+                |request: &protocol::Request| request.options.is_empty() && request.scale.is_none();
+            let is_answerable =
+                |request| !model.unplugged || (status.buddy.is_some() && is_plain(request));
             assert!(status.front.as_ref().is_none_or(is_answerable), "nothing waits in vain");
         }
-        let ([once, twice], [more_once, more_twice]) = (yeses.get(), witness.buddy.yeses);
+        let ([once, twice], [more_once, more_twice]) = (yeses.get(), model.buddy.yeses);
         yeses.set([once + more_once, twice + more_twice]);
     });
     assert!(yeses.get().iter().all(|&count| count > 30), "too few yeses to test: {yeses:?}");
@@ -339,22 +341,22 @@ fn every_promise_holds_after_every_step() {
         1500,
         scripts(&[(6, SOCKET), (4, KEYS), (8, GESTURES), (3, TIME), (2, FAULTS)]),
         |script| {
-            let (mut run, mut witness) = (Run::of(""), Witness::default());
+            let (mut run, mut model) = (Run::of(""), Model::default());
             let mut senses = false;
             for step in script.split(' ') {
-                // The witness does not model silence, so an input that senses is cancelled outright.
+                // The model does not model silence, so an input that senses is cancelled outright.
                 senses |= step == "sense";
                 if senses && step.starts_with(['+', '~']) {
-                    witness.watch(&mut run, "cancel");
+                    model.watch(&mut run, "cancel");
                 }
-                witness.watch(&mut run, step);
+                model.watch(&mut run, step);
             }
             run.step("+110000");
             assert!(
                 run.answers.iter().all(Option::is_some),
                 "every request is answered in the end"
             );
-            yeses.set(yeses.get() + witness.yeses);
+            yeses.set(yeses.get() + model.yeses);
         },
     );
     assert!(yeses.get() > 500, "the scripts must reach a yes often enough to test it: {yeses:?}");

@@ -3,14 +3,14 @@
 //! Words are steps, `+N` lets N ms pass, and `~N` skips N ms as a frozen broker would. After `=>`
 //! comes each request's outcome, in the order asked, and `stopped` if the stop is latched.
 //! `tap` and `hold` are whole gestures, with the 70 ms of quiet that follow the release.
-//! `garage` adds the steps for devices, and `gadget` those for a Buddy.
+//! `fake_bridge` adds the steps for devices, and `fake_buddy` those for a Buddy.
 
 use profiles::{Layout, Profile};
 use protocol::events::note_name;
 use protocol::{Answer, CallsEnded, Danger, Origin, Request, RequestId, Scale, Stage};
 
-use super::fake_bridge::Garage;
-use super::fake_buddy::Gadget;
+use super::fake_bridge::FakeBridge;
+use super::fake_buddy::FakeBuddy;
 use crate::machine::*;
 use crate::midi_message::Message;
 use crate::store::audit::Source;
@@ -24,8 +24,8 @@ pub struct Run {
     /// Everything that the machine did, with the time.
     pub effects: Vec<(Time, Effect)>,
     pub disk: Disk,
-    pub garage: Garage,
-    pub gadget: Gadget,
+    pub bridge: FakeBridge,
+    pub buddy: FakeBuddy,
     unwritten: Vec<Ticket>,
     /// From when another yes no longer follows the last tap or hold like the next note of a tune.
     rested_at: Time,
@@ -177,7 +177,7 @@ impl Run {
     fn wait(&mut self, length: Time) {
         let end = self.now + length;
         let next =
-            |run: &Self| run.machine.next_deadline().into_iter().chain(run.garage.next_beat).min();
+            |run: &Self| run.machine.next_deadline().into_iter().chain(run.bridge.next_beat).min();
         while let Some(deadline) = next(self).filter(|&deadline| deadline < end) {
             self.now = self.now.max(deadline);
             self.send(Event::Tick);
@@ -198,7 +198,8 @@ impl Run {
 
     pub fn send(&mut self, event: Event) {
         let mut effects = self.machine.handle(self.now, event);
-        if let Some(Effect::GiveWay(_, by)) = effects.pop_if(|it| matches!(it, Effect::GiveWay(..)))
+        if let Some(Effect::GiveWay(_, by)) =
+            effects.pop_if(|last| matches!(last, Effect::GiveWay(..)))
         {
             effects.extend(self.machine.handle(self.now, Event::FinishStop(by)));
         }
@@ -209,10 +210,10 @@ impl Run {
                     assert_eq!(earlier, None, "a request was answered twice");
                 }
                 Effect::Record(_, ticket) => self.unwritten.extend(ticket),
-                Effect::Tell(client, message) => self.garage.hear(self.now, *client, message),
-                Effect::Adopt(adoption) => self.garage.to_adopt = Some(adoption.clone()),
-                Effect::Buddy(order) => self.gadget.to_carry_out.push(order.clone()),
-                Effect::Dismiss(_) => self.garage.next_beat = None,
+                Effect::Tell(client, message) => self.bridge.hear(self.now, *client, message),
+                Effect::Adopt(adoption) => self.bridge.to_adopt = Some(adoption.clone()),
+                Effect::Buddy(command) => self.buddy.to_carry_out.push(command.clone()),
+                Effect::Dismiss(_) => self.bridge.next_beat = None,
                 _ => {}
             }
             self.effects.push((self.now, effect));
@@ -232,7 +233,7 @@ impl Run {
 
     fn outcomes(&self) -> String {
         let words = self.answers.iter().zip(0..).map(|(answer, client)| match answer {
-            None => self.garage.outcome(ClientId(client)).unwrap_or_else(|| "waiting".to_owned()),
+            None => self.bridge.outcome(ClientId(client)).unwrap_or_else(|| "waiting".to_owned()),
             Some(Answer { choice: Some(number), .. }) => number.to_string(),
             Some(Answer { value: Some(value), .. }) => value.to_string(),
             Some(Answer { played: Some(key), .. }) => {
@@ -245,9 +246,9 @@ impl Run {
         let words: Vec<_> =
             words.chain(self.machine.is_stopped().then(|| "stopped".into())).collect();
         let words = if words.is_empty() { "clear".into() } else { words.join(" ") };
-        match self.garage.commands.is_empty() {
+        match self.bridge.commands.is_empty() {
             true => words,
-            false => format!("{words} | {}", self.garage.trace()),
+            false => format!("{words} | {}", self.bridge.trace()),
         }
     }
 }
@@ -283,7 +284,8 @@ fn key(down: bool, name: &str) -> Message {
     let (channel, name) = name.strip_prefix("pad").map_or((0, name), |name| (9, name));
     let (name, velocity) = name.split_once('@').unwrap_or((name, "80"));
     let (letter, octave) = name.split_at(name.len() - 1);
-    let step = "C C# D D# E F F# G G# A A# B".split(' ').position(|it| it == letter).unwrap() as u8;
+    let step =
+        "C C# D D# E F F# G G# A A# B".split(' ').position(|name| name == letter).unwrap() as u8;
     let note = step + 12 * (octave.parse::<u8>().unwrap() + 1);
     if down {
         Message::NoteOn { channel, note, velocity: velocity.parse().unwrap() }

@@ -399,7 +399,10 @@ fn clients_see_the_live_number_the_controls_and_the_latest_events() {
     assert_eq!((controls["mod_wheel"], controls["sustain"]), (Some(127), None));
     let events = run.machine.events_after(run.now, 1);
     assert_eq!(
-        events.iter().map(|it| (it.seq, it.age_ms, it.number, it.value)).collect::<Vec<_>>(),
+        events
+            .iter()
+            .map(|event| (event.seq, event.age_ms, event.number, event.value))
+            .collect::<Vec<_>>(),
         [(2, 2, 64, 9)]
     );
 }

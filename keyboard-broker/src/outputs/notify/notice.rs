@@ -84,7 +84,8 @@ mod tests {
     #[test]
     fn a_focused_screen_is_enough_for_one_session() {
         let is_wanted = |focused: bool, sessions: &str| {
-            let waiting = |it| Waiting::default().with_origin(Origin::default().with_session(it));
+            let waiting =
+                |session| Waiting::default().with_origin(Origin::default().with_session(session));
             let status = Status::default()
                 .with_screen_focused(focused)
                 .with_queue(sessions.chars().map(waiting).collect::<Vec<_>>())

@@ -72,9 +72,10 @@ impl Player {
 
     fn advance(&mut self, now: f64) -> Vec<[u8; 3]> {
         let sounding: Vec<Note> = self.timeline.sounding(now).copied().collect();
-        let ended = self.down.iter().filter(|old| !sounding.iter().any(|it| it.pitch == old.pitch));
+        let ended =
+            self.down.iter().filter(|old| !sounding.iter().any(|note| note.pitch == old.pitch));
         let begun = sounding.iter().filter(|new| {
-            !self.down.iter().any(|it| (it.pitch, it.start) == (new.pitch, new.start))
+            !self.down.iter().any(|old| (old.pitch, old.start) == (new.pitch, new.start))
         });
         // Synthesizers square the velocity.
         let velocity = |note: &Note| (note.level.sqrt() * 127.0).ceil() as u8;

@@ -39,10 +39,10 @@ trait Output {
 /// `feedback` overrides the setting.
 pub fn start(engine: &Arc<Engine>, feedback: Option<Feedback>, cues: Receiver<Cue>) {
     let engine = Arc::clone(engine);
-    thread::spawn(move || Band { engine, feedback, open: None, has_failed: false }.follow(&cues));
+    thread::spawn(move || Player { engine, feedback, open: None, has_failed: false }.follow(&cues));
 }
 
-struct Band {
+struct Player {
     engine: Arc<Engine>,
     feedback: Option<Feedback>,
     open: Option<Open>,
@@ -73,7 +73,7 @@ impl Route {
     }
 }
 
-impl Band {
+impl Player {
     fn follow(mut self, cues: &Receiver<Cue>) {
         loop {
             match cues.recv_timeout(self.tend()) {

@@ -51,7 +51,7 @@ fn wave(note: &Note, now: f64) -> f64 {
     let age = now - note.start;
     let phase = TAU * 440.0 * ((f64::from(note.pitch) - 69.0) / 12.0).exp2() * age;
     let tone: f64 =
-        HARMONICS.iter().zip(1..).map(|(it, n)| it * (phase * f64::from(n)).sin()).sum();
+        HARMONICS.iter().zip(1..).map(|(level, n)| level * (phase * f64::from(n)).sin()).sum();
     let decay = (-DECAY * age / note.length).exp();
     note.level * ramp(age / ATTACK) * decay * ramp((note.end - now) / RELEASE) * tone
 }
@@ -102,7 +102,7 @@ mod tests {
     fn a_note_is_in_tune_at_any_rate() {
         for rate in [16_000, 44_100, 96_000] {
             let samples = render(rate, &[(Cue::Timeout, rate)]);
-            let cycles = samples.windows(2).filter(|it| it[0] <= 0.0 && it[1] > 0.0).count();
+            let cycles = samples.windows(2).filter(|pair| pair[0] <= 0.0 && pair[1] > 0.0).count();
             assert_eq!(cycles, 98, "half a second of G3, at 196 Hz");
         }
     }
@@ -113,7 +113,7 @@ mod tests {
             for length in [15_047, 26_003, 96_000] {
                 let samples = render(96_000, &[(cue, length), (Cue::Stop, 84_000)]);
                 // A jump shows whole in this difference, where a smooth tone all but vanishes.
-                let jerk = samples.windows(4).map(|it| it[3] - 3.0 * (it[2] - it[1]) - it[0]);
+                let jerk = samples.windows(4).map(|run| run[3] - 3.0 * (run[2] - run[1]) - run[0]);
                 assert!(peak(jerk) < 0.002, "{cue:?} after {length} samples");
                 assert_eq!([samples[0], samples[samples.len() - 1]], [0.0; 2]);
             }

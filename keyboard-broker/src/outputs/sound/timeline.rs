@@ -99,7 +99,8 @@ mod tests {
         for &(cue, at) in cues {
             timeline.add(Score::of(cue, 100, 0), at);
         }
-        let show = |it: &Note| format!("{}:{:.0}-{:.0}", it.pitch, it.start * 1e3, it.end * 1e3);
+        let show =
+            |note: &Note| format!("{}:{:.0}-{:.0}", note.pitch, note.start * 1e3, note.end * 1e3);
         timeline.notes.iter().map(show).collect::<Vec<_>>().join(" ")
     }
 

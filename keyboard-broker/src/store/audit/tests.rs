@@ -82,10 +82,10 @@ fn a_log_of_format_1_is_read_whole_and_goes_on() {
     let head = r#"{"v":1,"seq":3,"hash":"c25885ea19fb6cdb0cf2b1dd7c8e3d840eade0d39dc51aaa53bbd5a1eb586d40"}"#;
     fs::write(log.home.audit_file(), lines).unwrap();
     fs::write(Head::file(&log.home), head).unwrap();
-    let rewritten = recent(&log.home, 9).unwrap().into_iter().map(|it| it.seal().unwrap().0);
+    let rewritten = recent(&log.home, 9).unwrap().into_iter().map(|entry| entry.seal().unwrap().0);
     assert!(
         rewritten
-            .map(|it| String::from_utf8(it).unwrap())
+            .map(|line| String::from_utf8(line).unwrap())
             .collect::<String>()
             .lines()
             .eq(lines.lines())

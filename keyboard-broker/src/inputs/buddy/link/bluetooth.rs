@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use super::{Lines, Parcels};
+use super::{Lines, Outgoing};
 use crate::machine::{LinkInfo, Transport};
 
 const SERVICE: Uuid = Uuid::from_u128(0x6e400001_b5a3_f393_e0a9_e50e24dcca9e);
@@ -29,7 +29,7 @@ const CHUNK_RANGE: (usize, usize) = (20, 180);
 /// `connected` is for [`hang_up`], since this may be dropped at any point.
 pub(super) async fn serve(
     pinned: Option<&str>,
-    parcels: Parcels,
+    outgoing: Outgoing,
     connected: &mut Option<Peripheral>,
 ) -> Result<Infallible> {
     let adapter = adapter().await?;
@@ -44,7 +44,7 @@ pub(super) async fn serve(
     buddy.discover_services().await.map_err(unpaired)?;
     let characteristic = |uuid| {
         let mut all = buddy.characteristics().into_iter();
-        all.find(|it| (it.service_uuid, it.uuid) == (SERVICE, uuid))
+        all.find(|found| (found.service_uuid, found.uuid) == (SERVICE, uuid))
             .ok_or_else(|| unpaired(btleplug::Error::NoSuchCharacteristic))
     };
     let (to_buddy, from_buddy) = (characteristic(TO_BUDDY)?, characteristic(FROM_BUDDY)?);
@@ -78,7 +78,7 @@ pub(super) async fn serve(
         }
     };
     tokio::select! {
-        _ = parcels.deliver(info, write) => {}
+        _ = outgoing.deliver(info, write) => {}
         () = read => {}
         () = stays_connected => {}
     }
@@ -94,7 +94,7 @@ pub(super) async fn hang_up(connected: Option<Peripheral>) {
 
 async fn adapter() -> Result<Adapter> {
     let adapters = async { Manager::new().await?.adapters().await }.await.map_err(unavailable)?;
-    let mut adapters = Vec::from_iter(adapters.into_iter().map(|it| (String::new(), it)));
+    let mut adapters = Vec::from_iter(adapters.into_iter().map(|adapter| (String::new(), adapter)));
     for (name, adapter) in &mut adapters {
         *name = adapter.adapter_info().await.unwrap_or_default();
     }

@@ -36,12 +36,12 @@ pub fn transport(link: &str) -> Transport {
 
 pub fn run(link: &str, pinned: Option<&str>) -> Result<()> {
     os::keep_private();
-    let (sender, parcels) = mpsc::unbounded_channel();
+    let (sender, outgoing) = mpsc::unbounded_channel();
     let (alive, input_ended) = oneshot::channel::<()>();
     thread::spawn(move || {
         let lines = io::stdin().lines().map_while(Result::ok);
-        for parcel in lines.map_while(|line| serde_json::from_str(&line).ok()) {
-            let _ = sender.send(parcel);
+        for message in lines.map_while(|line| serde_json::from_str(&line).ok()) {
+            let _ = sender.send(message);
         }
         drop(alive);
     });
@@ -50,9 +50,9 @@ pub fn run(link: &str, pinned: Option<&str>) -> Result<()> {
         let mut connected = None;
         let serving = async {
             match transport(link) {
-                Transport::Serial => serial::serve(link, Parcels(parcels)).await,
+                Transport::Serial => serial::serve(link, Outgoing(outgoing)).await,
                 Transport::Bluetooth => {
-                    bluetooth::serve(pinned, Parcels(parcels), &mut connected).await
+                    bluetooth::serve(pinned, Outgoing(outgoing), &mut connected).await
                 }
             }
         };
@@ -73,9 +73,9 @@ fn report(report: &Report) {
 }
 
 /// What the broker wants written.
-struct Parcels(mpsc::UnboundedReceiver<String>);
+struct Outgoing(mpsc::UnboundedReceiver<String>);
 
-impl Parcels {
+impl Outgoing {
     /// Says that the link is open, and writes until that fails.
     async fn deliver(
         mut self,
@@ -88,8 +88,8 @@ impl Parcels {
         // The first line break ends whatever an earlier link left half sent.
         write(format!("\n{}\n", serde_json::json!({ "time": time })).as_bytes()).await?;
         report(&Report::Opened(info));
-        while let Some(parcel) = self.0.recv().await {
-            write(parcel.as_bytes()).await?;
+        while let Some(message) = self.0.recv().await {
+            write(message.as_bytes()).await?;
             report(&Report::Delivered);
         }
         std::future::pending().await

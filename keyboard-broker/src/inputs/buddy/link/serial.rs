@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_serial::{ClearBuffer, ErrorKind, SerialPort, SerialPortType, SerialStream};
 
-use super::{Lines, Parcels};
+use super::{Lines, Outgoing};
 use crate::machine::{LinkInfo, Transport};
 
 const BAUD: u32 = 115_200;
@@ -17,7 +17,7 @@ const BAUD: u32 = 115_200;
 const CHUNK: usize = 64;
 const CHUNK_EVERY: Duration = Duration::from_millis(20);
 
-pub(super) async fn serve(port: &str, parcels: Parcels) -> Result<Infallible> {
+pub(super) async fn serve(port: &str, outgoing: Outgoing) -> Result<Infallible> {
     let stream = SerialStream::open(&tokio_serial::new(port, BAUD)).map_err(|error| {
         let fix = match error.kind() {
             ErrorKind::Io(io::ErrorKind::PermissionDenied) if cfg!(target_os = "linux") => {
@@ -47,7 +47,7 @@ pub(super) async fn serve(port: &str, parcels: Parcels) -> Result<Infallible> {
         }
     };
     tokio::select! {
-        _ = parcels.deliver(info, write) => {}
+        _ = outgoing.deliver(info, write) => {}
         () = read => {}
     }
     Err(anyhow!("lost the Buddy on {port}; plug it in again"))

@@ -86,7 +86,8 @@ Client  16 : "MicroLab" [Kernel]
 Client 128 : "a" [Kernel] "b" [User]
   Port   0 : "in" (-We-)
   Port   1 : "MicroLab" (R-e-)"#;
-        let found: Vec<_> = sources(clients).into_iter().map(|it| (it.port, it.is_card)).collect();
+        let found: Vec<_> =
+            sources(clients).into_iter().map(|source| (source.port, source.is_card)).collect();
         let expected = [
             (Port::new("Midi Through Port-0", "14:0", None), false),
             (Port::new("MicroLab MIDI 1", "16:0", None), true),

@@ -51,7 +51,7 @@ impl Node {
         ["Input 0", "Output 0"]
             .into_iter()
             .filter_map(|stream| procfs::owner(&state, stream))
-            .find(|&it| it != own)
+            .find(|&pid| pid != own)
     }
 
     fn busy(self) -> OpenError {

@@ -50,7 +50,7 @@ pub(super) fn admit(action: &Action, given: &Values) -> Result<Checked, String> 
 
 /// Puts the arguments in the order of their parameters, each in one spelling.
 pub(super) fn check(action: &Action, given: &Values) -> Result<Checked, String> {
-    let is_known = |name: &&String| action.parameters.iter().any(|it| it.name == **name);
+    let is_known = |name: &&String| action.parameters.iter().any(|known| known.name == **name);
     if let Some(name) = given.keys().find(|name| !is_known(name)) {
         let name = text::line(name, 100);
         return Err(format!(
@@ -64,7 +64,7 @@ pub(super) fn check(action: &Action, given: &Values) -> Result<Checked, String> 
         let found = match given.get(&parameter.name) {
             None if parameter.optional => continue,
             None => "but it is missing".to_owned(),
-            Some(value) => match fitted(parameter, value, &args) {
+            Some(value) => match valid_value(parameter, value, &args) {
                 Some(value) => {
                     args.insert(parameter.name.clone(), value);
                     continue;
@@ -77,7 +77,7 @@ pub(super) fn check(action: &Action, given: &Values) -> Result<Checked, String> 
     Ok(Checked { action: action.name.clone(), args, notes: Vec::new() })
 }
 
-fn fitted(parameter: &Parameter, value: &Value, earlier: &Values) -> Option<Value> {
+fn valid_value(parameter: &Parameter, value: &Value, earlier: &Values) -> Option<Value> {
     let number = || {
         let (min, max) = parameter.range(earlier)?;
         value.as_f64().filter(|number| (min..=max).contains(number))

@@ -38,7 +38,7 @@ impl Fitter {
         let mut fitted = Values::new();
         for (name, own) in properties.as_object().into_iter().flatten() {
             self.use_room(1)?;
-            let is_required = items(&schema["required"]).iter().any(|it| it == name);
+            let is_required = items(&schema["required"]).iter().any(|required| required == name);
             let value = match (given.get(name), own.get("default")) {
                 (Some(value), _) => value,
                 (None, Some(default)) => {
@@ -55,9 +55,11 @@ impl Fitter {
 
     fn value(&mut self, path: &str, schema: &Value, value: &Value) -> Result<Value, String> {
         let wrong = |wanted: &str| Err(format!("{path} must be {wanted}, not {}", brief(value)));
-        let is_it = |it: &Value| it == value || (it.is_number() && it.as_f64() == value.as_f64());
+        let is_value = |choice: &Value| {
+            choice == value || (choice.is_number() && choice.as_f64() == value.as_f64())
+        };
         if let Some(choices) =
-            schema.get("enum").filter(|choices| !items(choices).iter().any(is_it))
+            schema.get("enum").filter(|choices| !items(choices).iter().any(is_value))
         {
             return wrong(&format!("one of {}", text::line(&choices.to_string(), 1024)));
         }

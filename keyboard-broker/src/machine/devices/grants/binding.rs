@@ -45,10 +45,14 @@ impl Binding {
         let control = find_control(keyboards, control_name)?;
         let line = Line::parse(template)?;
         let action = line.action(device)?;
-        if action.schema.is_some() && action.rate_hz.is_none() && action.name != "set" {
+        if action.schema.is_some()
+            && action.rate_hz.is_none()
+            && device.set_action() != Some(action)
+        {
             return Err("only its axes and settings can be bound, as in `SET glow={v}`".to_owned());
         }
-        let (holes, fixed): (Vec<_>, Vec<_>) = line.pairs(action)?.partition(|it| it.1 == HOLE);
+        let (holes, fixed): (Vec<_>, Vec<_>) =
+            line.pairs(action)?.partition(|(_, word)| *word == HOLE);
         let fixed = fixed.into_iter().map(|(parameter, word)| line::argument(parameter, word));
         let fixed = fixed.collect::<Result<Values, _>>()?;
         let holes = Vec::from_iter(holes.into_iter().map(|(parameter, _)| parameter.clone()));
@@ -116,7 +120,7 @@ impl Binding {
     }
 
     pub(super) fn push_on(&self, now: Time, axis: &Parameter) -> f64 {
-        self.deflection.filter(|_| self.holes.contains(axis)).map_or(0.0, |it| it.at(now))
+        self.deflection.filter(|_| self.holes.contains(axis)).map_or(0.0, |strip| strip.at(now))
     }
 
     /// The strip is wanted for something else, and so cannot undo what it has set going.
@@ -143,11 +147,14 @@ impl Binding {
 fn find_control(keyboards: &[&Keyboard], name: &str) -> Result<Control, String> {
     let profiles = || keyboards.iter().map(|keyboard| &keyboard.info.profile);
     let sliders = || {
-        profiles().flat_map(|it| it.controls.iter().filter(|(_, control)| is_slider(it, **control)))
+        profiles().flat_map(|profile| {
+            profile.controls.iter().filter(|(_, control)| is_slider(profile, **control))
+        })
     };
     let own = sliders().find(|(own, _)| *own == name).map(|(_, control)| *control);
     let alias = || {
-        let mut meant = Profile::built_in().filter_map(|it| it.controls.get(name).copied());
+        let mut meant =
+            Profile::built_in().filter_map(|profile| profile.controls.get(name).copied());
         // With no keys at all, the gate has a better answer than this.
         meant.find(|meant| keyboards.is_empty() || sliders().any(|(_, control)| control == meant))
     };

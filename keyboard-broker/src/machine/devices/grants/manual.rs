@@ -63,7 +63,9 @@ impl Gate {
     pub fn forget_deflections(&mut self) {
         for grant in &mut self.grants {
             match &mut grant.terms {
-                Terms::Binding(it) => it.deflection = it.deflection.map(|_| Deflection::default()),
+                Terms::Binding(binding) => {
+                    binding.deflection = binding.deflection.map(|_| Deflection::default())
+                }
                 Terms::Teleop(teleop) => teleop.strip = Deflection::default(),
                 Terms::Supervision(_) => {}
             }
@@ -90,7 +92,7 @@ impl Handler<'_> {
             .gate
             .grants
             .iter()
-            .filter(|it| it.device == device && it.manual_action().is_some());
+            .filter(|grant| grant.device == device && grant.manual_action().is_some());
         let first = grants.clone().next()?;
         let action = first.manual_action()?;
         let axes = Values::from_iter(action.parameters.iter().map(|axis| {

@@ -73,7 +73,9 @@ impl Terms {
         match self {
             Self::Binding(binding) => is_denied(&binding.action),
             Self::Teleop(teleop) => is_denied(&teleop.drive),
-            Self::Supervision(_) => device.actions.iter().filter(|it| it.moves).all(is_denied),
+            Self::Supervision(_) => {
+                device.actions.iter().filter(|action| action.moves).all(is_denied)
+            }
         }
     }
 }
@@ -125,10 +127,10 @@ impl Gate {
             let (kind, ends_at) = match &grant.terms {
                 Terms::Binding(_) => (GrantKind::Binding, None),
                 Terms::Teleop(teleop) => (GrantKind::Teleop, Some(teleop.idle_at())),
-                Terms::Supervision(it) if it.is_enabled() => {
-                    (GrantKind::Supervision, Some(it.ends_at))
+                Terms::Supervision(terms) if terms.is_enabled() => {
+                    (GrantKind::Supervision, Some(terms.ends_at))
                 }
-                Terms::Supervision(it) => (GrantKind::AwaitingKey, Some(it.ends_at)),
+                Terms::Supervision(terms) => (GrantKind::AwaitingKey, Some(terms.ends_at)),
             };
             status::Grant::default()
                 .with_id(grant.id)
@@ -152,11 +154,11 @@ impl Handler<'_> {
             Terms::Teleop(teleop) => {
                 // It takes the pitch strip, whose release a binding would then never hear.
                 let loses_strip =
-                    |it: &Grant| it.is_bound_to(Control::PitchBend) && it.terms.moves();
+                    |grant: &Grant| grant.is_bound_to(Control::PitchBend) && grant.terms.moves();
                 // Manual axes add up, but two drives would fight.
-                let drives = |it: &Grant| {
-                    let has_wheels = it.device == device && teleop.drive.rate_hz.is_none();
-                    has_wheels && it.binding().is_some_and(|it| *it.action == teleop.drive)
+                let drives = |grant: &Grant| {
+                    let has_wheels = grant.device == device && teleop.drive.rate_hz.is_none();
+                    has_wheels && grant.binding().is_some_and(|bound| *bound.action == teleop.drive)
                 };
                 let report = Report::interrupted(Reason::Manual, "Teleop has taken it over.");
                 self.end_grants(|grant| loses_strip(grant) || drives(grant), &report);
@@ -186,14 +188,14 @@ impl Handler<'_> {
     }
 
     /// Whether the person is driving or supervising this device.
-    pub(super) fn is_in_hand(&self, device: &str) -> bool {
+    pub(super) fn is_under_keys(&self, device: &str) -> bool {
         self.gate.grants.iter().any(|grant| grant.device == device && grant.terms.takes_keys())
     }
 
     pub(super) fn supervises(&self, device: &str, pass: &str) -> bool {
         self.gate.grants.iter().any(|grant| {
             grant.device == device
-                && matches!(&grant.terms, Terms::Supervision(it) if it.covers(pass))
+                && matches!(&grant.terms, Terms::Supervision(terms) if terms.covers(pass))
         })
     }
 

@@ -47,8 +47,7 @@ impl Teleop {
         let cannot =
             || format!("{} has no drive(left, right, ms) or axes to work by hand", device.id);
         let manual = device.actions.iter().find(|action| action.rate_hz.is_some());
-        let wheels = device.action("drive").filter(|it| it.moves && it.schema.is_none());
-        let drive = manual.or(wheels).ok_or_else(cannot)?.clone();
+        let drive = manual.or(device.drive_action()).ok_or_else(cannot)?.clone();
         let (next_beat, last_used, strip) = Default::default();
         let teleop = Self { drive, key: None, wheels: None, next_beat, last_used, strip };
         (teleop.has_axes() || teleop.command([0, 0]).is_some()).then_some(teleop).ok_or_else(cannot)
@@ -166,9 +165,13 @@ impl Teleop {
     /// Within the device's own limits, which may be tighter.
     fn command(&self, [left, right]: [i32; 2]) -> Option<Checked> {
         let mut args = Values::new();
-        for (name, wanted) in [("left", left), ("right", right), ("ms", COMMAND_MS)] {
-            let (min, max) =
-                self.drive.parameters.iter().find(|it| it.name == name)?.range(&args)?;
+        for (name, wanted) in Action::DRIVE_PARAMETERS.into_iter().zip([left, right, COMMAND_MS]) {
+            let (min, max) = self
+                .drive
+                .parameters
+                .iter()
+                .find(|parameter| parameter.name == name)?
+                .range(&args)?;
             // A limit may make it slower or shorter, never faster or longer.
             let allowed = f64::from(wanted).max(min.min(0.0)).min(max.max(0.0));
             args.insert(name.to_owned(), allowed.into());
