@@ -1,7 +1,31 @@
-//! The broker, which owns the keyboard. This library is internal: it may change at any time.
+//! The broker: the one process that owns the keyboard, and so the only one that can say yes.
+//! This library is internal. It exists so that the console can share the broker's options, its MIDI
+//! ports and its audit log, and it may change at any time.
 //!
-//! `machine` decides everything, with no I/O. `engine` shares it between the threads that feed it
-//! (`inputs`, `server`) and those that carry out what it decides (`storage`, `sound`, `notify`).
+//! ```text
+//! inputs ─┐                       ┌─▶ outputs
+//!         ├─▶ engine ◀─▶ machine  │
+//! server ─┘      └────────────────┴─▶ server
+//! ```
+//!
+//! # Code map
+//!
+//! Start at `machine`. A module imports only those above it in this list.
+//!
+//! | module | job |
+//! |---|---|
+//! | `options`, `os` | The command line, and the few calls that differ between systems. |
+//! | `midi_message` | Turns MIDI bytes into messages. |
+//! | `store` | The files: the audit log, the device policy, adoptions and budgets. |
+//! | `machine` | Decides everything, with no I/O and no clock. |
+//! | `engine` | Holds the machine behind a lock, gives it the time, and hands out its effects. |
+//! | `inputs` | Reads the keyboard, a raw MIDI stream, a Buddy and the settings. |
+//! | `outputs` | Writes to the disk, plays sounds and shows notifications. |
+//! | `server` | Serves the socket. |
+//! | `run` | Starts all of these, and ends them in order. |
+//!
+//! **Only `inputs` makes the events that can become a yes.** Nothing in `server` builds an
+//! `Event::Midi` or an `Event::Buddy`.
 
 mod engine;
 mod inputs;

@@ -1,4 +1,14 @@
-//! Keyboards, robots and boards as data files. Internal to midi-agent-console: it may change.
+//! Keyboards, robots and boards as data, so that a new one needs a JSON file and no code.
+//! This library is internal to midi-agent-console, and may change at any time.
+//!
+//! | type | describes | built in from | used by |
+//! |---|---|---|---|
+//! | [`Profile`] | a keyboard: its USB ids, its split and its [`Control`]s | `keyboards/` | the broker |
+//! | [`Robot`] | a ROS 2 robot: its topics and limits | `robots/` | the bridge |
+//! | [`Board`] | a microcontroller: how to build for it and flash it | `boards/` | the bridge |
+//!
+//! **A file with a mistake is refused whole**, with its line and the fix. `data_file` does that for
+//! all three, and reads a person's file just as it reads a built-in one.
 
 mod board;
 mod control;

@@ -1,4 +1,12 @@
-//! Opens the inputs, and keeps them in step with what is plugged in and with the settings.
+//! Everything that reaches the machine by a private way, and not over the socket.
+//!
+//! - `midi` finds the keyboard, checks that it is real hardware, and reads it.
+//! - `raw` reads MIDI bytes from a stream: the on-screen keys, a FIFO or a serial adapter.
+//! - `buddy` keeps the link to a Buddy.
+//! - `config` and `device_files` follow edits to the settings, the device policy and the adoptions.
+//!
+//! One thread, here, looks every second at what is plugged in and at those files. Each open input
+//! reads on a thread of its own and runs the machine there, so no key waits for that look.
 
 pub mod buddy;
 mod config;

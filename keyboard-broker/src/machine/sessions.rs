@@ -1,4 +1,7 @@
-//! The agent sessions that have been heard from lately.
+//! The agent sessions that have been heard from lately, and what each is doing.
+//!
+//! **A session keeps its voice, the note on which its requests sound, for as long as it is known.**
+//! Whether it is waiting is not stored: that follows from the queue, and so cannot go stale.
 
 use std::time::Duration;
 
@@ -8,6 +11,7 @@ use protocol::status::{Session, SessionState};
 use super::Time;
 use super::cues::{VOICES, voice_note};
 
+/// Any client can claim a new session, so the quietest makes way beyond this.
 const MAX_SESSIONS: usize = 32;
 /// An agent that crashes never says that its turn or its session is over.
 const IDLE_AFTER: Duration = Duration::from_secs(10 * 60);

@@ -1,4 +1,8 @@
 //! Serves the socket. Each client has a task of its own, so a slow one delays nobody.
+//!
+//! `stream` reads and writes one client's lines, and `connection` turns each message into an event
+//! for the machine. All the tasks share one thread, which also carries stops to the bridges, so
+//! nothing here may block or compute for long.
 
 mod connection;
 mod stream;

@@ -1,4 +1,7 @@
 //! Keeps a link to the Buddy that the settings name, and carries lines between it and the machine.
+//!
+//! The link itself is held by a child process (`link`, started by `child`), so that a stuck driver
+//! delays nothing. `pin` stores which Buddy is the person's. `machine::buddy` decides what a line means.
 
 mod child;
 pub mod link;

@@ -1,4 +1,8 @@
 //! MIDI ports: listing them, telling real from virtual, and reading one.
+//!
+//! Any program can make a virtual port and press its keys, so only a port that the OS traces to a
+//! USB device may answer. `native` asks the OS (with `identity` on macOS and Windows), `choice` picks
+//! the port and its profile, and `input` keeps that port open and feeds the machine.
 
 mod choice;
 mod identity;

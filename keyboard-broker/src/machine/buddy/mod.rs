@@ -1,5 +1,9 @@
 //! A Claude Desktop Buddy as an input: whether its link is trusted, and what it may answer.
 //!
+//! A new link is only probed for its name. It becomes an input once it proves to be the Buddy that
+//! was pinned on first use, and over Bluetooth to be encrypted. **Until then it is shown no request,
+//! and its presses say nothing.**
+//!
 //! `wire` reads its lines, `display` writes what it shows, and `gestures::Buttons` judges presses.
 
 mod display;
@@ -20,6 +24,7 @@ use wire::Heard;
 const PROBE_EVERY: Duration = Duration::from_secs(3);
 /// Opening its serial port may restart it, and it is deaf until it has booted.
 const FIRST_PROBES_EVERY: Duration = Duration::from_secs(1);
+/// Three probes in a row may go unanswered before the link counts as lost.
 const SILENCE: Duration = Duration::from_secs(10);
 const NAME_BYTES: usize = 100;
 
@@ -178,7 +183,7 @@ impl Buddy {
         None
     }
 
-    /// Says whether it did.
+    /// Closes a link that has stopped answering probes, and says whether there was one.
     pub fn close_if_silent(&mut self, cx: &mut Context) -> bool {
         let is_silent = self.link.take_if(|link| link.heard_at + SILENCE <= cx.now).is_some();
         cx.effects

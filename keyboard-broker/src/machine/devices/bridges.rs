@@ -10,7 +10,7 @@ use super::device::{Device, Link, Standing, State};
 use super::{Handler, registration};
 use crate::machine::{ClientId, Effect, Time};
 
-/// Longer than a bridge's own patience, so that one which is dropped has halted its devices.
+/// Longer than a bridge waits for the broker, so one that is dropped has halted its devices already.
 pub(super) const SILENCE: Duration = Duration::from_secs(2);
 const MAX_STATE: usize = 16 * 1024;
 const MAX_PROBLEM: usize = 512;
@@ -124,7 +124,7 @@ impl Handler<'_> {
         self.tell_followers(id);
     }
 
-    /// Nothing that was checked against a device carries over to what it has become.
+    /// Ends all that concerns a device which has changed or gone, since its checks no longer hold.
     fn end_all_for(&mut self, id: &str, cause: &str) {
         let note = format!("{id} changed while the question waited: {cause}");
         self.end_orders(

@@ -26,7 +26,7 @@ pub(super) struct Device {
     pub standing: Standing,
 }
 
-/// What the person's files make of a device.
+/// What the person's policy, adoptions and budgets say of a device, worked out when they change.
 #[derive(Debug, Default)]
 pub(super) struct Standing {
     /// None if it needs no adoption.
@@ -107,9 +107,9 @@ impl Device {
         self.standing.stop_action.is_some()
     }
 
-    /// An appliance that is not adopted is somebody else's business, also in an emergency.
+    /// An appliance gets no command until the person has adopted it, not even this one.
     pub fn takes_emergency_stop(&self) -> bool {
-        // A port with no board on it yet has nothing to stop, and must not cry wolf.
+        // A port with no board on it yet has nothing to stop, and would only raise a false alarm.
         let is_there = self.problem().is_none() || !self.description.actions.is_empty();
         if self.is_appliance() {
             self.has_stop_action() && !self.awaits_adoption()

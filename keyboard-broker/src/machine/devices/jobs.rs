@@ -13,7 +13,7 @@ use super::{Gate, Handler, registration};
 use crate::machine::{ClientId, Effect, Time};
 use crate::store::budgets::Account;
 
-/// So that reads, which nobody approves, cannot bury a bridge.
+/// Reads need no approval, so only this limit keeps a client from flooding a bridge with them.
 const MAX_PER_DEVICE: usize = 32;
 const MAX_DATA: usize = 256 * 1024;
 const MAX_MESSAGE: usize = 2048;
@@ -42,7 +42,7 @@ pub(super) struct Job {
     /// The budget that it was counted against.
     account: Option<Account>,
     progress: String,
-    /// Its caller has yet to hear the latest, which is no sooner than `quiet_until`.
+    /// There is progress that its caller has not been told of. It is sent at `quiet_until`.
     has_news: bool,
     quiet_until: Time,
 }
@@ -97,7 +97,7 @@ impl Job {
         self.sign(Report::running().with_paused(self.is_paused).with_message(&self.progress))
     }
 
-    /// Our own notes come first, since they came first.
+    /// Adds the job's id and device, and puts the gate's notes on the arguments before the device's.
     fn sign(&self, mut report: Report) -> Report {
         report.notes.splice(..0, self.checked.iter().flat_map(|checked| checked.notes.clone()));
         report.with_job(self.id).with_device(&self.device)
@@ -111,6 +111,7 @@ impl Job {
     }
 }
 
+/// A stop that was sent while a motion ran. The motion ends when the device answers it.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Cut {
     pub stop: u64,

@@ -93,7 +93,7 @@ impl Handler<'_> {
         }
     }
 
-    /// Nothing that was ordered under them goes on.
+    /// Also ends the orders that were made under them, and halts their motions.
     pub(super) fn end_leases(&mut self, ends: impl Fn(&Held) -> bool, why: &Report) {
         let ended = Vec::from_iter(self.gate.leases.extract_if(.., |held| ends(held)));
         for Held { lease: Lease { device, .. }, client, .. } in ended {

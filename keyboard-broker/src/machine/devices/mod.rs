@@ -1,9 +1,18 @@
-//! The device gate. Every order from every client takes one path: check, ask, record, send.
+//! The device gate. **Every order from every client takes one path: check, ask, record, send.**
 //!
-//! `plan` checks, `question` writes what the person sees, `orders` takes an order through the
-//! queue, and `jobs` or `grants` carry it out. `stops` can cut in anywhere, and `rules` applies
-//! the person's policy and adoptions. `leases` keeps a device for one client, and `budgets` counts
-//! the calls that one hold allows.
+//! An *order* is what a client wants of a device. With its yes it becomes a *job*, which is one
+//! call, or a *grant*, which lets the keys send many commands for a while. [`Gate`] is the state,
+//! and [`Handler`] has the methods that change it.
+//!
+//! | step | modules |
+//! |---|---|
+//! | know the devices | `bridges` hears of them, `registration` checks that, `registry` and `device` keep it |
+//! | check | `plan`, with `arguments` and `line`; `rules` applies the person's policy and adoptions |
+//! | ask and record | `orders` puts a `checked_order` in the queue, in the words of `question` |
+//! | send | `jobs` and `grants`; `control` pauses and cancels a job |
+//!
+//! `stops` can cut in anywhere. `leases` keeps a device for one client, `budgets` counts the calls
+//! that one hold allows, and `view` shows it all to clients.
 
 mod arguments;
 mod bridges;
@@ -59,12 +68,14 @@ pub(super) struct Gate {
     /// Each device whose manual axes are off zero, and when they are next sent.
     manual_beats: BTreeMap<String, Time>,
     leases: Vec<Held>,
+    /// Numbers the leases, so that an order under an earlier one is refused.
     last_fence: u64,
     stop_waiters: Vec<StopWaiter>,
     /// Devices that were sent the emergency stop, and no reset since.
     latched: BTreeSet<String>,
+    /// Numbers the stops, so that an answer to an earlier one confirms no later one.
     last_stop: u64,
-    /// As of the last look.
+    /// Whether there were keys after the last event, so that their loss is acted on once.
     has_stop_button: bool,
     /// No strip moves anything before this, since a finger may still be setting a number.
     strips_free_at: Time,

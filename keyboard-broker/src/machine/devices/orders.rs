@@ -93,6 +93,7 @@ impl Handler<'_> {
             (_, None) if is_leased && matches!(plan, Plan::Grant(_)) => {
                 return Err((Reason::Invalid, "A lease allows no grants; end it first.".into()));
             }
+            // Each change under a lease is asked about, however easy the policy is.
             (Tier::Free, None) if is_leased => Tier::Tap,
             (tier, None) => tier,
         };
@@ -103,6 +104,7 @@ impl Handler<'_> {
         Ok(CheckedOrder { device: id.to_owned(), plan, tier, is_leased, calls_left, resumes: None })
     }
 
+    /// Sends a read or a supervised motion at once. Any other order is logged, and most are asked about.
     pub(super) fn submit(&mut self, client: ClientId, order: CheckedOrder, request: DeviceRequest) {
         let is_supervised = order.plan.moves() && self.supervises(&order.device, &request.pass);
         let goes_at_once = order.tier == Tier::Read || (is_supervised && order.tier != Tier::Deny);
@@ -127,6 +129,7 @@ impl Handler<'_> {
         self.sessions.hear(self.now, &question.origin, true);
         let asked = self.queue.number(self.now, client, question, masked, Some(order));
         match tier {
+            // The queue refuses it, with the same answer as any request gets during a stop.
             _ if self.conditions.is_stopped => self.queue.admit(self.cx, asked, self.conditions),
             Tier::Deny => self.queue.end(
                 self.cx,
@@ -137,6 +140,7 @@ impl Handler<'_> {
             _ if moves && !self.gestures.has_stop_button() => {
                 self.queue.end(self.cx, asked, Outcome::NoInput.into(), Source::default())
             }
+            // The policy says yes, unless the person has this device under their own keys.
             Tier::Free if !(moves && is_under_keys) => {
                 let source = calls_left.map_or(Source::rule(tier), Source::budget);
                 self.queue.await_record(self.cx, asked, Outcome::Yes.into(), source)

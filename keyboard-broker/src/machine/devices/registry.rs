@@ -79,7 +79,7 @@ impl Registry {
     }
 
     pub fn insert(&mut self, description: Description, link: Link, standing: Standing) {
-        // Registering again is no confirmation.
+        // A stop that it has not confirmed stays open when it registers again.
         let stop = self.get(&description.id).and_then(Device::open_stop);
         let device = Device {
             description,

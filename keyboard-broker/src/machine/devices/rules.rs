@@ -54,7 +54,7 @@ impl Handler<'_> {
         self.report(adoption.client, report.with_device(adoption.device).with_job(adoption.job));
     }
 
-    /// What was let through on easier terms does not go on.
+    /// Applies changed rules. Orders and grants that passed under easier ones are ended.
     pub(super) fn review(&mut self) {
         let gate = &mut self.gate;
         gate.registry

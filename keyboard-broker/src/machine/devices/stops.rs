@@ -1,4 +1,8 @@
-//! Halts and the emergency stop, and what each device says to them. Silence is never "stopped".
+//! Halts and the emergency stop, and what each device says to them.
+//!
+//! A *halt* ends motion and latches nothing. The emergency stop also latches a device until it is
+//! reset. Each is sent with a number, and **a device counts as stopped only when it has answered
+//! that number**: silence is reported as unconfirmed.
 
 use protocol::device::bridge::{Command, RESPONSE};
 use protocol::device::{Halted, MAX_DEVICES, Reason, Report, Values};
@@ -40,6 +44,7 @@ impl Handler<'_> {
         self.stop_where(|device| device.description.kind != SIMULATOR)
     }
 
+    /// These can do no harm, so they wait for the second half of the stop.
     pub fn stop_simulators_and_grants(&mut self) {
         self.stop_where(|device| device.description.kind == SIMULATOR);
         self.end_grants(
@@ -98,6 +103,7 @@ impl Handler<'_> {
         }
     }
 
+    /// A device that is offline may not hear the reset, so it is owed one until it is back.
     fn send_owed_reset(&mut self, id: &str) {
         if self.gate.latched.contains(id) {
             self.command(id, Command::Reset);
@@ -107,13 +113,13 @@ impl Handler<'_> {
         }
     }
 
-    /// Motion needs a stop button. This is to be called whenever that may have been lost.
+    /// Nothing may move unless a slap would be heard. Call this whenever the keys may have gone.
     pub fn halt_if_stop_button_lost(&mut self) {
         let has_one = self.gestures.has_stop_button();
         if !std::mem::replace(&mut self.gate.has_stop_button, has_one) || has_one {
             return;
         }
-        // A blind that somebody else is closing has nothing to do with these keys.
+        // An appliance may be moving on someone else's command, as a window blind does. Leave it.
         let is_ours = |device: &Device| !device.is_appliance() || self.is_moving(device.id());
         let can_move = |device: &Device| device.description.moves() && device.problem().is_none();
         for id in self.gate.registry.notable_ids(|device| can_move(device) && is_ours(device)) {

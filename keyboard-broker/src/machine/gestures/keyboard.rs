@@ -11,6 +11,7 @@ use crate::midi_message::{Message, PEDAL_DOWN_FROM, PEDAL_UP_BELOW};
 
 /// Channel 10, counted from 0.
 const PAD_CHANNEL: u8 = 9;
+/// Far apart, so that a finger that trembles at the bottom hands back only one request.
 const STRIP_DOWN_BELOW: u16 = 256;
 const STRIP_BACK_FROM: u16 = 4096;
 const BEND_AT_REST: u16 = 8192;
@@ -67,7 +68,7 @@ pub(in crate::machine) struct Keyboard {
     pedal_down: bool,
     strip_down: bool,
     controls: BTreeMap<Control, u16>,
-    /// When it counts as gone, once it has sent active sensing.
+    /// A keyboard that has sent active sensing counts as gone if it is silent until this time.
     pub silent_at: Option<Time>,
     /// That time has come, and it has not been heard since.
     pub has_lapsed: bool,
@@ -147,7 +148,7 @@ impl Keyboard {
         f64::from(*value) / f64::from(BEND_AT_REST) - 1.0
     }
 
-    /// Whatever the layout.
+    /// By the split note, even in the layout that goes by colours alone.
     pub fn is_on_right_half(&self, note: u8) -> bool {
         note >= self.info.profile.split_note
     }

@@ -1,4 +1,7 @@
-//! Reads gestures from key presses. This is the only code that can make an [`Approval`].
+//! Reads gestures from key presses. **This is the only code that can make an [`Approval`].**
+//!
+//! `keyboard` turns a MIDI message into a [`Touch`], and [`Gestures::read`] says what that touch
+//! means to the one [`Question`] that is being asked. `buttons` does the same for a Buddy.
 //!
 //! A no and a stop count as soon as their keys go down. A yes has to pass four checks:
 //!
@@ -6,6 +9,20 @@
 //! 2. This module: the question is armed, and no other key is down.
 //! 3. `playing`: the notes before it were not music.
 //! 4. `press`: it lasts as long as a real press does, and a short quiet follows its release.
+//!
+//! # Add a gesture
+//!
+//! 1. Write it first as lines in `machine/tests/timelines.rs`, with the near misses that must do
+//!    nothing. `tests/script.rs` has the notation.
+//! 2. If it uses a control that is not read yet, add a [`Touch`] in `keyboard`.
+//! 3. Say what it means: in `meaning` for one key or the pedal, in [`Gestures::read`] for a strip,
+//!    and in `press` for a new length of press.
+//! 4. If it has a new result, add that to [`Said`], and route it in `Machine::act_on`. One that
+//!    allows anything must be a [`Said::Yes`] from [`Gestures::take_yes`], after all four checks.
+//! 5. Name it in `store::audit::Gesture`. The console's `audit list` then needs a word for it.
+//! 6. Teach it to the model in `machine/tests/promises.rs`, which plays random scripts. `octaves.rs`
+//!    checks that no octave shift turns a no into a yes.
+//! 7. Add it to the gestures in the README and the manual.
 
 mod buttons;
 pub(super) mod keyboard;
@@ -31,6 +48,7 @@ use meaning::{Meaning, SLAM_NOTICE, meaning};
 use playing::{Playing, Wait};
 use press::Press;
 
+/// Long enough that the hand which slapped has left the keys.
 const RESET_ARMS_AFTER: Duration = Duration::from_secs(1);
 
 /// What the keys are being asked.
@@ -77,8 +95,10 @@ pub(super) enum Said {
 
 #[derive(Debug, Default)]
 pub(super) struct Gestures {
+    /// How many keys down at once are a stop.
     pub stop_keys: usize,
     pub paused: bool,
+    /// Why the last press did nothing, for the screen.
     pub notice: Option<&'static str>,
     keyboards: BTreeMap<InputId, Keyboard>,
     /// The keyboard was lent to other programs, and no C has been tapped since. A transposed
@@ -87,6 +107,7 @@ pub(super) struct Gestures {
     may_be_transposed: bool,
     question: Option<Question>,
     arms_at: Time,
+    /// The one press that may still become a yes.
     press: Option<Press>,
     /// Where a control has put the number that is being asked for.
     pub position: Option<f64>,
@@ -234,6 +255,7 @@ impl Gestures {
 
     /// What a touch says to the question.
     pub fn read(&mut self, now: Time, input: InputId, touch: Touch) -> Option<Said> {
+        // Read first, since a touch during the wait for a reset starts that wait again.
         let armed = self.is_armed(now);
         if self.question == Some(Question::Reset) && now < self.arms_at {
             self.restart_reset_wait(now);
@@ -286,6 +308,7 @@ impl Gestures {
         let alone = self.press.is_none() && self.keys_down() == usize::from(is_key);
         self.spoil_press(now);
         self.playing.break_silence(now);
+        // Before the question is looked at: a stop needs none, and no arming.
         if is_key && self.is_chord() {
             return self.chord(input);
         }
@@ -294,6 +317,7 @@ impl Gestures {
         let needs_c = self.needs_c(keyboard);
         let asked =
             self.question.map(|question| (question, meaning(question, keyboard, button, velocity)));
+        // The first arm that fits wins. A no comes before every reason to wait, and a yes after.
         self.notice = match (asked, self.playing.wait()) {
             _ if needs_c && alone && button.is_c() => {
                 self.may_be_transposed = false;
@@ -358,6 +382,7 @@ impl Gestures {
         self.spoil_press(now);
     }
 
+    /// The press under way can no longer be a yes, and its key counts towards a melody.
     fn spoil_press(&mut self, now: Time) {
         if let Some(press) = self.press.take().filter(|press| press.button != Button::Pedal) {
             self.playing.count_stray(press.started, now);

@@ -16,7 +16,9 @@ const SHORTEST_KEY_TAP: Duration = Duration::from_millis(30);
 const SHORTEST_PEDAL_TAP: Duration = Duration::from_millis(60);
 /// A foot that stays down for longer is resting, or sustaining notes.
 const LONGEST_PEDAL_TAP: Duration = Duration::from_millis(1500);
+/// How often a hold ticks audibly.
 const HOLD_TICK: Duration = Duration::from_millis(400);
+/// How often the machine is woken during a press. It must be well below [`LONGEST_STEP`].
 const PRESS_TICK: Duration = Duration::from_millis(50);
 /// A press counts only time that the broker saw pass. Were it frozen, or the laptop asleep, a
 /// tap's note-off would arrive late and look like a hold.

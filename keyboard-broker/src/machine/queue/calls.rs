@@ -13,6 +13,7 @@ use crate::machine::Time;
 
 /// Agents that crash never end their calls, so the oldest are forgotten.
 const MAX_OPEN: usize = 1024;
+/// An agent raises its prompt straight after the hook, so an older yes is for something else.
 const SETTLES_FOR: Duration = Duration::from_secs(5);
 
 /// The outcome given before a call, which the prompt for that call shares.

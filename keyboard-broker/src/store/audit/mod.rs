@@ -2,6 +2,9 @@
 //!
 //! Each line of `audit.jsonl` names the hash of the one before it. `audit.head` names the last,
 //! so that cutting off the end shows too.
+//!
+//! `entry` is the format, and `mask` keeps secrets out of it. `writer` appends, moves a full file
+//! aside (`older`), and records entries that were lost (`gap`). `read` and `verify` serve the console.
 
 mod entry;
 mod gap;

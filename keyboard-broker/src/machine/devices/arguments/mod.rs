@@ -10,7 +10,7 @@ use serde_json::Value;
 /// Whole numbers beyond this lose digits on their way through JSON.
 const EXACT: f64 = 9e15;
 
-/// An action with arguments that fit it. Only [`check`] and [`admit`] make one.
+/// A command to a device takes `Checked` arguments, and only [`check`] and [`admit`] can build them.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Checked {
     action: String,

@@ -1,4 +1,11 @@
 //! Grants: one hold, and one audit entry, allow many commands for a while.
+//!
+//! There are three kinds. A `binding` ties a strip or knob to an action, `teleop` drives a device
+//! with the keys, and `supervision` lets a client move one while a key stays down. `manual` merges
+//! the first two into one stream for a device with axes.
+//!
+//! Each kind only says what it wants done next, as a [`Step`], and this module does it.
+//! **A grant that may have set its device moving halts it when it ends.**
 
 mod binding;
 mod manual;
@@ -51,8 +58,8 @@ enum Step {
     End(Report),
 }
 
-/// When the beat after the one that was `due` is. One that is a little late does not make every
-/// later one late too.
+/// When to send the next command of a steady stream. It counts from when the last was `due`, so
+/// that small delays do not add up.
 fn next_beat(due: Time, now: Time, beat: Duration) -> Time {
     let is_on_time = now - due < beat / 2;
     beat + if is_on_time { due } else { now }
@@ -152,7 +159,7 @@ impl Handler<'_> {
                 self.end_grants(|grant| grant.is_bound_to(binding.control), &report);
             }
             Terms::Teleop(teleop) => {
-                // It takes the pitch strip, whose release a binding would then never hear.
+                // Teleop takes the pitch strip, so a binding on it would never hear it let go.
                 let loses_strip =
                     |grant: &Grant| grant.is_bound_to(Control::PitchBend) && grant.terms.moves();
                 // Manual axes add up, but two drives would fight.
@@ -177,7 +184,8 @@ impl Handler<'_> {
         self.gate.grants.push(Grant { id, client, device, terms, headline, origin });
     }
 
-    /// The keys are about to mean something else, and one pair of hands to have the device.
+    /// A grant is about to take the keys. Ends the requests that need them, and any motion of its
+    /// device that someone else began.
     fn take_over(&mut self, device: &str, by_hand: bool) {
         let busy = Answer::from(Outcome::Busy).with_note(KEYS_IN_USE);
         self.queue.end_waiting(self.cx, |_| true, busy.clone());
@@ -199,6 +207,7 @@ impl Handler<'_> {
         })
     }
 
+    /// Gives the grants a touch that said nothing to the question.
     pub fn press(&mut self, input: InputId, touch: Touch) {
         self.step_grants(|terms, now, gestures| match terms {
             Terms::Teleop(teleop) => teleop.on_touch(now, gestures, input, touch),
@@ -207,6 +216,7 @@ impl Handler<'_> {
         });
     }
 
+    /// While a strip is setting a number, and a little after, it must not move a device.
     pub(super) fn reserve_strips(&mut self) {
         if self.gestures.asks_for_number() {
             self.gate.strips_free_at = self.now + ARMS_AFTER_SURPRISE;
@@ -226,7 +236,7 @@ impl Handler<'_> {
         self.stream_manual_axes();
     }
 
-    /// So that a motion which arrives as its time runs out, or its keys fall silent, is not covered.
+    /// Runs before each event, so that a supervision which has just ended covers no new motion.
     pub(super) fn expire_supervision(&mut self) {
         self.step_grants(|terms, now, gestures| match terms {
             Terms::Supervision(supervision) => supervision.step(now, gestures),
@@ -268,7 +278,7 @@ impl Handler<'_> {
                 self.send_stop(&grant.device, Reason::Stop);
             }
             if grant.terms.takes_keys() {
-                // The person may press again because the car has stopped, and mean no yes by it.
+                // When the car stops, the person may press again to drive on. That must be no yes.
                 let counts_pedal = matches!(grant.terms, Terms::Supervision(_));
                 self.gestures.wait_for_silence(self.now, counts_pedal);
                 self.cx
