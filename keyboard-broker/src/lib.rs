@@ -3,9 +3,9 @@
 //! ports and its audit log, and it may change at any time.
 //!
 //! ```text
-//! inputs ─┐                       ┌─▶ outputs
-//!         ├─▶ engine ◀─▶ machine  │
-//! server ─┘      └────────────────┴─▶ server
+//! inputs ─┐  events            effects  ┌─▶ outputs
+//!         ├─────────▶ engine ───────────┤
+//! server ─┘          (machine)          └─▶ server
 //! ```
 //!
 //! # Code map

@@ -5,7 +5,7 @@
 //! |---|---|---|---|
 //! | [`Profile`] | a keyboard: its USB ids, its split and its [`Control`]s | `keyboards/` | the broker |
 //! | [`Robot`] | a ROS 2 robot: its topics and limits | `robots/` | the bridge |
-//! | [`Board`] | a microcontroller: how to build for it and flash it | `boards/` | the bridge |
+//! | [`Board`] | a microcontroller: how to build for it and flash it | `boards/` | the toolchains |
 //!
 //! **A file with a mistake is refused whole**, with its line and the fix. `data_file` does that for
 //! all three, and reads a person's file just as it reads a built-in one.

@@ -1,7 +1,7 @@
 //! Shares the state machine between threads, gives it the time, and hands out its effects.
 //!
-//! Whichever thread has an event runs the machine itself, and no effect waits for anything. So a stop goes
-//! from the keys to the clients without waiting in any queue.
+//! Whichever thread has an event runs the machine itself, and no effect waits for anything. So a
+//! stop goes from the keys to the clients without waiting in any queue.
 
 mod jobs;
 
@@ -11,9 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use protocol::device::{Detail, Page, Search};
-use protocol::events::KeyEvent;
-use protocol::{Answer, RELEASE, Refusal, Request, RequestId, ServerMessage, Status, text};
+use protocol::{Answer, RELEASE, Request, ServerMessage, Status, text};
 use support::settings::Settings;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
@@ -175,20 +173,9 @@ impl Engine {
         receiver
     }
 
-    pub fn search(&self, search: &Search) -> Page {
-        self.lock().machine.search(search)
-    }
-
-    pub fn describe(&self, device: Option<&str>) -> Result<Detail, Refusal> {
-        self.lock().machine.describe(os::now(), device)
-    }
-
-    pub fn is_waiting(&self, id: RequestId) -> bool {
-        self.lock().machine.is_waiting(id)
-    }
-
-    pub fn events_after(&self, seq: u64) -> Vec<KeyEvent> {
-        self.lock().machine.events_after(os::now(), seq)
+    /// Reads something from the machine, which is given with the time.
+    pub fn read<T>(&self, read: impl FnOnce(&Machine, Time) -> T) -> T {
+        read(&self.lock().machine, os::now())
     }
 
     pub fn status(&self) -> Status {

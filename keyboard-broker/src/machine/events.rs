@@ -18,7 +18,7 @@ use crate::store::policy::Policy;
 /// Time since some fixed moment, on a clock that never jumps back and runs on during sleep.
 pub type Time = Duration;
 
-/// What every part of the machine is lent while it handles an event: the time, and the effects so far.
+/// What each part of the machine is lent to handle an event: the time, and the effects so far.
 #[derive(Debug, Default)]
 pub(super) struct Context {
     pub now: Time,

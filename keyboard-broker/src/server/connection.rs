@@ -98,44 +98,42 @@ impl Client {
         let Some(name) = self.name.clone() else {
             return self.greet(message).map(Some);
         };
-        let event = match message {
+        let engine = &self.engine;
+        let done = |event| ServerMessage::Done { estop: engine.handle(event) };
+        Ok(Some(match message {
             ClientMessage::Ask(request) => {
                 return Ok(self.ask(*request).await.err().map(ServerMessage::Error));
             }
-            ClientMessage::Status => {
-                return Ok(Some(ServerMessage::Status(self.engine.status().into())));
-            }
-            ClientMessage::Subscribe => {
-                return Ok(Some(ServerMessage::Status(self.subscribe().into())));
-            }
+            ClientMessage::Status => ServerMessage::Status(engine.status().into()),
+            ClientMessage::Subscribe => ServerMessage::Status(self.subscribe().into()),
             ClientMessage::Deny { id } | ClientMessage::HandBack { id }
-                if !self.engine.is_waiting(id) =>
+                if !engine.read(|machine, _| machine.is_waiting(id)) =>
             {
-                return Ok(Some(ServerMessage::Error(not_waiting(id))));
+                ServerMessage::Error(not_waiting(id))
             }
-            ClientMessage::Deny { id } => Event::Deny(id, name),
-            ClientMessage::HandBack { id } => Event::HandBack(id, name),
-            ClientMessage::CallStarted(call) => Event::CallStarted(call.displayable().into()),
-            ClientMessage::CallsEnded(ended) => Event::CallsEnded(ended),
-            ClientMessage::Idle(origin) => Event::Idle(origin.displayable().into()),
-            ClientMessage::Stop => Event::Stop(name),
-            ClientMessage::Pause => Event::SetPaused(true),
-            ClientMessage::Borrow => Event::Borrow(self.id),
-            ClientMessage::Focus { focused } => Event::Focus(self.id, focused),
-            ClientMessage::Events { after } => {
-                return Ok(Some(ServerMessage::Events { events: self.engine.events_after(after) }));
-            }
-            ClientMessage::Resume => Event::SetPaused(false),
+            ClientMessage::Deny { id } => done(Event::Deny(id, name)),
+            ClientMessage::HandBack { id } => done(Event::HandBack(id, name)),
+            ClientMessage::CallStarted(call) => done(Event::CallStarted(call.displayable().into())),
+            ClientMessage::CallsEnded(ended) => done(Event::CallsEnded(ended)),
+            ClientMessage::Idle(origin) => done(Event::Idle(origin.displayable().into())),
+            ClientMessage::Stop => done(Event::Stop(name)),
+            ClientMessage::Pause => done(Event::SetPaused(true)),
+            ClientMessage::Resume => done(Event::SetPaused(false)),
+            ClientMessage::Borrow => done(Event::Borrow(self.id)),
+            ClientMessage::Focus { focused } => done(Event::Focus(self.id, focused)),
+            ClientMessage::Events { after } => ServerMessage::Events {
+                events: engine.read(|machine, now| machine.events_after(now, after)),
+            },
             ClientMessage::Devices(search) => {
-                return Ok(Some(ServerMessage::Devices(self.engine.search(&search))));
+                ServerMessage::Devices(engine.read(|machine, _| machine.search(&search)))
             }
             ClientMessage::Describe { device } => {
-                let detail = self.engine.describe(device.as_deref()).map(Box::new);
-                return Ok(Some(detail.map_or_else(ServerMessage::Error, ServerMessage::Device)));
+                let detail = engine.read(|machine, now| machine.describe(now, device.as_deref()));
+                detail.map(Box::new).map_or_else(ServerMessage::Error, ServerMessage::Device)
             }
             ClientMessage::Device(_) if self.has_order => {
                 let busy = "this connection has an order under way; open one connection for each";
-                return Ok(Some(ServerMessage::Error(Refusal::new(ErrorCode::Invalid, busy))));
+                ServerMessage::Error(Refusal::new(ErrorCode::Invalid, busy))
             }
             ClientMessage::Device(request) => {
                 if !request.order.is_stop() {
@@ -156,9 +154,8 @@ impl Client {
                 return self.post(Event::Bridge(self.id, message));
             }
             ClientMessage::Hello(_) => return Err(End::invalid("say hello only once")),
-            _ => return Ok(Some(ServerMessage::Error(unsupported()))),
-        };
-        Ok(Some(ServerMessage::Done { estop: self.engine.handle(event) }))
+            _ => ServerMessage::Error(unsupported()),
+        }))
     }
 
     fn greet(&mut self, message: ClientMessage) -> Result<ServerMessage, End> {

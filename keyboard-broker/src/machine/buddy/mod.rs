@@ -24,7 +24,7 @@ use wire::Heard;
 const PROBE_EVERY: Duration = Duration::from_secs(3);
 /// Opening its serial port may restart it, and it is deaf until it has booted.
 const FIRST_PROBES_EVERY: Duration = Duration::from_secs(1);
-/// Three probes in a row may go unanswered before the link counts as lost.
+/// Long enough for a probe or two to go unanswered before the link counts as lost.
 const SILENCE: Duration = Duration::from_secs(10);
 const NAME_BYTES: usize = 100;
 

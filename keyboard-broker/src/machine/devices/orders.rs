@@ -104,7 +104,7 @@ impl Handler<'_> {
         Ok(CheckedOrder { device: id.to_owned(), plan, tier, is_leased, calls_left, resumes: None })
     }
 
-    /// Sends a read or a supervised motion at once. Any other order is logged, and most are asked about.
+    /// Sends a read or a supervised motion at once. Any other order goes through the queue.
     pub(super) fn submit(&mut self, client: ClientId, order: CheckedOrder, request: DeviceRequest) {
         let is_supervised = order.plan.moves() && self.supervises(&order.device, &request.pass);
         let goes_at_once = order.tier == Tier::Read || (is_supervised && order.tier != Tier::Deny);
@@ -131,12 +131,10 @@ impl Handler<'_> {
         match tier {
             // The queue refuses it, with the same answer as any request gets during a stop.
             _ if self.conditions.is_stopped => self.queue.admit(self.cx, asked, self.conditions),
-            Tier::Deny => self.queue.end(
-                self.cx,
-                asked,
-                Answer::from(Outcome::No).with_note(FORBIDDEN),
-                Source::rule(tier),
-            ),
+            Tier::Deny => {
+                let answer = Answer::from(Outcome::No).with_note(FORBIDDEN);
+                self.queue.end(self.cx, asked, answer, Source::rule(tier))
+            }
             _ if moves && !self.gestures.has_stop_button() => {
                 self.queue.end(self.cx, asked, Outcome::NoInput.into(), Source::default())
             }
@@ -168,12 +166,10 @@ impl Handler<'_> {
                 }
             }
             Plan::Grant(terms) => self.begin_grant(asked, device, terms),
-            Plan::Adopt(fingerprint) => self.cx.effects.push(Effect::Adopt(Adoption {
-                client,
-                job: id,
-                device,
-                fingerprint,
-            })),
+            Plan::Adopt(fingerprint) => {
+                let adoption = Adoption { client, job: id, device, fingerprint };
+                self.cx.effects.push(Effect::Adopt(adoption))
+            }
         }
     }
 

@@ -52,7 +52,7 @@ impl Offer {
 }
 
 /// The prompts of one link.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(in crate::machine) struct Buttons {
     name: String,
     verified: bool,
@@ -69,17 +69,7 @@ pub(in crate::machine) struct Buttons {
 
 impl Buttons {
     pub fn new(name: String, verified: bool, secret: [u8; 32]) -> Self {
-        let calm_at = Time::ZERO;
-        Self {
-            name,
-            verified,
-            secret,
-            ids_made: 0,
-            asked: None,
-            offer: None,
-            calm_at,
-            notice: None,
-        }
+        Self { name, verified, secret, ..Self::default() }
     }
 
     pub fn offer(&self) -> Option<&Offer> {

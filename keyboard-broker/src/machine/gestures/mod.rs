@@ -22,7 +22,7 @@
 //! 5. Name it in `store::audit::Gesture`. The console's `audit list` then needs a word for it.
 //! 6. Teach it to the model in `machine/tests/promises.rs`, which plays random scripts. `octaves.rs`
 //!    checks that no octave shift turns a no into a yes.
-//! 7. Add it to the gestures in the README and the manual.
+//! 7. Add it to `docs/everyday/keyboards.md`.
 
 mod buttons;
 pub(super) mod keyboard;

@@ -134,7 +134,7 @@ impl<O: DeviceOrder> Queue<O> {
         &self.recent
     }
 
-    /// None while a yes that will take the keys is being logged: the next press may be meant to drive.
+    /// None while a yes that takes the keys is being logged: the next press may be meant to drive.
     pub fn question(&self) -> Option<Question> {
         let is_giving_keys_away = self.approved().any(|asked| asked.has_order(O::takes_keys));
         self.front().filter(|_| !is_giving_keys_away).map(Asked::question)
