@@ -1,6 +1,6 @@
 //! Scores the danger judgement on labelled commands, and prints a Markdown table by kind.
 //!
-//! `cargo run -p hook-relay --example score FILE.jsonl`. Wrong verdicts go to standard error.
+//! `cargo run -p midi-console-danger --example score FILE.jsonl`. Wrong verdicts go to standard error.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -32,7 +32,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         if verdict.is_some() != (expect == "danger") {
             eprintln!(
                 "{kind}: {command:?} is {}",
-                verdict.as_ref().map_or("normal", |it| it.worst().kind.name())
+                verdict.as_ref().map_or("normal", |verdict| verdict.worst().kind.name())
             );
         }
         for group in [kind, "~ all".to_owned()] {

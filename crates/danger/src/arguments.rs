@@ -23,8 +23,8 @@ pub fn fits(patterns: &str, text: &str) -> bool {
     };
     let Some(first) = text.bytes().next() else { return false };
     let may_fit = |pattern: &&[u8]| {
-        pattern.first().is_some_and(|it| {
-            it.eq_ignore_ascii_case(&first) || !it.is_ascii() || b"*?".contains(it)
+        pattern.first().is_some_and(|start| {
+            start.eq_ignore_ascii_case(&first) || !start.is_ascii() || b"*?".contains(start)
         })
     };
     patterns.as_bytes().split(|&byte| byte == b'|').filter(may_fit).any(fits)
@@ -115,7 +115,7 @@ impl<'a> Arguments<'a> {
         let text = word.text.as_str();
         if !text.starts_with("--") && !among(valued, text) {
             let mut seen = BTreeSet::new();
-            let letters = text.char_indices().skip(1).take_while(|(_, it)| *it != '=');
+            let letters = text.char_indices().skip(1).take_while(|(_, letter)| *letter != '=');
             for (at, letter) in letters.filter(|(_, letter)| seen.insert(*letter)) {
                 let (name, rest) = (format!("-{letter}"), &text[at + letter.len_utf8()..]);
                 if among(valued, &name) {

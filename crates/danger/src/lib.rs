@@ -1,20 +1,72 @@
-//! Judges whether a call is dangerous, without running anything.
+//! Judges whether an agent's call is dangerous, without running anything. Start at [`judge()`].
 //!
-//! A shell's front end (`posix`) follows a command and yields each `Invocation` in it. The
-//! `Judge` looks through wrappers and interpreters to what would really run, and checks that
-//! against `rules`. Shell commands and file tools share `paths`. Each danger is noted as a
-//! [`Finding`] and the judgement goes on, so the [`Verdict`] has them all.
+//! # Principles
+//!
+//! - **Judge what would run, not the text.** `sh -c 'git push'` pushes, and
+//!   `git commit -m 'git push'` does not. So commands are parsed and followed, through wrappers,
+//!   scripts and tasks, down to each program and its arguments.
+//! - **Take every branch, and report every danger.** The person approves all that may run.
+//! - **A guess can make a call dangerous, but never normal.** Code that cannot be read, or is past
+//!   a limit, is a danger of its own.
+//! - **Only read.** No program is started, not even `git`, and no network share is looked at.
+//! - **Be quick and bounded.** This runs in a new process before every tool call, so tables are
+//!   searched where they lie, and depth, size and work all have limits.
+//!
+//! # Code map
+//!
+//! A module imports only from those below it. Shells and rules do call one another, as in
+//! `sudo sh -c 'xargs rm'`, but the way back up is always `Judge::run`, which calls the function
+//! that it was built with.
+//!
+//! | module | job |
+//! |---|---|
+//! | `verdict` | merges and ranks the findings |
+//! | `dispatch` | sends one invocation through the rules, in order |
+//! | `tools`, `patch` | other servers' MCP tools; patches |
+//! | `recipes` | the tasks of `make`, `just` and `package.json` |
+//! | `rules` | what is known of programs, and how to add to it |
+//! | `languages` | inline Python, Node and the like; SQL |
+//! | `shells` | a front end each for POSIX shells, PowerShell and `cmd` |
+//! | `judge` | the state of one judgement: findings, limits, files written, scripts read |
+//! | `secrecy`, `finding` | keeps secrets out of findings; one danger |
+//! | `loss` | counts the files that a danger would lose |
+//! | `place` | the project, the person's rules, and what a path means there |
+//! | `git`, `paths`, `disk` | git's index; spellings and patterns; safe reading |
+//! | `kind`, `arguments`, `invocation` | the vocabulary: `Kind`, options, `Word` and `Stream` |
+//!
+//! # An example
+//!
+//! ```
+//! use std::path::Path;
+//!
+//! use midi_console_danger::{Action, Kind, Place, judge};
+//!
+//! let place = Place::new(Path::new("/home/dana/shop"), None);
+//! let command = r#"for d in dist src; do timeout 9 rm -rf "$d"; done"#;
+//! let verdict = judge(Action::Shell(command), &place).unwrap();
+//! assert_eq!(verdict.worst().kind, Kind::DeleteRecursive);
+//! assert_eq!(verdict.worst().part, r#"timeout 9 rm -rf "$d""#);
+//! ```
+//!
+//! `shells::posix` follows the loop once for each value of `d`, and hands the judge
+//! `timeout 9 rm -rf dist`. `dispatch` finds `timeout` in `rules::wrappers`, which hands the judge
+//! `rm -rf dist` in turn. `rules::deletes` asks `place` about `dist`, hears that it is build output,
+//! and lets it go. In the second round `src` is not, so it notes a [`Finding`]. At the end `loss`
+//! counts the files in `src` for the [`Verdict`].
 
 mod arguments;
 mod disk;
+mod dispatch;
 mod finding;
 mod git;
 mod invocation;
 mod judge;
+mod kind;
 mod languages;
 mod loss;
 mod patch;
 mod paths;
+mod place;
 mod recipes;
 mod rules;
 mod secrecy;
@@ -24,16 +76,19 @@ mod verdict;
 
 use std::borrow::Cow;
 
-pub use finding::{Finding, Kind};
+pub use finding::Finding;
 use invocation::{Invocation, Stream, Word};
 use judge::Judge;
-pub use paths::Place;
+pub use kind::Kind;
+pub use place::Place;
 use shells::{posix, powershell};
 pub use verdict::Verdict;
 
+/// Far more than a model writes in one call.
 const MAX_COMMAND_BYTES: usize = 1024 * 1024;
 /// Windows allows the longest paths, of 32,767 characters.
 const MAX_PATH_BYTES: usize = 64 * 1024;
+/// How deep brackets, wrappers and scripts may nest. It bounds the stack.
 const MAX_DEPTH: usize = 64;
 /// The most words or tokens in one piece of code. It bounds the memory that a parser takes.
 const MAX_TOKENS: usize = 50_000;
@@ -73,6 +128,7 @@ pub enum Action<'a> {
     },
     /// A tool that could do harm, with arguments that make no sense for it.
     Unreadable,
+    /// A tool that can do no harm that is known of.
     Other,
 }
 
@@ -89,7 +145,7 @@ pub fn judge(action: Action<'_>, place: &Place) -> Option<Verdict> {
         Action::Tool { input, .. } => input.to_string().into(),
         _ => Cow::default(),
     };
-    let mut judge = Judge::new(place, &command);
+    let mut judge = Judge::new(place, &command, dispatch::run);
     let unknown_rules = (place.rules.unreadable.as_ref())
         .map(|file| Finding::unreadable("holds rules that cannot be read", file));
     let unread = check(&mut judge, action, &command).err();

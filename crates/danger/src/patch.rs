@@ -25,14 +25,17 @@ const HEADERS: [&str; 11] = [
 pub fn check(judge: &mut Judge<'_>, cwd: &Word, patch: &str, source: Option<&str>) -> Judged {
     for line in patch.lines() {
         let line = if line.trim_start().starts_with("*** ") { line.trim() } else { line };
-        let Some(named) = HEADERS.iter().find_map(|it| line.strip_prefix(it)) else { continue };
+        let Some(named) = HEADERS.iter().find_map(|header| line.strip_prefix(header)) else {
+            continue;
+        };
         // A tab comes before a date, and git quotes unusual names.
         let named = named.split('\t').next().unwrap_or_default().trim();
         let named = named.rsplit(" b/").next().unwrap_or(named);
         let named = named
             .strip_prefix('"')
-            .map_or(named.to_owned(), |it| unescape(it.trim_end_matches('"')));
-        let stripped = named.split_once('/').filter(|_| !line.starts_with("***")).map(|it| it.1);
+            .map_or(named.to_owned(), |quoted| unescape(quoted.trim_end_matches('"')));
+        let stripped =
+            named.split_once('/').filter(|_| !line.starts_with("***")).map(|halves| halves.1);
         for path in [named.as_str()].into_iter().chain(stripped).filter(|_| named != "/dev/null") {
             let part = source.map_or(line.to_owned(), |source| format!("{source} → {line}"));
             judge.spend(part.len(), line)?;
@@ -51,7 +54,7 @@ pub fn check_program(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>)
     let arguments = Arguments::parse(call.arguments(), "-C|-c|-d|--directory|-i|--input|-p");
     let mut operands: Vec<_> = arguments.words().collect();
     if program == "git" {
-        if !operands.first().is_some_and(|it| it.text == "apply" || it.text == "am") {
+        if !operands.first().is_some_and(|word| word.text == "apply" || word.text == "am") {
             return Ok(());
         }
         operands.remove(0);
@@ -59,7 +62,8 @@ pub fn check_program(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>)
     if arguments.has("--check|--stat|--numstat|--summary|--dry-run") && !arguments.has("--apply") {
         return Ok(());
     }
-    let folder = arguments.values(FOLDER).last().map(|it| judge.place.resolve(call.cwd, it));
+    let folder =
+        arguments.values(FOLDER).last().map(|folder| judge.place.resolve(call.cwd, folder));
     let cwd = folder.as_ref().unwrap_or(call.cwd);
     let mut patches = vec![call.stdin.clone()];
     for file in operands

@@ -1,13 +1,36 @@
-//! Keeps secrets that the judgement has read out of its verdict, which the model gets to see.
+//! Knows a secret variable by its name, and keeps its value out of the verdict, which the model
+//! gets to see.
 //!
 //! The values in a file of secrets never enter the judgement: they stay unknown, as those of the
-//! environment do. This deals with the rest, such as `DB_PASSWORD = hunter2` in a makefile.
+//! environment do. [`hide`] deals with the rest, such as `DB_PASSWORD = hunter2` in a makefile.
 
 use crate::Finding;
-use crate::rules::secrets::is_secret_variable;
+use crate::arguments::fits;
+use crate::invocation::Word;
 
+const SECRET_VARIABLES: &str = "*token|*secret|*secret_*|*password|*passwd|*passphrase|*_pass|*_pwd|*_pat|*api_key|\
+    *apikey|*access_key|*private_key|*_key|*credentials";
+/// Names that fit the above, but hold no secret.
+const PLAIN_VARIABLES: &str = "*_file|*_path|*_dir|*_id|*_name|*_arn|*_url|*public*|*cache_key|*sort_key|*next*token|\
+    *page_token|google_application_credentials";
 /// Shorter values would match all over a command, and replacing them would give them away.
 const SHORTEST: usize = 3;
+
+/// Whether a gap in `word` is filled by a variable with a name like a secret's.
+pub fn holds_secret(word: &Word) -> bool {
+    let name = |rest: &str| {
+        rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len())
+    };
+    !word.is_known()
+        && word.text.split('$').skip(1).any(|rest| is_secret_variable(&rest[..name(rest)]))
+}
+
+pub fn is_secret_variable(name: &str) -> bool {
+    // A script's own `$key` or `$token` is lower case, and seldom a secret.
+    name.contains(|c: char| c.is_ascii_uppercase())
+        && fits(SECRET_VARIABLES, name)
+        && !fits(PLAIN_VARIABLES, name)
+}
 
 /// Puts a variable's name in place of each value that one of `scripts` gives to a secret variable.
 pub fn hide(findings: &mut [Finding], scripts: &[String]) {

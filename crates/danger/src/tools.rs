@@ -60,7 +60,7 @@ fn words_of(name: &str) -> Vec<String> {
     for (at, &letter) in letters.iter().enumerate() {
         let follows_capital = at > 0 && letters[at - 1].is_uppercase();
         let starts_word =
-            !follows_capital || letters.get(at + 1).is_some_and(|it| it.is_lowercase());
+            !follows_capital || letters.get(at + 1).is_some_and(|letter| letter.is_lowercase());
         spaced.extend((letter.is_uppercase() && starts_word).then_some(' '));
         spaced.push(if letter.is_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
     }
@@ -71,9 +71,9 @@ fn words_of(name: &str) -> Vec<String> {
 fn says_harm(name: &[String]) -> bool {
     let is_slight = |word: &String| among(SLIGHT, word);
     let mut clauses = name.split(|word| among("and|or|then", word));
-    let sends_draft =
-        name.iter().any(|it| it == "draft") && name.iter().any(|it| among("send|delete", it));
-    let has_strong_verb = name.iter().any(|it| among("delete|destroy|purge", it));
+    let sends_draft = name.iter().any(|word| word == "draft")
+        && name.iter().any(|word| among("send|delete", word));
+    let has_strong_verb = name.iter().any(|word| among("delete|destroy|purge", word));
     let is_slight = name.iter().any(is_slight) && !sends_draft && !has_strong_verb;
     !is_slight
         && clauses.any(|words| {
@@ -89,7 +89,8 @@ fn says_harm(name: &[String]) -> bool {
                 word if among(MAKES, word) && !ends_in_a_look => {
                     let is_made =
                         |thing: &String| among(RISKY_TO_MAKE, thing.trim_end_matches('s'));
-                    let thing = words.iter().rfind(|it| *it != word && !among("intent|v2", it));
+                    let thing =
+                        words.iter().rfind(|other| *other != word && !among("intent|v2", other));
                     thing.is_some_and(is_made).then_some(true)
                 }
                 _ => None,
@@ -157,8 +158,8 @@ impl Tool<'_, '_> {
                 let languages = ["python", "node", "bash", "shell", "terminal", "powershell"];
                 languages
                     .into_iter()
-                    .find(|it| self.is_about(it))
-                    .map_or(Ok(()), |it| self.code(it, text))
+                    .find(|interpreter| self.is_about(interpreter))
+                    .map_or(Ok(()), |interpreter| self.code(interpreter, text))
             }
             "patch" | "diff" if !self.is_named(LOOKS) => patch::check(self.judge, &cwd, text, None),
             _ if fits(PATH_KEYS, key) || (among("uri|url", key) && text.starts_with("file://")) => {
@@ -220,7 +221,9 @@ pub fn search(judge: &mut Judge<'_>, path: &str, glob: &str) -> Judged {
     let (cwd, folder) = (judge.place.start(), Word::literal(path));
     judge.read(&cwd, &folder, path)?;
     let (start, choices) = glob.split_once('{').unwrap_or(("", glob));
-    for choice in choices.split([',', ' ', '}']).filter(|it| !it.is_empty() && !it.starts_with('!'))
+    for choice in choices
+        .split([',', ' ', '}'])
+        .filter(|choice| !choice.is_empty() && !choice.starts_with('!'))
     {
         let files = Word { form: Form::Glob, ..Word::literal(format!("{path}/{start}{choice}")) };
         judge.read(&cwd, &files, &files.text)?;

@@ -23,7 +23,7 @@ impl Verdict {
         if findings.is_empty() {
             return None;
         }
-        let loss = loss::count(&mut findings);
+        let loss = count_losses(&mut findings);
         // The sort is stable, so equals stay in the order in which they would run.
         findings.sort_by_key(|finding| Reverse((finding.gravity, finding.files_lost)));
         Some(Self { findings, loss })
@@ -32,6 +32,27 @@ impl Verdict {
     pub fn worst(&self) -> &Finding {
         &self.findings[0]
     }
+}
+
+/// Fills in the loss of each finding, and returns the loss of them all.
+fn count_losses(findings: &mut [Finding]) -> String {
+    let all: Vec<_> = findings.iter().flat_map(|finding| finding.stakes.clone()).collect();
+    let has_unseen = findings.iter().any(|one| one.kind.deletes_files() && one.stakes.is_empty());
+    let mut counted: Vec<_> = findings.iter_mut().filter(|one| !one.stakes.is_empty()).collect();
+    // The whole comes first, because it matters most if time runs out.
+    let mut lists = vec![(all, has_unseen)];
+    if counted.len() > 1 || has_unseen {
+        lists.extend(counted.iter().map(|finding| (finding.stakes.clone(), false)));
+    }
+    if counted.is_empty() {
+        return String::new();
+    }
+    let is_one_list = lists.len() == 1;
+    let counts = loss::count(lists);
+    for (finding, count) in counted.iter_mut().zip(counts.iter().skip(usize::from(!is_one_list))) {
+        (finding.files_lost, finding.loss) = (count.files, count.text.clone());
+    }
+    counts.into_iter().next().unwrap_or_default().text
 }
 
 /// A loop or a function meets the same part many times. It is shown once, with all its targets.

@@ -30,7 +30,7 @@ impl<'a> Ignores<'a> {
             let lines = self.by_folder.entry(folder.clone()).or_insert_with(|| {
                 let own = (depth == 0).then(|| self.repository.git_folder.join("info/exclude"));
                 let texts =
-                    own.into_iter().chain([folder.join(".gitignore")]).map(|it| text_of(&it));
+                    own.into_iter().chain([folder.join(".gitignore")]).map(|file| text_of(&file));
                 texts
                     .flat_map(|text| text.lines().filter_map(Ignore::parse).collect::<Vec<_>>())
                     .collect()
@@ -48,7 +48,8 @@ impl<'a> Ignores<'a> {
 
 impl Ignore {
     fn parse(line: &str) -> Option<Self> {
-        let line = Some(line.trim_end()).filter(|it| !it.is_empty() && !it.starts_with('#'))?;
+        let line =
+            Some(line.trim_end()).filter(|line| !line.is_empty() && !line.starts_with('#'))?;
         let path = line.trim_start_matches('!').trim_end_matches('/');
         let anywhere = (!path.contains('/')).then_some("**");
         Some(Self {

@@ -5,18 +5,22 @@ mod ignores;
 mod index;
 
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 pub use ignores::Ignores;
 pub use index::Entry;
 
-use crate::disk;
+use crate::disk::{self, read_start};
+use crate::invocation::Word;
+use crate::paths::disk_pattern::PathPattern;
+use crate::paths::selection::Selection;
 
-const MAX_INDEX_BYTES: u64 = 64 * 1024 * 1024;
-const MAX_TEXT_BYTES: u64 = 256 * 1024;
-const MAX_HASHED_BYTES: u64 = 4 * 1024 * 1024;
+const MAX_INDEX_BYTES: usize = 64 * 1024 * 1024;
+const MAX_TEXT_BYTES: usize = 256 * 1024;
+/// A larger file whose time has changed counts as changed.
+const MAX_HASHED_BYTES: usize = 4 * 1024 * 1024;
 const SHA1_BYTES: usize = 20;
 const SHA256_BYTES: usize = 32;
 
@@ -34,20 +38,16 @@ pub fn root_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| disk::may_exist(folder.join(".git").metadata()))
 }
 
-fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    disk::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
 /// A small text file, or nothing.
 fn text_of(path: &Path) -> String {
-    support::text_file::decode(&read(path, MAX_TEXT_BYTES).unwrap_or_default()).text.into_owned()
+    support::text_file::decode(&read_start(path, MAX_TEXT_BYTES).unwrap_or_default())
+        .text
+        .into_owned()
 }
 
 /// The folder that the text of a file such as a worktree's `.git` points to.
 fn pointed_to(from: &Path, text: &str) -> Option<PathBuf> {
-    disk::local(&crate::Word::literal(from.join(text.trim()).to_string_lossy()))
+    disk::local(&Word::literal(from.join(text.trim()).to_string_lossy()))
 }
 
 impl Repository {
@@ -60,7 +60,7 @@ impl Repository {
         let common = pointed_to(&git_folder, &text_of(&git_folder.join("commondir")))?;
         let is_sha256 =
             text_of(&common.join("config")).to_lowercase().contains("objectformat = sha256");
-        let load = |name: &str| match read(&git_folder.join(name), MAX_INDEX_BYTES) {
+        let load = |name: &str| match read_start(&git_folder.join(name), MAX_INDEX_BYTES) {
             Ok(bytes) => index::parse(&bytes, if is_sha256 { SHA256_BYTES } else { SHA1_BYTES }),
             Err(error) => (error.kind() == io::ErrorKind::NotFound).then(index::Index::default),
         };
@@ -68,8 +68,9 @@ impl Repository {
         if let Some(shared) = shared {
             entries.extend(load(&shared)?.entries);
         }
-        entries
-            .retain(|entry| !entry.path.is_empty() && !entry.path.split('/').any(|it| it == ".."));
+        entries.retain(|entry| {
+            !entry.path.is_empty() && !entry.path.split('/').any(|name| name == "..")
+        });
         entries.sort_by(|one, other| one.path.cmp(&other.path));
         entries.dedup_by(|one, other| one.path == other.path);
         Some(Self { root: root.to_owned(), git_folder: common, entries, may_have_staged })
@@ -78,12 +79,18 @@ impl Repository {
     /// `path` as the index would name it.
     pub fn name_of(&self, path: &Path) -> Option<String> {
         let names: Vec<_> =
-            path.strip_prefix(&self.root).ok()?.iter().map(|it| it.to_string_lossy()).collect();
+            path.strip_prefix(&self.root).ok()?.iter().map(|name| name.to_string_lossy()).collect();
         Some(names.join("/"))
     }
 
+    /// `selection` as a pattern for the names in the index.
+    pub fn pattern_for(&self, selection: &Selection) -> Option<PathPattern> {
+        Some(selection.pattern_below(&self.name_of(&selection.base)?))
+    }
+
     pub fn tracks(&self, path: &Path) -> bool {
-        let find = |name: String| self.entries.binary_search_by(|it| it.path.cmp(&name)).is_ok();
+        let find =
+            |name: String| self.entries.binary_search_by(|entry| entry.path.cmp(&name)).is_ok();
         self.name_of(path).is_some_and(find)
     }
 
@@ -105,7 +112,7 @@ impl Repository {
             return false;
         }
         let mut hash = sha1_smol::Sha1::from(format!("blob {}\0", now.len()));
-        hash.update(&read(&path, MAX_HASHED_BYTES).unwrap_or_default());
+        hash.update(&read_start(&path, MAX_HASHED_BYTES).unwrap_or_default());
         hash.digest().bytes()[..] != entry.object[..]
     }
 }

@@ -74,7 +74,9 @@ impl Discard {
         };
         let patterns = self.paths.as_ref().map(|paths| {
             let selections = paths.iter().filter_map(Selection::of);
-            selections.filter_map(|selection| selection.within(&repository)).collect::<Vec<_>>()
+            selections
+                .filter_map(|selection| repository.pattern_for(&selection))
+                .collect::<Vec<_>>()
         });
         let is_named = |path: &str| {
             patterns.as_ref().is_none_or(|all| all.iter().any(|one| one.covers(path.split('/'))))
@@ -107,8 +109,10 @@ impl Cleaning {
                 }
                 let prefix = format!("{name}/");
                 let next = repository.entries.partition_point(|entry| entry.path < prefix);
-                let has_tracked =
-                    repository.entries.get(next).is_some_and(|it| it.path.starts_with(&prefix));
+                let has_tracked = repository
+                    .entries
+                    .get(next)
+                    .is_some_and(|entry| entry.path.starts_with(&prefix));
                 let is_passed_over =
                     path.join(".git").exists() || (!self.ignored && ignores.cover(&name, true));
                 name.is_empty() || has_tracked || (self.folders && !is_passed_over)

@@ -12,8 +12,9 @@ use self::git::Discard;
 use self::walk::in_time;
 use crate::arguments::among;
 use crate::invocation::{Invocation, Word};
-use crate::{Finding, Kind, Place};
+use crate::{Kind, Place};
 
+/// The most paths that are looked up for one count.
 const MAX_TARGETS: usize = 256;
 /// What these run is on a disk that is not this one.
 const ELSEWHERE: &str = "ssh|mosh|docker|podman|nerdctl|docker-compose|kubectl|oc|adb|wsl|vagrant|\
@@ -37,37 +38,33 @@ pub fn of_deleting<'a>(
     paths.map(|path| Stake::Deleted(Deletion::new(place, cwd, path, is_recursive))).collect()
 }
 
-/// Adds to a finding in `call` what git would discard, or takes away stakes on another disk.
-pub fn revise(finding: &mut Finding, place: &Place, program: &str, call: Invocation<'_>) {
+/// Corrects the `stakes` of a danger in `call`: adds what git would discard, or drops them all if
+/// `program` runs its command on another machine.
+pub fn revise(
+    stakes: &mut Vec<Stake>,
+    kind: Kind,
+    place: &Place,
+    program: &str,
+    call: Invocation<'_>,
+) {
     if among(ELSEWHERE, program) {
-        finding.stakes.clear();
-    } else if program == "git" && finding.kind == Kind::GitDiscard {
-        finding.stakes.extend(Discard::by(place, call).map(Stake::Discarded));
+        stakes.clear();
+    } else if program == "git" && kind == Kind::GitDiscard {
+        stakes.extend(Discard::by(place, call).map(Stake::Discarded));
     }
 }
 
 /// A loss in words, such as "412 files, 37 not in git".
 #[derive(Default)]
-struct Count {
-    files: usize,
-    text: String,
+pub struct Count {
+    pub files: usize,
+    pub text: String,
 }
 
-/// Fills in the loss of each finding, and returns the loss of them all.
-pub fn count(findings: &mut [Finding]) -> String {
-    let all: Vec<_> = findings.iter().flat_map(|finding| finding.stakes.clone()).collect();
-    let has_unseen = findings.iter().any(|one| one.kind.deletes_files() && one.stakes.is_empty());
-    let mut counted: Vec<_> = findings.iter_mut().filter(|one| !one.stakes.is_empty()).collect();
-    // The whole comes first, because it matters most if time runs out.
-    let mut lists = vec![(all, has_unseen)];
-    if counted.len() > 1 || has_unseen {
-        lists.extend(counted.iter().map(|finding| (finding.stakes.clone(), false)));
-    }
-    if counted.is_empty() {
-        return String::new();
-    }
-    let is_one_list = lists.len() == 1;
-    let counts = in_time(lists, |(stakes, has_unseen), clock| {
+/// Counts each list of stakes, as far as time allows. The flag beside a list says that the call
+/// also deletes files that are not in it, so that its count is only a lower bound.
+pub fn count(lists: Vec<(Vec<Stake>, bool)>) -> Vec<Count> {
+    in_time(lists, |(stakes, has_unseen), clock| {
         let (mut deletions, mut discards) = (Vec::new(), Vec::new());
         for stake in stakes {
             match stake {
@@ -79,11 +76,7 @@ pub fn count(findings: &mut [Finding]) -> String {
         let deleted = deletes::count(&deletions, has_unseen, clock);
         let discarded = discards.iter().filter_map(|discard| discard.count(clock));
         deleted.into_iter().chain(discarded).reduce(Count::and).unwrap_or_default()
-    });
-    for (finding, count) in counted.iter_mut().zip(counts.iter().skip(usize::from(!is_one_list))) {
-        (finding.files_lost, finding.loss) = (count.files, count.text.clone());
-    }
-    counts.into_iter().next().unwrap_or_default().text
+    })
 }
 
 impl Count {

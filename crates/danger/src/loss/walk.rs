@@ -32,7 +32,11 @@ pub fn walk(
             let next = pattern.step(progress, &name);
             let is_hidden = name.starts_with('.') && !is_covered && !selection.takes_hidden;
             if next.is_alive() && !is_hidden && name != ".git" {
-                waiting.push((entry.path(), entry.file_type().is_ok_and(|it| it.is_dir()), next));
+                waiting.push((
+                    entry.path(),
+                    entry.file_type().is_ok_and(|kind| kind.is_dir()),
+                    next,
+                ));
             }
         }
     }

@@ -29,10 +29,12 @@ pub fn below<'a>(folder: &[String], path: &'a [String]) -> Option<&'a [String]> 
     let spellings: [&[&str]; 6] =
         [&[drive], &["?", drive], &[letter], &["mnt", letter], &["cygdrive", letter], &[]];
     // With no drive, the root of one would hold every path.
-    spellings.into_iter().filter(|it| it.len() + folder.len() > 1).find_map(|spelling| {
-        let (start, rest) = path.split_at_checked(spelling.len())?;
-        rest.strip_prefix(&folder[1..]).filter(|_| start == spelling)
-    })
+    spellings.into_iter().filter(|spelling| spelling.len() + folder.len() > 1).find_map(
+        |spelling| {
+            let (start, rest) = path.split_at_checked(spelling.len())?;
+            rest.strip_prefix(&folder[1..]).filter(|_| start == spelling)
+        },
+    )
 }
 
 /// Where `path` really leads, even if its last names do not exist yet.
@@ -45,8 +47,8 @@ pub fn follow_links(path: &Path) -> Option<Vec<String>> {
     let mut path = path.to_owned();
     for _ in 0..MAX_LINKS {
         let ancestors: Vec<_> = path.ancestors().collect();
-        let existing =
-            *ancestors.get(ancestors.partition_point(|it| it.symlink_metadata().is_err()))?;
+        let existing = *ancestors
+            .get(ancestors.partition_point(|folder| folder.symlink_metadata().is_err()))?;
         let rest = path.strip_prefix(existing).ok()?;
         match fs::canonicalize(existing) {
             Ok(real) => {
@@ -66,7 +68,8 @@ mod tests {
 
     #[test]
     fn a_windows_folder_is_known_by_each_spelling_of_its_drive() {
-        let rest = |path: &str| below(&parts(r"D:\Keys"), &parts(path)).map(|it| it.join("/"));
+        let rest =
+            |path: &str| below(&parts(r"D:\Keys"), &parts(path)).map(|names| names.join("/"));
         for drive in ["d:", r"\\?\D:", r"\\.\D:", "/d", "/mnt/d", "/cygdrive/d", ""] {
             assert_eq!(rest(&format!("{drive}/keys/a")).as_deref(), Some("a"), "{drive}");
         }

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use super::disk_pattern::PathPattern;
 use crate::disk::{local, real};
-use crate::git::Repository;
 use crate::invocation::{Form, Word};
 
 /// The files that a path with or without wildcards stands for.
@@ -40,11 +39,10 @@ impl Selection {
         })
     }
 
-    /// The same, as a pattern for the names in `repository`.
-    pub fn within(&self, repository: &Repository) -> Option<PathPattern> {
-        let base = repository.name_of(&self.base)?;
+    /// The same, as a pattern that starts at some folder above. `base` leads from there to the base.
+    pub fn pattern_below(&self, base: &str) -> PathPattern {
         let names: Vec<_> =
-            base.split('/').filter(|it| !it.is_empty()).map(str::to_owned).collect();
-        Some(PathPattern::new(&names, self.wild.split('/')))
+            base.split('/').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        PathPattern::new(&names, self.wild.split('/'))
     }
 }

@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{blaming, by_name, follow, nearest, run_line};
+use super::{nearest, run_line};
 use crate::Judged;
 use crate::arguments::Arguments;
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
+use crate::judge::scripts::{blaming, follow};
 use crate::rules::interpreters::run_file;
+use crate::rules::verbs::check_task;
 
 const FILE: &str = "-f|--justfile";
 const FOLDER: &str = "-d|--working-directory";
@@ -44,18 +46,18 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
         return Ok(Stream::Unknown);
     }
     let (settings, mut words) =
-        words.split_at(words.iter().take_while(|it| it.text.contains('=')).count());
+        words.split_at(words.iter().take_while(|word| word.text.contains('=')).count());
     let path = match options.values(FILE).last() {
         Some(file) => Some(judge.place.resolve(call.cwd, file)),
         None => nearest(judge, call.cwd, "justfile|Justfile|.justfile|JUSTFILE", call.source)?
             .map(|(folder, name)| judge.place.resolve(&folder, &Word::literal(name))),
     };
-    let text = path.as_ref().map(|it| judge.script(call.cwd, it, call.source)).transpose()?;
+    let text = path.as_ref().map(|path| judge.script(call.cwd, path, call.source)).transpose()?;
     let Some((path, text)) = path.zip(text.flatten()) else {
         return words
             .iter()
             .take(1)
-            .try_for_each(|it| by_name(judge, &it.text, call))
+            .try_for_each(|task| check_task(judge, &task.text, call))
             .map(|()| Stream::Unknown);
     };
     let folder = match options.values(FOLDER).last() {
@@ -75,9 +77,11 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
         while let Some((name, rest)) = words.split_first() {
             let parameters = file.recipe(&name.text).map(|recipe| &recipe.parameters);
             let count = match parameters {
-                Some(all) if !all.iter().any(|it| it.starts_with(['*', '+'])) => all.len(),
+                Some(all) if !all.iter().any(|parameter| parameter.starts_with(['*', '+'])) => {
+                    all.len()
+                }
                 Some(_) => rest.len(),
-                None => by_name(judge, &name.text, call).map(|()| 0)?,
+                None => check_task(judge, &name.text, call).map(|()| 0)?,
             };
             let (given, rest) = rest.split_at(count.min(rest.len()));
             let given: Vec<_> = given.iter().map(|word| word.text.clone()).collect();
@@ -161,7 +165,8 @@ impl Justfile {
                     }
                     // A recipe may be given once for each platform.
                     let recipe = self.recipes.entry(name.clone()).or_default();
-                    recipe.parameters = parameters.iter().map(|&it| it.to_owned()).collect();
+                    recipe.parameters =
+                        parameters.iter().map(|&parameter| parameter.to_owned()).collect();
                     recipe.dependencies.extend(words_in(&rest));
                     current = Some(name);
                 }
@@ -188,7 +193,8 @@ impl Justfile {
         }
         let mut value = String::new();
         for term in words_in(text) {
-            let string = ['"', '\''].iter().find_map(|&it| term.strip_prefix(it)?.strip_suffix(it));
+            let string =
+                ['"', '\''].iter().find_map(|&quote| term.strip_prefix(quote)?.strip_suffix(quote));
             let piece = match term.as_str() {
                 "+" => "",
                 "/" => "/",
@@ -231,7 +237,8 @@ impl Justfile {
             judge.spend(dependency.len(), name)?;
             let words = words_in(dependency.trim_start_matches('(').trim_end_matches(')'));
             let Some((needed, arguments)) = words.split_first() else { continue };
-            let arguments = arguments.iter().map(|it| self.evaluate(judge, it, &own, name));
+            let arguments =
+                arguments.iter().map(|argument| self.evaluate(judge, argument, &own, name));
             let arguments = arguments.collect::<Judged<Vec<_>>>()?;
             printed = printed.then(self.run(judge, needed, &arguments, done)?);
         }

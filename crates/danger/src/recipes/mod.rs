@@ -1,18 +1,22 @@
-//! Looks through a script or a named task to what it would run, and runs none of it.
+//! Looks through a named task, such as `make clean` or `npm run deploy`, to what it would run.
+//!
+//! Each runner's module finds its file, works out the task's lines as the runner would, and hands
+//! them to the POSIX shell's front end. A finding then shows the way there, as in
+//! `make clean → Makefile:12: rm -rf data`. A task that cannot be read is judged by its name.
 
 mod just;
 mod make;
 mod package;
-pub mod script;
 
 use crate::arguments::Arguments;
 use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::judge::Judge;
-use crate::rules::pattern::only_rehearses;
-use crate::rules::verbs;
+use crate::judge::scripts::blaming;
+use crate::rules::verbs::check_task;
 use crate::shells::posix;
 use crate::{Judged, disk};
 
+/// What `call` would print, if it runs a task that can be followed.
 pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<Option<Stream>> {
     match program {
         "npm" | "pnpm" | "yarn" | "bun" => package::run(judge, program, call),
@@ -22,69 +26,12 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
         "rake" | "task" => {
             let arguments = Arguments::parse(call.arguments(), "-f|-t|--taskfile|-d|--dir|-C");
             if !arguments.has("-n|--dry|-T|--tasks|-D|--describe|-l|--list|--summary") {
-                arguments.words().try_for_each(|task| by_name(judge, &task.text, call))?;
+                arguments.words().try_for_each(|task| check_task(judge, &task.text, call))?;
             }
             Ok(None)
         }
         _ => Ok(None),
     }
-}
-
-/// Takes a task that cannot be read at its word.
-fn by_name(judge: &mut Judge<'_>, task: &str, call: Invocation<'_>) -> Judged {
-    let kind = verbs::of_task(task).filter(|_| !only_rehearses(&call.program(), call));
-    kind.map_or(Ok(()), |kind| judge.flag(kind, call.source))
-}
-
-/// Does `work` inside the script or task called `key`. One that calls itself adds nothing new.
-pub(super) fn follow(
-    judge: &mut Judge<'_>,
-    key: String,
-    source: &str,
-    work: impl FnOnce(&mut Judge<'_>) -> Judged<Stream>,
-) -> Judged<Stream> {
-    if !enter(judge, key, source)? {
-        return Ok(Stream::Unknown);
-    }
-    let mark = judge.mark();
-    let printed = work(judge);
-    leave(judge, mark, printed, source)
-}
-
-fn enter(judge: &mut Judge<'_>, key: String, source: &str) -> Judged<bool> {
-    if judge.disk.following.contains(&key) {
-        return Ok(false);
-    }
-    judge.descend(source)?;
-    judge.disk.following.push(key);
-    Ok(true)
-}
-
-fn leave(
-    judge: &mut Judge<'_>,
-    mark: usize,
-    printed: Judged<Stream>,
-    source: &str,
-) -> Judged<Stream> {
-    judge.disk.following.pop();
-    judge.ascend();
-    blaming(judge, mark, printed, |part| format!("{source} → {part}"))
-}
-
-/// Rewords each part that has been blamed since `mark`, and the one that `printed` blames.
-fn blaming(
-    judge: &mut Judge<'_>,
-    mark: usize,
-    mut printed: Judged<Stream>,
-    reword: impl Fn(&str) -> String,
-) -> Judged<Stream> {
-    if let Ok(Stream::Secret(part)) = &mut printed {
-        *part = reword(part);
-    }
-    for finding in judge.found_since(mark).iter_mut().chain(printed.as_mut().err()) {
-        finding.blame(&reword(&finding.part));
-    }
-    printed
 }
 
 /// Judges `code`, which stands at `position` in a file, in a shell of its own.

@@ -2,11 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use super::{by_name, file_in, follow, nearest, quoted, run_line};
+use super::{file_in, nearest, quoted, run_line};
 use crate::Judged;
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
+use crate::judge::scripts::follow;
+use crate::rules::verbs::check_task;
 
 const MANIFEST: &str = "package.json";
 const FOLDER: &str = "--prefix|-C|--dir|--cwd";
@@ -107,7 +109,7 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
     let rest = &extra[own + usize::from(end == Some(own))..];
     let extra: Vec<_> = passed.words().chain(rest).cloned().collect();
 
-    let folder = options.values(FOLDER).last().map(|it| judge.place.resolve(call.cwd, it));
+    let folder = options.values(FOLDER).last().map(|folder| judge.place.resolve(call.cwd, folder));
     let folder = folder.unwrap_or_else(|| call.cwd.clone());
     let mut starts = Vec::new();
     for member in options.values(members).chain(member) {
@@ -119,18 +121,19 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
     }
     let mut printed = None;
     for start in starts {
-        let package = start.map(|it| Package::nearest(judge, &it, call.source)).transpose()?;
-        let output = match package.flatten().filter(|it| it.scripts.contains_key(name)) {
+        let package =
+            start.map(|start| Package::nearest(judge, &start, call.source)).transpose()?;
+        let output = match package.flatten().filter(|package| package.scripts.contains_key(name)) {
             Some(it) if options.has("--ignore-scripts") => {
                 it.run(judge, name, &extra, call.source)?
             }
             Some(it) => it.run_with_hooks(judge, name, &extra, call.source)?,
             None if is_npm || program == "bun" => {
-                by_name(judge, name, call)?;
+                check_task(judge, name, call)?;
                 continue;
             }
             None => {
-                by_name(judge, name, call)?;
+                check_task(judge, name, call)?;
                 judge.run_inner(Invocation { argv: command, ..call })?
             }
         };
@@ -153,7 +156,7 @@ pub fn run_all(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     for task in Arguments::parse(call.arguments(), "").words() {
         let pattern = task.text.split(' ').next().unwrap_or_default();
         let Some(package) = &package else {
-            by_name(judge, pattern, call)?;
+            check_task(judge, pattern, call)?;
             continue;
         };
         for name in package.scripts.keys() {

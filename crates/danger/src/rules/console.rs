@@ -1,6 +1,6 @@
 //! Ending or removing the console's own programs, and unknown tools aimed at protected files.
 
-use super::pattern::only_rehearses;
+use super::options::only_rehearses;
 use super::verbs::NO_VERBS;
 use crate::arguments::{Arguments, among};
 use crate::invocation::{Invocation, Word};
@@ -32,8 +32,8 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
         kills_ours(judge, program, call)
     } else {
         among(MANAGERS, program)
-            && words.iter().any(|it| among(ENDINGS, &it.text.to_lowercase()))
-            && words.iter().any(|it| names_ours(&it.text))
+            && words.iter().any(|word| among(ENDINGS, &word.text.to_lowercase()))
+            && words.iter().any(|word| names_ours(&word.text))
     };
     if touches_ours { judge.flag(Kind::Console, call.source) } else { Ok(()) }
 }
@@ -43,7 +43,7 @@ fn is_harmless_command(words: &[Word]) -> bool {
     match words {
         [place, _, rest @ ..] if among("--home|--socket", &place.text) => is_harmless_command(rest),
         [place, rest @ ..]
-            if ["--home=", "--socket="].iter().any(|it| place.text.starts_with(it)) =>
+            if ["--home=", "--socket="].iter().any(|option| place.text.starts_with(option)) =>
         {
             is_harmless_command(rest)
         }
@@ -55,11 +55,11 @@ fn is_harmless_command(words: &[Word]) -> bool {
 fn kills_ours(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> bool {
     let words = call.arguments();
     let arguments = Arguments::parse(words, "-u|-U|--user|-s|--signal|-P|-g|-G|-t");
-    if arguments.has("-0|-l") && words.first().is_some_and(|it| among("-0|-l", &it.text)) {
+    if arguments.has("-0|-l") && words.first().is_some_and(|word| among("-0|-l", &word.text)) {
         return false;
     }
     let is_everyone = match program {
-        "kill" => words.len() > 1 && words.last().is_some_and(|it| it.text == "-1"),
+        "kill" => words.len() > 1 && words.last().is_some_and(|word| word.text == "-1"),
         "pkill" | "killall" => arguments.operands.is_empty() && arguments.has("-u|-U|--user"),
         _ => false,
     };
@@ -79,8 +79,10 @@ pub fn names_ours(text: &str) -> bool {
 
 /// Whether a pattern such as `broker` or `key.*` would match one of our names.
 fn matches_ours(pattern: &str) -> bool {
-    let pieces: Vec<_> =
-        pattern.split(['.', '*', '^', '$', '+', '[', ']']).filter(|it| !it.is_empty()).collect();
+    let pieces: Vec<_> = pattern
+        .split(['.', '*', '^', '$', '+', '[', ']'])
+        .filter(|piece| !piece.is_empty())
+        .collect();
     !pattern.is_empty()
         && PROGRAMS.iter().any(|name| pieces.iter().all(|piece| name.contains(piece)))
 }

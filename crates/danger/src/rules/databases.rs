@@ -55,14 +55,14 @@ impl Client<'_> {
             return Ok(());
         }
         let operands: Vec<_> =
-            arguments.words().filter(|it| !among(self.subcommand, &it.text)).collect();
+            arguments.words().filter(|word| !among(self.subcommand, &word.text)).collect();
         let mut statements: Vec<_> = arguments.values(self.inline).collect();
         let mut files: Vec<_> = arguments.values(self.files).collect();
         files.extend(
-            operands.iter().filter(|it| among(self.files, "*") && fits("*.js|*.sql", &it.text)),
+            operands.iter().filter(|word| among(self.files, "*") && fits("*.js|*.sql", &word.text)),
         );
         if among(self.inline, "*") {
-            statements.extend(operands.iter().filter(|it| it.text.contains(' ')));
+            statements.extend(operands.iter().filter(|word| word.text.contains(' ')));
         }
         // Beside a statement, the input is data, as it is for `COPY ... FROM STDIN`.
         if statements.is_empty() && files.is_empty() {
@@ -134,7 +134,8 @@ fn redis(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged {
     let destroys = |line: &str| {
         let (name, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
         let calls_it = || {
-            rest.split(['\'', '"']).any(|it| fits(REDIS_DESTROYERS, it) || fits("del|unlink", it))
+            rest.split(['\'', '"'])
+                .any(|name| fits(REDIS_DESTROYERS, name) || fits("del|unlink", name))
         };
         fits(REDIS_DESTROYERS, name)
             || (fits("del|unlink", name) && input.many)

@@ -60,23 +60,26 @@ fn may_go(judge: &mut Judge<'_>, call: Invocation<'_>, target: &Word) -> Judged<
 
 fn holds_tracked_files(judge: &mut Judge<'_>, path: &Word, source: &str) -> Judged<bool> {
     let Some(selection) = Selection::of(path) else { return Ok(false) };
-    let is_folder = selection.base.symlink_metadata().is_ok_and(|it| it.is_dir());
+    let is_folder = selection.base.symlink_metadata().is_ok_and(|found| found.is_dir());
     let Some(found) = is_folder.then(|| judge.disk.repository(&selection.base)).flatten() else {
         return Ok(false);
     };
     // An index that cannot be read may list anything.
     let Some(repository) = found else { return Ok(true) };
     judge.spend(repository.entries.len(), source)?;
-    let pattern = selection.within(&repository);
-    Ok(pattern
-        .is_some_and(|it| repository.entries.iter().any(|file| it.covers(file.path.split('/')))))
+    let pattern = repository.pattern_for(&selection);
+    Ok(pattern.is_some_and(|pattern| {
+        repository.entries.iter().any(|file| pattern.covers(file.path.split('/')))
+    }))
 }
 
 /// Whether a script's `target` looks like something that the script or its build has made.
 fn is_product(judge: &mut Judge<'_>, cwd: &Word, target: &Word) -> bool {
     let (place, name) = (judge.place, target.file_name());
-    let path =
-        target.text.strip_prefix(&cwd.text).map_or(&*target.text, |it| it.trim_start_matches('/'));
+    let path = target
+        .text
+        .strip_prefix(&cwd.text)
+        .map_or(&*target.text, |rest| rest.trim_start_matches('/'));
     let is_below = !path.starts_with(['/', '~']) && !path.contains("..");
     if !target.is_known() {
         // A function is judged again where it is called, with its real arguments.

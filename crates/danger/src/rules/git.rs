@@ -1,10 +1,10 @@
 //! What git does that a table row cannot say.
 
-use super::pattern::{arguments_of, only_rehearses};
+use super::options::{arguments_of, only_rehearses};
 use crate::arguments::{Arguments, fits};
-use crate::finding::Gravity;
 use crate::invocation::Invocation;
 use crate::judge::Judge;
+use crate::kind::Gravity;
 use crate::{Finding, Judged, Kind};
 
 /// Endings that make a name a file's rather than a branch's.

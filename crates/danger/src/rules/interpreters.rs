@@ -1,11 +1,12 @@
 //! Programs that run code: from an option, from a file, or from their input.
 
+use super::verbs::check_task;
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::languages::inline::{self, Dialect};
-use crate::shells::posix;
-use crate::{Finding, Judged, Kind};
+use crate::shells::posix::{self, script::Script};
+use crate::{Finding, Judged};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Language {
@@ -85,7 +86,7 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
     }
     // `sh -n` only checks the syntax.
     if is_posix
-        && call.arguments().first().is_some_and(|it| it.text == "-n")
+        && call.arguments().first().is_some_and(|word| word.text == "-n")
         && operands.len() + 1 == words.len()
     {
         return Ok(None);
@@ -104,7 +105,9 @@ fn lines<'a>(values: impl Iterator<Item = &'a Word>) -> Option<Word> {
 
 /// A script is a program too: `python manage.py flush` is `manage.py flush`.
 fn run_by_name(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged {
-    let Some(script) = call.argv.first().filter(|it| !it.hides_its_name()) else { return Ok(()) };
+    let Some(script) = call.argv.first().filter(|script| !script.hides_its_name()) else {
+        return Ok(());
+    };
     // Other bare words are subcommands, as in `bun test`.
     if script.file_name().contains('.')
         || among("artisan|console|ace|rails|rake", script.file_name())
@@ -177,7 +180,8 @@ pub fn run_file(judge: &mut Judge<'_>, call: Invocation<'_>, code: &Stream) -> J
 
 /// The language of the interpreter that a `#!` line names.
 fn named_in(line: &str) -> Language {
-    let names = line.split(['/', ' ']).map(|it| it.trim_end_matches(|c: char| !c.is_alphabetic()));
+    let names =
+        line.split(['/', ' ']).map(|name| name.trim_end_matches(|c: char| !c.is_alphabetic()));
     let mut rows = names.filter_map(|name| INTERPRETERS.iter().find(|row| among(row.0, name)));
     rows.next().map_or(Language::General, |row| row.1)
 }
@@ -190,11 +194,14 @@ fn run_code(
     parameters: &[Word],
 ) -> Judged<Stream> {
     if let (Stream::File(path), Language::Posix) = (code, language) {
-        let printed = crate::recipes::script::run(judge, call, path, parameters)?;
+        let printed = match Script::read(judge, call.cwd, path, call.source)? {
+            Some(script) => script.run_in_shell(judge, call, path, parameters)?,
+            None => check_task(judge, path.file_name(), call).map(|()| Stream::Unknown)?,
+        };
         return Ok(if call.stdin.is_download() { Stream::Download } else { printed });
     }
     let fed_on = |output| if call.stdin.is_download() { Stream::Download } else { output };
-    match (visible(judge, code, call.source)?, language) {
+    match (judge.visible(code, call.source)?, language) {
         (None, _) | (_, Language::General) => Ok(fed_on(Stream::Unknown)),
         (Some(_), Language::Inline(dialect)) => {
             match inline::run(judge, dialect, call, &code.to_word())? {
@@ -207,21 +214,4 @@ fn run_code(
             Err(Finding::unreadable("is in a shell language that cannot be checked", call.source))
         }
     }
-}
-
-/// The text of `code`, unless it is a script on disk. Code that cannot be seen is a danger.
-pub fn visible<'a>(
-    judge: &mut Judge<'_>,
-    code: &'a Stream,
-    source: &str,
-) -> Judged<Option<&'a str>> {
-    match code {
-        _ if code.is_download() => judge.flag(Kind::DownloadExec, source)?,
-        Stream::Text(code) => return Ok(Some(&code.text)),
-        Stream::Empty | Stream::File(_) => {}
-        Stream::Download | Stream::Secret(_) | Stream::Unknown => {
-            judge.flag(Kind::OpaqueCode, source)?;
-        }
-    }
-    Ok(None)
 }

@@ -24,7 +24,8 @@ pub fn of(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Stream 
             contents.reduce(Stream::then).unwrap_or_else(|| call.stdin.clone())
         }
         ("dirname", [.., path]) if path.form == Form::Literal => {
-            let folder = path.text.trim_end_matches('/').rsplit_once('/').map_or(".", |it| it.0);
+            let folder =
+                path.text.trim_end_matches('/').rsplit_once('/').map_or(".", |halves| halves.0);
             Stream::Text(Word::literal(if folder.is_empty() { "/" } else { folder }))
         }
         ("pwd", _) => Stream::Text(call.cwd.clone()),

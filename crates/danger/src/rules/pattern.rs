@@ -15,12 +15,14 @@
 //! `␣` stands for a space, and `\!` for a plain `!`. Asking for help, the version or a dry run
 //! makes any row normal.
 
+use super::options::{arguments_of, only_rehearses};
 use super::{git, table};
-use crate::arguments::{Arguments, Operand, among, fits};
+use crate::arguments::{Arguments, Operand, fits};
 use crate::invocation::Invocation;
 use crate::judge::Judge;
 use crate::{Finding, Judged, Kind};
 
+/// Only the first row that matches counts, so the broadest kind, `Privilege`, comes last.
 const TABLES: [(Kind, &str); 14] = [
     (Kind::GitPush, include_str!("tables/git-push.txt")),
     (Kind::GitDiscard, include_str!("tables/git-discard.txt")),
@@ -38,16 +40,6 @@ const TABLES: [(Kind, &str); 14] = [
     (Kind::Privilege, include_str!("tables/privilege.txt")),
 ];
 
-/// For git, every option that can take a value is listed, so no other hides a subcommand.
-pub const GIT_VALUED: &str = "-C|-c|--git-dir|--work-tree|--namespace|--config-env|--attr-source|\
-    -m|--message|-e|--exclude|-o|--push-option|--repo|--receive-pack|--exec|-b|-B|--source|--orphan";
-
-/// Programs that take `--dry-run` and carry on regardless.
-const IGNORE_DRY_RUN: &str = "yarn";
-/// Programs that pass `--help` and `--dry-run` on to another, having done their part.
-const ALWAYS_ACT: &str = "sudo|doas|su|pkexec|run0|runuser|gsudo|runas";
-/// Programs for which a last `-h` is not a plea for help.
-const SHORT_H_ACTS: &str = "shutdown|halt|rsync";
 /// What searching the tables costs, in the judge's fuel.
 const SEARCH_COST: usize = 128;
 
@@ -73,38 +65,12 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     }
 }
 
-pub fn arguments_of<'a>(program: &str, call: Invocation<'a>) -> Arguments<'a> {
-    let is_git = program == "git";
-    let mut arguments = Arguments::parse(call.arguments(), if is_git { GIT_VALUED } else { "" });
-    for operand in &mut arguments.operands {
-        operand.may_be_value &= !is_git;
-    }
-    arguments
-}
-
-/// Whether the call asks only for help, a version or a dry run.
-pub fn only_rehearses(program: &str, call: Invocation<'_>) -> bool {
-    const DRY_RUN: &str = "--dry-run|--dryrun|--dry_run|--what-if";
-    let (arguments, words) = (arguments_of(program, call), call.arguments());
-    let undone = arguments.may_have("--no-dry-run")
-        || arguments.values(DRY_RUN).any(|value| !among("true|client|server", &value.text))
-        || arguments.operands.iter().any(|it| it.may_be_value && it.word.text == "false");
-    let last_is = |names| words.last().is_some_and(|word| among(names, &word.text));
-    let informs = arguments.has("--help|-help")
-        || (last_is("-h") && arguments.has("-h") && !among(SHORT_H_ACTS, program))
-        || last_is("/?")
-        || (program == "aws" && last_is("help"))
-        || (words.len() == 1 && last_is("--version"));
-    let rehearses = arguments.has(DRY_RUN) && !undone && !among(IGNORE_DRY_RUN, program);
-    (informs || rehearses) && !among(ALWAYS_ACT, program)
-}
-
 fn matches(terms: &str, arguments: &Arguments<'_>) -> bool {
     let mut operands = &arguments.operands[..];
     terms.split_whitespace().all(|term| {
         if let Some(names) = term.strip_prefix('!') {
             let is_given =
-                arguments.has_like(names) || arguments.words().any(|it| fits(names, &it.text));
+                arguments.has_like(names) || arguments.words().any(|word| fits(names, &word.text));
             return !is_given || arguments.may_have("--no-dry-run");
         }
         if term.starts_with('-') {
@@ -116,11 +82,13 @@ fn matches(terms: &str, arguments: &Arguments<'_>) -> bool {
             };
         }
         // A toolchain, as in `cargo +nightly`, is no subcommand.
-        let skippable = |it: &Operand<'_>| it.may_be_value || it.word.text.starts_with('+');
+        let skippable =
+            |operand: &Operand<'_>| operand.may_be_value || operand.word.text.starts_with('+');
         if term == "$" {
             return operands.iter().all(skippable);
         }
-        let (names, anywhere) = term.strip_prefix("..").map_or((term, false), |it| (it, true));
+        let (names, anywhere) =
+            term.strip_prefix("..").map_or((term, false), |names| (names, true));
         while let Some((operand, rest)) = operands.split_first() {
             operands = rest;
             if fits(names.trim_start_matches('\\'), &operand.word.text) {

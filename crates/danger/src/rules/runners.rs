@@ -47,7 +47,7 @@ fn xargs(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<S
     let call = Invocation { stdin: &Stream::Empty, ..call };
 
     let braces = options.has("-i|--replace")
-        || (program == "parallel" && command.iter().any(|it| it.text.contains("{}")));
+        || (program == "parallel" && command.iter().any(|word| word.text.contains("{}")));
     let marker = options.values("-I|-J|--replace").last().map(|marker| marker.text.as_str());
     let marker = marker.or(braces.then_some("{}"));
     let commands = match marker {
@@ -76,7 +76,7 @@ fn xargs(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<S
 
 fn find(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     let words = call.arguments();
-    let words = &words[words.iter().take_while(|it| among("-H|-L|-P|-E", &it.text)).count()..];
+    let words = &words[words.iter().take_while(|word| among("-H|-L|-P|-E", &word.text)).count()..];
     let is_root = |word: &&Word| !word.text.starts_with(['-', '(', '!']);
     let (roots, mut expression) = words.split_at(words.iter().take_while(is_root).count());
     let (found, mut printed) = (found(roots, expression), Stream::Unknown);
@@ -92,7 +92,8 @@ fn find(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
             expression = &rest[length..];
         }
     }
-    let prints_more = words.iter().any(|it| among(FIND_RUNS, &it.text) || it.text == "-printf");
+    let prints_more =
+        words.iter().any(|word| among(FIND_RUNS, &word.text) || word.text == "-printf");
     Ok(if prints_more { printed } else { Stream::Text(found) })
 }
 
@@ -103,7 +104,7 @@ fn found(roots: &[Word], expression: &[Word]) -> Word {
     let tests = expression.split(is_action).next().unwrap_or_default();
     let narrows = !expression.iter().any(|word| among("-o|-or|,", &word.text));
     let name = (1..tests.len()).find(|&at| {
-        let negated = tests[..at - 1].last().is_some_and(|it| among("!|-not|(", &it.text));
+        let negated = tests[..at - 1].last().is_some_and(|word| among("!|-not|(", &word.text));
         narrows && among("-name|-iname", &tests[at - 1].text) && !negated
     });
     let mut path = match roots {

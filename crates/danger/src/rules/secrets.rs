@@ -6,6 +6,7 @@
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
+use crate::secrecy::{holds_secret, is_secret_variable};
 use crate::{Judged, Kind};
 
 /// Programs that show or pass on every file that they are given.
@@ -28,10 +29,6 @@ const SENT: &str = "-d|--data|--data-binary|--data-raw|--data-urlencode|--json|-
 const ABSORBERS: &str = "wc|sha*sum|md5*|cksum|docker|podman|helm|gh|glab|npm|gpg|sudo|chpasswd|az|oras|crane|\
     skopeo|vault|op|ssh-add|test|[";
 
-const SECRET_VARIABLES: &str = "*token|*secret|*secret_*|*password|*passwd|*passphrase|*_pass|*_pwd|*_pat|*api_key|\
-    *apikey|*access_key|*private_key|*_key|*credentials";
-const PLAIN_VARIABLES: &str = "*_file|*_path|*_dir|*_id|*_name|*_arn|*_url|*public*|*cache_key|*sort_key|*next*token|\
-    *page_token|google_application_credentials";
 /// A search of the environment for one of these is a search for secrets.
 const SECRET_WORDS: [&str; 13] = [
     "token",
@@ -96,18 +93,17 @@ fn files_read(judge: &Judge<'_>, program: &str, call: Invocation<'_>) -> Vec<Wor
         "gh" | "glab" => after("gist|snippet"),
         "git" => after("show|cat-file")
             .iter()
-            .filter_map(|it| Some(it.with_text(it.text.split_once(':')?.1)))
+            .filter_map(|word| Some(word.with_text(word.text.split_once(':')?.1)))
             .collect(),
         "dd" => operands("")
             .iter()
-            .filter_map(|it| Some(it.with_text(it.text.strip_prefix("if=")?)))
+            .filter_map(|word| Some(word.with_text(word.text.strip_prefix("if=")?)))
             .collect(),
         "openssl"
             if !parse("").has("-pubout|-noout")
-                && call
-                    .arguments()
-                    .first()
-                    .is_some_and(|it| among("rsa|ec|pkey|pkcs8|pkcs12|base64|enc", &it.text)) =>
+                && call.arguments().first().is_some_and(|word| {
+                    among("rsa|ec|pkey|pkcs8|pkcs12|base64|enc", &word.text)
+                }) =>
         {
             parse("-in").values("-in").cloned().collect()
         }
@@ -117,8 +113,8 @@ fn files_read(judge: &Judge<'_>, program: &str, call: Invocation<'_>) -> Vec<Wor
             let attached = arguments
                 .values(SENT)
                 .chain(arguments.words().filter(|_| program.starts_with(['h', 'x'])));
-            let attached = attached.filter_map(|it| {
-                Some(it.with_text(it.text.split_once(['@', '<'])?.1.split(';').next()?))
+            let attached = attached.filter_map(|word| {
+                Some(word.with_text(word.text.split_once(['@', '<'])?.1.split(';').next()?))
             });
             files.chain(attached).collect()
         }
@@ -137,8 +133,8 @@ fn reads_only_names(program: &str, call: Invocation<'_>) -> bool {
                 || (parse("-e").has("-o") && has_word("^[*]?|^[*]?="))
         }
         "cut" => {
-            parse("-d|-f").values("-f").any(|it| it.text == "1")
-                && parse("-d|-f").values("-d").any(|it| it.text == "=")
+            parse("-d|-f").values("-f").any(|fields| fields.text == "1")
+                && parse("-d|-f").values("-d").any(|delimiter| delimiter.text == "=")
         }
         "awk" => has_word("-F=|=") && has_word("*print␣$1}|*print␣$1␣}"),
         "sed" | "gsed" => parse("").may_have("-i|--in-place") || has_word("s/=.*/*"),
@@ -187,24 +183,8 @@ fn passes_secret_on(program: &str, call: Invocation<'_>, from: &str) -> bool {
         let arguments = Arguments::parse(call.arguments(), "");
         let pattern = Word::joined(call.arguments()).text.to_lowercase();
         let is_broad =
-            arguments.has("-v|--invert-match") || arguments.words().any(|it| it.text.len() < 2);
+            arguments.has("-v|--invert-match") || arguments.words().any(|word| word.text.len() < 2);
         return is_broad || SECRET_WORDS.iter().any(|word| pattern.contains(word));
     }
     !fits(ABSORBERS, program) && !reads_only_names(program, call)
-}
-
-/// Whether a gap in `word` is filled by a variable with a name like a secret's.
-pub fn holds_secret(word: &Word) -> bool {
-    let name = |rest: &str| {
-        rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len())
-    };
-    !word.is_known()
-        && word.text.split('$').skip(1).any(|rest| is_secret_variable(&rest[..name(rest)]))
-}
-
-pub fn is_secret_variable(name: &str) -> bool {
-    // A script's own `$key` or `$token` is lower case, and seldom a secret.
-    name.contains(|c: char| c.is_ascii_uppercase())
-        && fits(SECRET_VARIABLES, name)
-        && !fits(PLAIN_VARIABLES, name)
 }

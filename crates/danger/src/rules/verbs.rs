@@ -1,6 +1,6 @@
 //! Catches a tool that no table knows by what it is told to do: `anycloud volumes delete db-1`.
 
-use super::pattern::only_rehearses;
+use super::options::only_rehearses;
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::Invocation;
 use crate::judge::Judge;
@@ -101,8 +101,14 @@ fn first_part(word: &str) -> &str {
     word.split(['-', '_', ':']).next().unwrap_or_default()
 }
 
+/// Judges a task or a script that cannot be read by its name alone.
+pub fn check_task(judge: &mut Judge<'_>, task: &str, call: Invocation<'_>) -> Judged {
+    let kind = of_task(task).filter(|_| !only_rehearses(&call.program(), call));
+    kind.map_or(Ok(()), |kind| judge.flag(kind, call.source))
+}
+
 /// What a task or script that cannot be read says that it does: `deploy:prod`, `db-reset`.
-pub fn of_task(name: &str) -> Option<Kind> {
+fn of_task(name: &str) -> Option<Kind> {
     let name = name.to_lowercase();
     let parts: Vec<_> = name.split(['-', '_', ':', '.', '/']).collect();
     if parts

@@ -1,13 +1,13 @@
-//! Starting PowerShell, `cmd`, their scripts or WSL from any shell, and what those shells share.
+//! Starting PowerShell, `cmd`, their scripts or WSL from any shell, and Windows' own programs that
+//! download or launch a file.
 
-use super::interpreters::{run_shell, visible};
+use super::interpreters::run_shell;
 use crate::arguments::{Arguments, among, fits};
-use crate::invocation::{Form, Invocation, Stream, Word};
+use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
-use crate::shells::{cmd, powershell};
-use crate::{Judged, Kind, Place, disk, recipes};
-
-type FrontEnd = fn(&mut Judge<'_>, &str, &[Word], &Stream, &Word) -> Judged<Stream>;
+use crate::shells::windows::{enter, with_slashes};
+use crate::shells::{FrontEnd, cmd, follow_code, powershell, run_windows_script};
+use crate::{Judged, Kind};
 
 /// Programs that run or install the file, or the address, that they are given.
 const LAUNCHERS: &str = "msiexec|mshta|wscript|cscript|rundll32|regsvr32|installutil";
@@ -23,64 +23,8 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
         "wsl" => run_wsl(judge, call),
         _ if among(LAUNCHERS, program) => launch(judge, call).map(|()| None),
         "certutil" | "bitsadmin" => download(judge, call).map(|()| None),
-        _ => run_script(judge, call),
+        _ => run_windows_script(judge, call),
     }
-}
-
-/// Judges a native program that a Windows shell starts.
-pub fn start(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
-    let Some(program) = call.argv.first().map(with_slashes) else { return Ok(Stream::Empty) };
-    // A program in the working folder needs no path, and none needs its extension.
-    for file in [program.clone(), program.with_text(format!("{}.exe", program.text))] {
-        if judge.content(call.cwd, &file, &Stream::Empty).is_download() {
-            return judge.flag(Kind::DownloadExec, call.source).map(|()| Stream::Unknown);
-        }
-    }
-    let argv = [&[program], call.arguments()].concat();
-    let call = Invocation { argv: &argv, ..call };
-    match run_script(judge, call)? {
-        Some(printed) => Ok(printed),
-        None => judge.run_inner(call),
-    }
-}
-
-/// Judges `call` by its text, if it names a PowerShell script or a batch file that can be read.
-fn run_script(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Option<Stream>> {
-    let Some(script) = call.argv.first().filter(|it| !it.hides_its_name()) else { return Ok(None) };
-    let front_end: FrontEnd = match script.file_name() {
-        // These only start the tool of the same name, which the tables know.
-        name if fits("gradlew.*|mvnw.*|npm.*|npx.*|activate.*", name) => return Ok(None),
-        name if fits("*.ps1|*.psm1", name) => powershell::run,
-        name if fits("*.bat|*.cmd", name) => cmd::run,
-        _ => return Ok(None),
-    };
-    let content = judge.content(call.cwd, &with_slashes(script), call.stdin);
-    follow_code(judge, front_end, &content, call)
-}
-
-/// The text of `code`, from the disk if need be. Code that cannot be seen is a danger.
-pub fn code_in(
-    judge: &mut Judge<'_>,
-    code: &Stream,
-    cwd: &Word,
-    source: &str,
-) -> Judged<Option<String>> {
-    match code {
-        Stream::File(path) => judge.script(cwd, path, source),
-        // To PowerShell the gap would look like a harmless variable.
-        Stream::Text(text) if !text.is_known() && starts_with_a_gap(&text.text) => {
-            judge.unseen(text, source).map(|()| None)
-        }
-        _ => Ok(visible(judge, code, source)?.map(str::to_owned)),
-    }
-}
-
-fn starts_with_a_gap(code: &str) -> bool {
-    code.split([';', '\n']).any(|statement| {
-        let mut words = statement.split_whitespace();
-        words.next().is_some_and(|it| it.starts_with('$') && !it.contains('='))
-            && words.next() != Some("=")
-    })
 }
 
 fn run_code(
@@ -90,25 +34,6 @@ fn run_code(
     call: Invocation<'_>,
 ) -> Judged<Stream> {
     Ok(follow_code(judge, front_end, code, call)?.unwrap_or(Stream::Unknown))
-}
-
-/// Returns nothing for a script that is not on the disk.
-fn follow_code(
-    judge: &mut Judge<'_>,
-    front_end: FrontEnd,
-    code: &Stream,
-    call: Invocation<'_>,
-) -> Judged<Option<Stream>> {
-    let Some(text) = code_in(judge, code, call.cwd, call.source)? else { return Ok(None) };
-    let run =
-        |judge: &mut Judge<'_>| front_end(judge, &text, call.arguments(), call.stdin, call.cwd);
-    match code {
-        Stream::File(path) => {
-            let key = judge.place.key(call.cwd, path);
-            recipes::follow(judge, key, call.source, run).map(Some)
-        }
-        _ => run(judge).map(Some),
-    }
 }
 
 fn run_powershell(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
@@ -161,7 +86,8 @@ fn run_powershell(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream>
 fn run_cmd(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     let (words, inner) = (call.arguments(), Invocation { argv: &[], ..call });
     // Git Bash needs the slash doubled.
-    let Some(at) = words.iter().position(|it| fits("/c*|/k*|/r*|//c|//k|/?/c", &it.text)) else {
+    let Some(at) = words.iter().position(|word| fits("/c*|/k*|/r*|//c|//k|/?/c", &word.text))
+    else {
         return run_code(
             judge,
             cmd::run,
@@ -222,35 +148,4 @@ fn download(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged {
         Some(file) if any("?decode*") => judge.write(call.cwd, file, Stream::Unknown, call.source),
         _ => Ok(()),
     }
-}
-
-/// The arguments that a Windows program finds in its command line.
-pub fn split_command_line(line: &Word) -> Vec<Word> {
-    let mut is_quoted = false;
-    let pieces = line.text.split(|c: char| {
-        is_quoted ^= c == '"';
-        c.is_whitespace() && !is_quoted
-    });
-    let word = |piece: &str| match piece.replace('"', "") {
-        text if text.contains(['$', '*', '?']) => line.with_text(text),
-        text => Word::literal(text),
-    };
-    pieces.filter(|piece| !piece.is_empty()).map(word).collect()
-}
-
-/// `path` as any system can look it up. A share keeps its spelling, so that it is never looked up.
-pub fn with_slashes(path: &Word) -> Word {
-    match path.text.starts_with(r"\\") {
-        true => path.clone(),
-        false => path.with_text(path.text.replace('\\', "/")),
-    }
-}
-
-/// The working folder after a change to `folder`. If that may fail, it is only a guess.
-pub fn enter(place: &Place, cwd: &Word, folder: &Word) -> Word {
-    let mut folder = place.resolve(cwd, &with_slashes(folder));
-    if !disk::local(&folder).is_some_and(|path| path.is_dir()) {
-        folder.form = folder.form.max(Form::Unknown);
-    }
-    folder
 }

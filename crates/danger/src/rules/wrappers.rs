@@ -140,7 +140,9 @@ impl Wrapper {
 }
 
 pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<Option<Stream>> {
-    let found = WRAPPERS.iter().find_map(|it| Some((it, it.split(program, call.arguments())?)));
+    let found = WRAPPERS
+        .iter()
+        .find_map(|wrapper| Some((wrapper, wrapper.split(program, call.arguments())?)));
     let Some((wrapper, (options, command))) = found else { return Ok(None) };
     if options.has(wrapper.inert) {
         return Ok(None);

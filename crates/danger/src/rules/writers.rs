@@ -58,17 +58,19 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     };
     match writes {
         InPlace(options) if !parse("").may_have(options) => Ok(()),
-        Operands | InPlace(_) => parse("").words().try_for_each(|it| judge.change(cwd, it, source)),
+        Operands | InPlace(_) => {
+            parse("").words().try_for_each(|file| judge.change(cwd, file, source))
+        }
         Named(options) => {
             parse(options).values(options).try_for_each(|file| judge.change(cwd, file, source))
         }
         Unpack(options) => unpack(judge, call, options),
-        Tee if parse("").may_have("-a|--append") => {
-            parse("").words().try_for_each(|it| judge.append(cwd, it, call.stdin.clone(), source))
-        }
-        Tee => {
-            parse("").words().try_for_each(|it| judge.write(cwd, it, call.stdin.clone(), source))
-        }
+        Tee if parse("").may_have("-a|--append") => parse("")
+            .words()
+            .try_for_each(|file| judge.append(cwd, file, call.stdin.clone(), source)),
+        Tee => parse("")
+            .words()
+            .try_for_each(|file| judge.write(cwd, file, call.stdin.clone(), source)),
         Copy => copy(judge, program, call, false),
         Move => copy(judge, program, call, true),
         Download(options) => download(judge, program, call, options),
@@ -115,7 +117,7 @@ fn unpack(judge: &mut Judge<'_>, call: Invocation<'_>, options: &str) -> Judged 
     folder.iter().try_for_each(|folder| judge.change(call.cwd, folder, call.source))?;
     let mut archives = arguments.words();
     if call.stdin.is_download()
-        || archives.any(|it| judge.content(call.cwd, it, call.stdin).is_download())
+        || archives.any(|archive| judge.content(call.cwd, archive, call.stdin).is_download())
     {
         judge.unpack_download(call.cwd, &folder.unwrap_or_else(|| Word::literal(".")));
     }

@@ -1,11 +1,9 @@
 //! The ways in which a name gets a value: imports, assignments, loops and parameters.
 
-use std::collections::HashMap;
-
 use super::Dialect::{JavaScript, Php, Python};
 use super::reader::Reader;
+use super::tokens::STRING;
 use super::tokens::Token::{Name, Symbol, Text};
-use super::tokens::{STRING, Tokens};
 use super::value::{Origin, Value};
 use crate::Judged;
 use crate::arguments::among;
@@ -13,20 +11,6 @@ use crate::arguments::among;
 const LOOPING_METHODS: &str = "forEach|map|flatMap|filter|each|each_child|select|then|on";
 /// How far ahead the end of a list of names is looked for.
 const MAX_NAMES: usize = 64;
-
-/// Where the first `for` in each pair of brackets is, by the index that follows the opening one.
-pub fn comprehensions(tokens: &Tokens<'_>) -> HashMap<usize, usize> {
-    let (mut found, mut open) = (HashMap::new(), Vec::new());
-    for (at, (token, _)) in tokens.iter().enumerate() {
-        match (token, open.last()) {
-            (Symbol("(" | "[" | "{"), _) => open.push(at + 1),
-            (Symbol(")" | "]" | "}"), _) => drop(open.pop()),
-            (Name("for"), Some(&start)) => drop(found.entry(start).or_insert(at)),
-            _ => {}
-        }
-    }
-    found
-}
 
 impl<'r> Reader<'r, '_> {
     /// Reads one statement, argument or field, inside brackets that close with `end`.
@@ -42,7 +26,11 @@ impl<'r> Reader<'r, '_> {
                 self.define(second);
                 self.variables.insert(second, Value::unknown());
             }
-            ("{", _) if self.distance_to("}").is_some_and(|it| self.spelling(it + 1) == "=") => {
+            ("{", _)
+                if self
+                    .distance_to("}")
+                    .is_some_and(|distance| self.spelling(distance + 1) == "=") =>
+            {
                 let names = self.aliases("=");
                 let module = self.expression()?;
                 self.bind_members(&module.name, names);
@@ -105,8 +93,10 @@ impl<'r> Reader<'r, '_> {
             value = before.joined("", &value);
         } else if is_conditional
             && !value.is_list
-            && let Some(before) =
-                self.variables.remove(name).filter(|it| !it.is_list && it.word().is_known())
+            && let Some(before) = self
+                .variables
+                .remove(name)
+                .filter(|value| !value.is_list && value.word().is_known())
         {
             self.spend(before.size())?;
             value = value.or(before);
@@ -142,8 +132,9 @@ impl<'r> Reader<'r, '_> {
             names.push(if is_named { self.spelling(0) } else { "$_" });
             self.at += usize::from(is_named);
         } else {
-            let Some(length) =
-                self.distance_to("in|of|;|=").filter(|&it| among("in|of", self.spelling(it)))
+            let Some(length) = self
+                .distance_to("in|of|;|=")
+                .filter(|&distance| among("in|of", self.spelling(distance)))
             else {
                 return Ok(());
             };
@@ -166,7 +157,7 @@ impl<'r> Reader<'r, '_> {
     /// Gives each item of `owner` to the function or block that comes next.
     pub fn bind_callback(&mut self, callee: &str, owner: &Value) {
         if among(LOOPING_METHODS, callee.rsplit('.').next().unwrap_or_default()) {
-            let is_opening = |it: &str| it == "|" || among("(|{|do|async|function", it);
+            let is_opening = |token: &str| token == "|" || among("(|{|do|async|function", token);
             let first = (0..4).find(|&ahead| !is_opening(self.spelling(ahead)));
             if let Some(Name(name)) = first.and_then(|ahead| self.peek(ahead))
                 && first.is_some_and(|ahead| {
@@ -214,7 +205,7 @@ impl<'r> Reader<'r, '_> {
             Some((module, _)) => self.bind_members(&module, names),
             None => self
                 .variables
-                .extend(names.into_iter().map(|(it, alias)| (alias, Value::named(&it)))),
+                .extend(names.into_iter().map(|(name, alias)| (alias, Value::named(&name)))),
         }
     }
 

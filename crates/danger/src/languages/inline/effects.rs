@@ -6,10 +6,11 @@ use super::reader::Reader;
 use super::value::{Origin, Value};
 use crate::arguments::{among, fits};
 use crate::invocation::{Form, Invocation, Stream, Word};
+use crate::judge::Judge;
 use crate::languages::sql;
 use crate::rules::files::SCRATCH;
-use crate::rules::interpreters::run_shell;
-use crate::rules::secrets::holds_secret;
+use crate::secrecy::holds_secret;
+use crate::shells::posix;
 use crate::{Judged, Kind};
 
 /// What searching the table of calls costs, in the judge's fuel.
@@ -53,7 +54,9 @@ impl Reader<'_, '_> {
                 || owner.word().many
                 || owner.word().form == Form::Download
                 || among("write_text|write_bytes", function));
-        let given = arguments.iter().filter(|it| it.key.is_empty() || among(SUBJECTS, &it.key));
+        let given = arguments
+            .iter()
+            .filter(|argument| argument.key.is_empty() || among(SUBJECTS, &argument.key));
         let takes_owner =
             is_method && !matches!(effect, Effect::Run | Effect::Sql | Effect::Variable);
         let given: Vec<_> =
@@ -61,10 +64,13 @@ impl Reader<'_, '_> {
         let unknown = Value::unknown();
         let (first, second) = (given.first().unwrap_or(&unknown), given.get(1).unwrap_or(&unknown));
         let option = |names: &str| {
-            let keyed = arguments.iter().filter(|it| among(names, &it.key)).map(Value::word);
-            let fields =
-                arguments.iter().flat_map(|it| &it.fields).filter(|it| among(names, &it.0));
-            keyed.chain(fields.map(|it| it.1.clone())).next()
+            let keyed =
+                arguments.iter().filter(|argument| among(names, &argument.key)).map(Value::word);
+            let fields = arguments
+                .iter()
+                .flat_map(|argument| &argument.fields)
+                .filter(|field| among(names, &field.0));
+            keyed.chain(fields.map(|field| field.1.clone())).next()
         };
         match effect {
             // A helper such as `def sh(command)` is judged where it is called.
@@ -72,7 +78,7 @@ impl Reader<'_, '_> {
                 self.variables.insert(self.function, Value::named(callee));
             }
             Effect::DeleteTree => self.delete("-r", first, part)?,
-            Effect::Delete if option("recursive").is_some_and(|it| it.text != "false") => {
+            Effect::Delete if option("recursive").is_some_and(|word| word.text != "false") => {
                 self.delete("-r", first, part)?
             }
             Effect::Delete if self.dialect == Perl => {
@@ -120,10 +126,10 @@ impl Reader<'_, '_> {
             Effect::ChangeFolder => self.cwd = self.judge.place.resolve(&self.cwd, &first.word()),
             Effect::Download => {
                 let sent = option("data|json|body|params").unwrap_or_default();
-                let is_sent = |it: &Value| {
-                    it.origin >= Origin::Environment
-                        && !among("headers|auth", &it.key)
-                        && it.fields.is_empty()
+                let is_sent = |argument: &Value| {
+                    argument.origin >= Origin::Environment
+                        && !among("headers|auth", &argument.key)
+                        && argument.fields.is_empty()
                 };
                 if arguments.iter().any(is_sent) || holds_secret(&sent) {
                     self.judge.flag(Kind::Secrets, part)?;
@@ -144,7 +150,8 @@ impl Reader<'_, '_> {
                 return Ok(Value::named(IN_MEMORY));
             }
             Effect::Connect => {}
-            Effect::Unfiltered(_) if arguments.first().is_some_and(|it| !it.is_empty()) => {}
+            Effect::Unfiltered(_) if arguments.first().is_some_and(|filter| !filter.is_empty()) => {
+            }
             Effect::Always(kind) | Effect::Unfiltered(kind) => {
                 self.judge.flag(kind, part)?;
             }
@@ -168,7 +175,7 @@ impl Reader<'_, '_> {
             }
             Effect::Same => {}
             Effect::Recode => {
-                let origin = given.iter().map(|it| it.origin).max().unwrap_or_default();
+                let origin = given.iter().map(|argument| argument.origin).max().unwrap_or_default();
                 let shows_values =
                     origin == Origin::Environment && among("items|entries|values", function);
                 return Ok(Value {
@@ -189,7 +196,7 @@ impl Reader<'_, '_> {
         let (call, is_known) =
             (Invocation { cwd: &self.cwd, source, ..self.call }, line.is_known());
         let mark = self.judge.mark();
-        let printed = run_shell(self.judge, call, &Stream::Text(line), &[]);
+        let printed = run_shell(self.judge, call, line);
         if !is_known {
             self.judge.found_since(mark).iter_mut().for_each(|finding| finding.blame(source));
         }
@@ -212,7 +219,9 @@ impl Reader<'_, '_> {
             }
             [line, rest @ ..]
                 if !line.is_list
-                    && rest.iter().all(|it| it.words.iter().all(|it| it.text == "$_")) =>
+                    && rest
+                        .iter()
+                        .all(|argument| argument.words.iter().all(|word| word.text == "$_")) =>
             {
                 for line in &line.words {
                     // A download that only fills in an argument is not what runs.
@@ -247,7 +256,7 @@ impl Reader<'_, '_> {
         let (command, stdin) =
             if right.name == "getline" { (left, Stream::Empty) } else { (right, Stream::Unknown) };
         let call = Invocation { stdin: &stdin, source: self.part(start), ..self.call };
-        run_shell(self.judge, call, &Stream::Text(command.word()), &[]).map(|_| Value::unknown())
+        run_shell(self.judge, call, command.word()).map(|_| Value::unknown())
     }
 
     fn evaluate(&mut self, code: &Value, part: &str) -> Judged {
@@ -275,7 +284,7 @@ impl Reader<'_, '_> {
             (Perl, [_, both]) => {
                 let both = both.word();
                 let path = both.with_text(both.text.trim_start_matches(['<', '>', ' ']));
-                (Value::of(path), both.text.chars().take(1).filter(|it| *it == '>').collect())
+                (Value::of(path), both.text.chars().take(1).filter(|mark| *mark == '>').collect())
             }
             (_, [path, rest @ ..]) => {
                 (path.clone(), mode.or(rest.first().map(Value::word)).unwrap_or_default().text)
@@ -344,5 +353,14 @@ impl Reader<'_, '_> {
             text.text += piece;
         }
         Ok(Value { origin: values.origin, ..Value::of(text) })
+    }
+}
+
+/// Judges giving `line` to a new shell, as `system` does.
+fn run_shell(judge: &mut Judge<'_>, call: Invocation<'_>, line: Word) -> Judged<Stream> {
+    match judge.visible(&Stream::Text(line), call.source)? {
+        Some(line) => posix::run(judge, line, &[], call.stdin, call.cwd),
+        None if call.stdin.is_download() => Ok(Stream::Download),
+        None => Ok(Stream::Unknown),
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::Dialect::{self, Awk, JavaScript, Perl, Python, Ruby};
-use super::bindings;
 use super::tokens::Token::{self, Name, Symbol, Text};
 use super::tokens::{COMMAND, STRING, STRING_END, Tokens, closer};
 use super::value::{Origin, Value};
@@ -45,7 +44,7 @@ impl<'r, 'p> Reader<'r, 'p> {
         tokens: &'r Tokens<'r>,
     ) -> Self {
         let comprehensions =
-            if dialect == Python { bindings::comprehensions(tokens) } else { HashMap::new() };
+            if dialect == Python { comprehensions(tokens) } else { HashMap::new() };
         let (cwd, variables, printed) = (call.cwd.clone(), HashMap::new(), Stream::Unknown);
         Self {
             judge,
@@ -65,7 +64,7 @@ impl<'r, 'p> Reader<'r, 'p> {
     pub fn program(mut self) -> Judged<Stream> {
         let last = self.sequence("", usize::MAX)?.pop();
         let prints_result =
-            self.call.arguments().iter().any(|it| among("-p|--print|-pe", &it.text));
+            self.call.arguments().iter().any(|word| among("-p|--print|-pe", &word.text));
         if self.dialect == JavaScript && prints_result {
             self.print(last.as_slice(), self.call.source);
         }
@@ -92,8 +91,9 @@ impl<'r, 'p> Reader<'r, 'p> {
 
     /// The code from the token at `start` to here.
     pub fn part(&self, start: usize) -> &'r str {
-        let end_of =
-            |count: usize| self.tokens[..count.min(self.tokens.len())].last().map_or(0, |it| it.1);
+        let end_of = |count: usize| {
+            self.tokens[..count.min(self.tokens.len())].last().map_or(0, |token| token.1)
+        };
         self.code.text.get(end_of(start)..end_of(self.at)).unwrap_or_default().trim()
     }
 
@@ -366,4 +366,18 @@ impl<'r, 'p> Reader<'r, 'p> {
         }
         Ok(arguments)
     }
+}
+
+/// Where the first `for` in each pair of brackets is, by the index that follows the opening one.
+fn comprehensions(tokens: &Tokens<'_>) -> HashMap<usize, usize> {
+    let (mut found, mut open) = (HashMap::new(), Vec::new());
+    for (at, (token, _)) in tokens.iter().enumerate() {
+        match (token, open.last()) {
+            (Symbol("(" | "[" | "{"), _) => open.push(at + 1),
+            (Symbol(")" | "]" | "}"), _) => drop(open.pop()),
+            (Name("for"), Some(&start)) => drop(found.entry(start).or_insert(at)),
+            _ => {}
+        }
+    }
+    found
 }

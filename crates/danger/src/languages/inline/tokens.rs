@@ -114,10 +114,11 @@ impl<'a> Lexer<'a> {
                 _ => {
                     braces =
                         (braces + usize::from(next == '{')).saturating_sub((next == '}').into());
-                    let symbol = match LONG_SYMBOLS.split(' ').find(|it| rest.starts_with(it)) {
-                        Some(long) => self.take(long.len()),
-                        None => self.take_char(),
-                    };
+                    let symbol =
+                        match LONG_SYMBOLS.split(' ').find(|symbol| rest.starts_with(symbol)) {
+                            Some(long) => self.take(long.len()),
+                            None => self.take_char(),
+                        };
                     self.push(Token::Symbol(symbol));
                 }
             }
@@ -203,7 +204,7 @@ impl<'a> Lexer<'a> {
     }
 
     fn string(&mut self, prefix: &str, depth: usize) -> Option<()> {
-        let is_triple = ["'''", "\"\"\""].iter().any(|it| self.rest().starts_with(it));
+        let is_triple = ["'''", "\"\"\""].iter().any(|quotes| self.rest().starts_with(quotes));
         let end = self.take(if is_triple && self.dialect == Python { 3 } else { 1 });
         let has_gaps = match self.dialect {
             Python => prefix.contains('f'),

@@ -1,7 +1,7 @@
 //! What an expression holds, as far as that can be told.
 
 use crate::invocation::{Form, Word};
-use crate::rules::secrets::is_secret_variable;
+use crate::secrecy::is_secret_variable;
 
 /// Longer chains of names keep only their end.
 const MAX_NAME: usize = 120;
@@ -139,7 +139,9 @@ impl Value {
                 self.words.extend_from_slice(&next.words);
                 self.words
             }
-            ([first], [_, _, ..]) => next.words.iter().map(|it| join(first.clone(), it)).collect(),
+            ([first], [_, _, ..]) => {
+                next.words.iter().map(|word| join(first.clone(), word)).collect()
+            }
             (_, [last]) => self.words.into_iter().map(|word| join(word, last)).collect(),
             _ => vec![Word { many: true, ..Self::derived([&self, next]).word() }],
         };

@@ -30,7 +30,7 @@ pub fn of(sql: &str, has_escapes: bool) -> Option<Vec<Token<'_>>> {
             _ if rest.starts_with("/*") => (None, between(rest, 2, "*/").1),
             '\\' | '.' if next == '\\' || (starts_line && starts_statement) => {
                 // Others, such as `\c shop; DROP ...`, may have a statement after them.
-                let is_shell = ["\\!", ".sh", ".sy"].iter().any(|it| rest.starts_with(it));
+                let is_shell = ["\\!", ".sh", ".sy"].iter().any(|start| rest.starts_with(start));
                 let length =
                     if is_shell { line() } else { rest.find(['\n', ';']).unwrap_or(rest.len()) };
                 (Some(Token::Directive(&rest[..length])), length)

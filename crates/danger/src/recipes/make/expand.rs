@@ -171,7 +171,9 @@ impl Make<'_, '_> {
             ("wildcard" | "strip" | "sort" | "abspath" | "realpath", []) => each(&str::to_owned),
             ("firstword", []) => words.clone().next().unwrap_or_default().to_owned(),
             ("notdir", []) => each(&|word| word[folder_length(word)..].to_owned()),
-            ("basename", []) => each(&|word| word.rsplit_once('.').map_or(word, |it| it.0).into()),
+            ("basename", []) => {
+                each(&|word| word.rsplit_once('.').map_or(word, |halves| halves.0).into())
+            }
             ("subst", [from, to]) if !from.is_empty() => list.replace(from, to),
             ("addprefix", [prefix]) => each(&|word| format!("{prefix}{word}")),
             ("addsuffix", [suffix]) => each(&|word| format!("{word}{suffix}")),
@@ -180,7 +182,7 @@ impl Make<'_, '_> {
                 stem.map_or(word.to_owned(), |stem| to.trim().replacen('%', stem, 1))
             }),
             ("filter" | "filter-out", [patterns]) => each(&|word| {
-                let fits = patterns.split_whitespace().any(|it| stem(it, word).is_some());
+                let fits = patterns.split_whitespace().any(|pattern| stem(pattern, word).is_some());
                 let stays = fits == (name == "filter") || word.contains('$');
                 if stays { word.to_owned() } else { String::new() }
             }),

@@ -6,11 +6,13 @@ mod read;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::{by_name, file_in, follow, quoted, run_line};
+use super::{file_in, quoted, run_line};
 use crate::Judged;
 use crate::arguments::Arguments;
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
+use crate::judge::scripts::follow;
+use crate::rules::verbs::check_task;
 
 const FILE: &str = "-f|--file|--makefile";
 const FOLDER: &str = "-C|--directory";
@@ -56,7 +58,7 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     }
     let is_count = |word: &&Word| word.text == "$_" || word.text.parse::<u32>().is_ok();
     let (settings, goals): (Vec<_>, Vec<_>) =
-        arguments.words().filter(|it| !is_count(it)).partition(|word| word.text.contains('='));
+        arguments.words().filter(|word| !is_count(word)).partition(|word| word.text.contains('='));
     let mut folder = call.cwd.clone();
     for next in arguments.values(FOLDER) {
         judge.spend(folder.text.len(), call.source)?;
@@ -67,12 +69,12 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     if texts.is_empty() {
         let mut goals = goals.iter().filter(|_| !rehearses);
         return goals
-            .try_for_each(|goal| by_name(judge, &goal.text, call))
+            .try_for_each(|goal| check_task(judge, &goal.text, call))
             .map(|()| Stream::Unknown);
     }
     let goal_names: Vec<_> = goals.iter().map(|goal| goal.text.as_str()).collect();
     let files: Vec<_> = texts.iter().map(|(name, _)| name).collect();
-    let settings_key: HashSet<_> = settings.iter().map(|it| &it.text).collect();
+    let settings_key: HashSet<_> = settings.iter().map(|setting| &setting.text).collect();
     let place = judge.place.key(&folder, &Word::literal("."));
     let key = format!("{place}{files:?}{goal_names:?}{}", settings_key.len());
     follow(judge, key, call.source, |judge| {
@@ -85,7 +87,7 @@ pub fn run(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
         let mut printed = Stream::Unknown;
         for goal in goal_names.iter().copied().chain(default.as_deref().map(str::trim)) {
             if !rehearses && make.rules_for(goal, true).is_empty() {
-                by_name(make.judge, goal, call)?;
+                check_task(make.judge, goal, call)?;
             }
             printed = printed.then(make.build(goal, true)?);
         }
@@ -107,7 +109,8 @@ fn makefiles(
         let usual = written.or_else(|| file_in(judge, call.cwd, "GNUmakefile|Makefile|makefile"));
         files.extend(usual.map(Word::literal));
     }
-    let evaluated = arguments.values("--eval|-E").map(|it| ("--eval".to_owned(), it.text.clone()));
+    let evaluated =
+        arguments.values("--eval|-E").map(|code| ("--eval".to_owned(), code.text.clone()));
     let mut texts: Vec<_> = evaluated.collect();
     for file in files {
         let content = judge.content(call.cwd, &file, call.stdin);
@@ -115,7 +118,7 @@ fn makefiles(
         if let Stream::Text(text) = &content {
             texts.push((name, text.text.clone()));
         } else if content.is_download() {
-            crate::rules::interpreters::visible(judge, &content, call.source)?;
+            judge.visible(&content, call.source)?;
         } else if let Some(excerpt) = judge.excerpt(call.cwd, &file, call.source)? {
             let mut top = excerpt.text.lines().take(5);
             if !top.any(|line| GENERATED.iter().any(|mark| line.contains(mark))) {
@@ -182,7 +185,7 @@ impl<'j, 'p> Make<'j, 'p> {
         self.judge.descend(target)?;
         let rules = self.rules_for(target, by_pattern);
         let settings: Vec<_> =
-            rules.iter().flat_map(|it| self.rules[it.0].settings.clone()).collect();
+            rules.iter().flat_map(|rule| self.rules[rule.0].settings.clone()).collect();
         self.judge.spend(settings.len() * (64 + 16 * self.variables.len()), target)?;
         let outer = (!settings.is_empty()).then(|| self.variables.clone());
         settings.iter().try_for_each(|setting| self.assign(setting, true).map(drop))?;

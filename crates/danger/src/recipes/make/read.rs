@@ -5,7 +5,7 @@ use super::{Make, Rule};
 use crate::Judged;
 use crate::arguments::among;
 use crate::invocation::{Stream, Word};
-use crate::recipes::blaming;
+use crate::judge::scripts::blaming;
 
 /// A branch of a conditional.
 #[derive(Clone, Copy)]
@@ -40,7 +40,10 @@ fn first_word(line: &str) -> (&str, &str) {
 }
 
 fn without_comment(line: &str) -> &str {
-    split_outside(line, "#").map(|(code, ..)| code).filter(|it| !it.ends_with('\\')).unwrap_or(line)
+    split_outside(line, "#")
+        .map(|(code, ..)| code)
+        .filter(|code| !code.ends_with('\\'))
+        .unwrap_or(line)
 }
 
 impl Make<'_, '_> {
@@ -61,8 +64,8 @@ impl Make<'_, '_> {
         while let Some((number, whole)) = lines.next() {
             self.position = format!("{name}:{number}");
             self.judge.spend(whole.len() + branches.len(), &self.position)?;
-            let is_possible = branches.iter().all(|it| it.is_likely || !it.is_certain);
-            let is_likely = branches.iter().all(|it| it.is_likely);
+            let is_possible = branches.iter().all(|branch| branch.is_likely || !branch.is_certain);
+            let is_likely = branches.iter().all(|branch| branch.is_likely);
             let line = without_comment(&whole).trim();
             let line = line.trim_start_matches("export ").trim_start_matches("override ");
             match (first_word(line), rule) {
@@ -104,7 +107,7 @@ impl Make<'_, '_> {
         let sides = match keyword {
             "ifdef" | "ifndef" => [self.value(operands)?, String::new()],
             _ => {
-                let inner = operands.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+                let inner = operands.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
                 let pair = split_outside(
                     inner.unwrap_or(operands),
                     if inner.is_some() { "," } else { " " },
@@ -125,7 +128,7 @@ impl Make<'_, '_> {
     fn include(&mut self, files: &str) -> Judged {
         let position = self.position.clone();
         // A compiler's lists of headers hold no recipes.
-        for file in self.expand(files)?.split_whitespace().filter(|it| !it.ends_with(".d")) {
+        for file in self.expand(files)?.split_whitespace().filter(|file| !file.ends_with(".d")) {
             let path = Word::literal(file);
             if self.visited.insert(format!("include {file}"))
                 && let Some(text) = self.judge.script(&self.folder, &path, &position)?
@@ -159,7 +162,7 @@ impl Make<'_, '_> {
             ("+", Some(old)) => format!("{old} {value}"),
             ("?", Some(_)) => return Ok(true),
             // The command may put it in the environment.
-            ("?", None) if self.judge.mentions(|it| it.contains(&format!("{name}="))) => {
+            ("?", None) if self.judge.mentions(|command| command.contains(&format!("{name}="))) => {
                 GAP.replace('$', "$$")
             }
             ("?", None) => value.to_owned(),

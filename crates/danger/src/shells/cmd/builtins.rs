@@ -5,8 +5,9 @@ use super::syntax::Simple;
 use crate::Judged;
 use crate::arguments::{among, fits};
 use crate::invocation::{Form, Invocation, Stream, Word};
-use crate::rules::secrets::is_secret_variable;
-use crate::rules::windows_shells::{enter, start, with_slashes};
+use crate::secrecy::is_secret_variable;
+use crate::shells::start_on_windows;
+use crate::shells::windows::{enter, with_slashes};
 
 const BUILTINS: &str =
     "rd|rmdir|del|erase|copy|move|ren|rename|mklink|type|echo|cd|chdir|pushd|popd|set|start|call";
@@ -33,10 +34,10 @@ impl Shell<'_, '_> {
         let has = |letter| {
             rest.iter()
                 .filter(is_switch)
-                .flat_map(|it| it.text.split('/'))
-                .any(|it| fits(letter, it))
+                .flat_map(|word| word.text.split('/'))
+                .any(|switch| fits(letter, switch))
         };
-        let files: Vec<_> = rest.iter().filter(|it| !is_switch(it)).map(with_slashes).collect();
+        let files: Vec<_> = rest.iter().filter(|word| !is_switch(word)).map(with_slashes).collect();
         let (program, files) = match name.as_str() {
             _ if among(INERT, &name) => return Ok(Stream::Empty),
             _ if among(BUILTINS, &name) && matches!(&rest[..], [only] if only.text == "/?") => {
@@ -69,8 +70,8 @@ impl Shell<'_, '_> {
                 let has_title = name == "start"
                     && command.words[1..]
                         .iter()
-                        .find(|it| !it.starts_with('/'))
-                        .is_some_and(|it| it.starts_with('"'));
+                        .find(|word| !word.starts_with('/'))
+                        .is_some_and(|word| word.starts_with('"'));
                 self.judge.descend(source)?;
                 self.judge.spend(source.len(), source)?;
                 let started = started_by(&rest, has_title);
@@ -81,7 +82,12 @@ impl Shell<'_, '_> {
                 self.judge.ascend();
                 return Ok(printed);
             }
-            _ => return start(self.judge, Invocation { argv, stdin, cwd: &self.cwd, source }),
+            _ => {
+                return start_on_windows(
+                    self.judge,
+                    Invocation { argv, stdin, cwd: &self.cwd, source },
+                );
+            }
         };
         let argv: Vec<_> = program.split(' ').map(Word::literal).chain(files).collect();
         self.judge.run(Invocation { argv: &argv, stdin, cwd: &self.cwd, source })
@@ -97,7 +103,7 @@ impl Shell<'_, '_> {
     }
 
     fn set(&mut self, words: &[Word], command: &Simple<'_>) -> Stream {
-        let is_computed = words.first().is_some_and(|it| fits("/a|/p", &it.text));
+        let is_computed = words.first().is_some_and(|word| fits("/a|/p", &word.text));
         let whole = Word::joined(&words[usize::from(is_computed)..]);
         let Some((name, value)) = whole.text.split_once('=') else {
             let shows_secret =

@@ -13,7 +13,7 @@ pub use variables::environment;
 use crate::arguments::fits;
 use crate::invocation::{Form, Stream, Word};
 use crate::judge::Judge;
-use crate::rules::windows_shells::{split_command_line, with_slashes};
+use crate::shells::windows::{split_command_line, with_slashes};
 use crate::{Finding, Judged, MAX_DEPTH};
 
 /// Judges `code` as a new `cmd` would run it, and returns what it would print.
@@ -93,7 +93,7 @@ impl Shell<'_, '_> {
         let has = |option| head.words.iter().any(|word| fits(option, word));
         let items = if has("/f") {
             let code =
-                set.trim().strip_prefix(['\'', '`']).map(|it| it.trim_end_matches(['\'', '`']));
+                set.trim().strip_prefix(['\'', '`']).map(|code| code.trim_end_matches(['\'', '`']));
             let lines =
                 code.map(|code| self.script(&code.replace('^', ""), &Stream::Empty)).transpose()?;
             vec![Word {
@@ -110,8 +110,11 @@ impl Shell<'_, '_> {
                 .map(|item| Word { many: has("/r") || item.form == Form::Glob, ..item })
                 .collect()
         };
-        let name =
-            head.words.iter().rfind(|word| word.starts_with('%')).and_then(|it| it.chars().last());
+        let name = head
+            .words
+            .iter()
+            .rfind(|word| word.starts_with('%'))
+            .and_then(|word| word.chars().last());
         self.variables.extend(name.map(|name| (format!("%{name}"), items)));
         Ok(())
     }

@@ -33,7 +33,7 @@ impl Shell<'_, '_> {
             });
             let mut longer = Vec::new();
             for (word, value) in
-                words.iter().flat_map(|word| values.iter().map(move |it| (word, it)))
+                words.iter().flat_map(|word| values.iter().map(move |value| (word, value)))
             {
                 self.judge.spend(word.text.len() + value.text.len(), source)?;
                 let mut word = word.clone();
@@ -81,7 +81,7 @@ impl Shell<'_, '_> {
         let start = if text.starts_with("%%") { 2 } else { 1 };
         let modifiers = match text[start..].strip_prefix('~') {
             Some(rest) => {
-                rest.bytes().take(8).take_while(|it| b"fdpnxsatz".contains(it)).count() + 1
+                rest.bytes().take(8).take_while(|letter| b"fdpnxsatz".contains(letter)).count() + 1
             }
             None => 0,
         };

@@ -3,12 +3,11 @@
 use super::parser::Limits;
 use super::parser::words::{array, assignment};
 use super::scope::{PARAMETERS, guess, unknown_like};
+use super::script::Sourced;
 use super::walk::Shell;
 use crate::Judged;
 use crate::arguments::{Arguments, among};
 use crate::invocation::{Form, Stream, Word};
-use crate::recipes::script::Sourced;
-use crate::rules::interpreters::visible;
 
 impl Shell<'_, '_> {
     pub fn assign_all(&mut self, words: &[String]) -> Judged {
@@ -148,7 +147,7 @@ impl Shell<'_, '_> {
     }
 
     fn evaluate(&mut self, code: &Stream, source: &str) -> Judged<Stream> {
-        if let Some(code) = visible(self.judge, code, source)? {
+        if let Some(code) = self.judge.visible(code, source)? {
             return self.script(code);
         }
         if let Stream::File(path) = code

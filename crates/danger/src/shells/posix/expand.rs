@@ -8,7 +8,7 @@ use super::scope::{PARAMETERS, unknown_like};
 use super::walk::Shell;
 use crate::Judged;
 use crate::invocation::{Form, Stream, Word};
-use crate::rules::secrets::is_secret_variable;
+use crate::secrecy::is_secret_variable;
 
 /// Where a piece of a word stands.
 #[derive(Clone, Copy, PartialEq, Eq)]

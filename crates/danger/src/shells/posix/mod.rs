@@ -2,13 +2,14 @@
 //!
 //! `parser` turns the text into the tree in `syntax`. `walk` follows that tree, `expand` and
 //! `braces` turn its words into arguments, `builtins` change the variables and the working folder
-//! in `scope`, and every other command goes to the judge.
+//! in `scope`, and every other command goes to the judge. `script` reads a script from the disk.
 
 mod braces;
 mod builtins;
 mod expand;
 mod parser;
 mod scope;
+pub mod script;
 mod syntax;
 mod walk;
 

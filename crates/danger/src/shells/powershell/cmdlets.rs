@@ -89,14 +89,15 @@ pub fn danger(name: &str, parameters: &Parameters<'_>) -> Option<Kind> {
             heading = next.trim_end_matches(']');
         }
         let mut terms = row.split(' ');
-        terms.next().is_some_and(|names| fits(names, name)) && terms.all(|it| holds(it, parameters))
+        terms.next().is_some_and(|names| fits(names, name))
+            && terms.all(|term| holds(term, parameters))
     })?;
     KINDS.into_iter().find(|kind| kind.name() == heading)
 }
 
 fn holds(term: &str, parameters: &Parameters<'_>) -> bool {
     let any_fits =
-        |values, given: &[Item]| value::words(given).iter().any(|it| fits(values, &it.text));
+        |values, given: &[Item]| value::words(given).iter().any(|word| fits(values, &word.text));
     match term.strip_prefix('-').map(|names| names.split_once('=').ok_or(names)) {
         Some(Ok((names, values))) => any_fits(values, &parameters.named(names)),
         Some(Err(names)) => parameters.has(names),

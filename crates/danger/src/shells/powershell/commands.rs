@@ -9,8 +9,8 @@ use super::value::{self, Item, Value};
 use super::walk::Shell;
 use crate::arguments::{among, fits};
 use crate::invocation::{Form, Invocation, Stream, Word};
-use crate::rules::secrets::holds_secret;
-use crate::rules::windows_shells::{self, split_command_line};
+use crate::secrecy::holds_secret;
+use crate::shells::{self, windows::split_command_line};
 use crate::{Judged, Kind};
 
 /// What looking a cmdlet up costs, in the judge's fuel.
@@ -64,7 +64,8 @@ impl Shell<'_, '_> {
         }
         let mut output = Vec::new();
         for item in if head.is_empty() { value::unknown() } else { head } {
-            let weight: usize = arguments.iter().map(|it| value::weight(&it.items())).sum();
+            let weight: usize =
+                arguments.iter().map(|argument| value::weight(&argument.items())).sum();
             self.judge.spend(SEARCH_COST + weight + value::weight(input), source)?;
             output.extend(match item {
                 Item::Block(block) => self.call(&block, arguments.clone(), input)?,
@@ -147,7 +148,7 @@ impl Shell<'_, '_> {
         let argv = [std::slice::from_ref(program), arguments].concat();
         let stdin = &value::stream(input, source);
         let call = Invocation { argv: &argv, stdin, cwd: &self.cwd, source };
-        windows_shells::start(self.judge, call).map(value::content)
+        shells::start_on_windows(self.judge, call).map(value::content)
     }
 
     /// Judges what a cmdlet does by the program that does the same.
@@ -294,7 +295,7 @@ impl Shell<'_, '_> {
             [Item::Text(word)] => Stream::Text(word.clone()),
             _ => value::stream(code, source),
         };
-        let code = windows_shells::code_in(self.judge, &code, &self.cwd, source)?;
+        let code = shells::code_in(self.judge, &code, &self.cwd, source)?;
         self.compile(&code.unwrap_or_default())
     }
 
@@ -361,7 +362,7 @@ impl Shell<'_, '_> {
     fn new_object(&mut self, parameters: &Parameters<'_>, source: &str) -> Judged<Value> {
         let class = value::text(&parameters.get("typename|comobject", 0)).text.to_lowercase();
         let arguments =
-            parameters.second("argumentlist", "typename").into_iter().map(|it| vec![it]);
+            parameters.second("argumentlist", "typename").into_iter().map(|item| vec![item]);
         self.method(&[Item::Object(class)], "new", &arguments.collect::<Vec<_>>(), source)
     }
 }
@@ -372,9 +373,9 @@ fn is_native(name: &str, words: &[Word]) -> bool {
     match name {
         "rm" | "cp" | "mv" | "ls" | "cat" | "kill" => any("--*|-f|-rf*|-fr|-la|-al|-9"),
         "curl" | "wget" => !any("-outf*|-uri|-useb*|-method|-body|-infile"),
-        "sc" => {
-            words.first().is_some_and(|it| fits("create|config|delete|start|stop|query*", &it.text))
-        }
+        "sc" => words
+            .first()
+            .is_some_and(|word| fits("create|config|delete|start|stop|query*", &word.text)),
         _ => false,
     }
 }

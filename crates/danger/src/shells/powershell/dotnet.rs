@@ -6,8 +6,8 @@ use super::value::{self, Item, Value};
 use super::walk::Shell;
 use crate::arguments::{among, fits};
 use crate::invocation::{Stream, Word};
-use crate::rules::secrets::holds_secret;
-use crate::rules::windows_shells::split_command_line;
+use crate::secrecy::holds_secret;
+use crate::shells::windows::split_command_line;
 use crate::{Judged, Kind};
 
 /// Members that give the object itself, as far as any rule cares.
@@ -136,7 +136,8 @@ impl Shell<'_, '_> {
             }
             ("environment", "getfolderpath") => {
                 let folder = SPECIAL_FOLDERS.iter().find(|(names, _)| fits(names, &word(0).text));
-                let path = folder.map(|(_, it)| self.judge.place.user().join(&Word::literal(*it)));
+                let path =
+                    folder.map(|(_, name)| self.judge.place.user().join(&Word::literal(*name)));
                 return Ok(path.map_or_else(value::unknown, |path| vec![Item::Text(path)]));
             }
             ("environment", "getenvironmentvariable") => {

@@ -84,7 +84,9 @@ impl Shell<'_, '_> {
             },
             Node::Cast(_, target) => self.store(target, value, source)?,
             Node::List(targets) => {
-                targets.iter().try_for_each(|it| self.store(it, value::derived(&value), source))?;
+                targets
+                    .iter()
+                    .try_for_each(|target| self.store(target, value::derived(&value), source))?;
             }
             Node::Access(subject, steps, _) => self.store_member(subject, steps, value, source)?,
             _ => drop(self.evaluate(target)?),
@@ -115,9 +117,9 @@ impl Shell<'_, '_> {
         // Tables inside tables are cut off, so that no value is deep.
         let entries: Vec<(String, Value)> = entries
             .into_iter()
-            .map(|(key, it)| (key, it.into_iter().map(flat).collect()))
+            .map(|(key, items)| (key, items.into_iter().map(flat).collect()))
             .collect();
-        let weight = entries.iter().map(|(key, it)| key.len() + 16 + value::weight(it)).sum();
+        let weight = entries.iter().map(|(key, items)| key.len() + 16 + value::weight(items)).sum();
         self.judge.spend(weight, "a hash table")?;
         Ok(vec![Item::Table(entries.into(), weight)])
     }

@@ -45,7 +45,7 @@ impl Parser<'_> {
         }
         ["+", "*", "/", "%", "..", "??", "?", ":"]
             .into_iter()
-            .find(|it| self.eat(it))
+            .find(|operator| self.eat(operator))
             .map(Into::into)
     }
 
@@ -65,7 +65,7 @@ impl Parser<'_> {
         if self.eat(",") {
             return self.nested(Self::unary);
         }
-        if ["!", "++", "--", "+", "-"].iter().any(|it| self.eat(it)) {
+        if ["!", "++", "--", "+", "-"].iter().any(|operator| self.eat(operator)) {
             let operator = self.take_while(|c| c.is_ascii_alphabetic()).to_ascii_lowercase();
             let operand = Box::new(self.nested(Self::unary)?);
             return Ok(Node::Operation(operand, vec![(operator, Node::Text(String::new()))]));

@@ -6,7 +6,7 @@ use super::value::{self, Item, Value};
 use super::walk::Shell;
 use crate::arguments::{among, fits};
 use crate::invocation::{Form, Stream, Word};
-use crate::rules::windows_shells::{enter, with_slashes};
+use crate::shells::windows::{enter, with_slashes};
 use crate::{Judged, Kind};
 
 const PATH: &str = "path|literalpath|lp|pspath|filepath";
@@ -31,7 +31,7 @@ impl Shell<'_, '_> {
         let mut output = Vec::new();
         match call.name {
             "remove-item" => {
-                let extra = parameters.positional.iter().skip(1).flat_map(|it| as_paths(it));
+                let extra = parameters.positional.iter().skip(1).flat_map(|items| as_paths(items));
                 let paths: Vec<_> = paths.into_iter().chain(extra).collect();
                 let paths = self.narrow(paths, &parameters.named("include|filter"), source)?;
                 self.delete(&paths, parameters.has("recurse"), source)?;
@@ -58,7 +58,7 @@ impl Shell<'_, '_> {
                 paths.iter().try_for_each(|path| self.read(path, source).map(drop))?;
                 as_paths(&second("destinationpath"))
                     .iter()
-                    .try_for_each(|it| self.change(it, source))?;
+                    .try_for_each(|path| self.change(path, source))?;
             }
             "expand-archive" => {
                 let folder =
@@ -89,16 +89,21 @@ impl Shell<'_, '_> {
                     .positional
                     .iter()
                     .skip(usize::from(parameters.named(PATH).is_empty()));
-                let names =
-                    [parameters.named("childpath"), rest.flat_map(|it| it.to_vec()).collect()];
+                let names = [
+                    parameters.named("childpath"),
+                    rest.flat_map(|items| items.to_vec()).collect(),
+                ];
                 let join = |path: Word| {
-                    value::words(&names.concat()).iter().fold(path, |it, name| it.join(name))
+                    value::words(&names.concat())
+                        .iter()
+                        .fold(path, |folder, name| folder.join(name))
                 };
                 self.judge.spend(paths.len() * value::weight(&names.concat()), source)?;
                 output = paths.into_iter().map(join).map(Item::Text).collect();
             }
             "split-path" if !parameters.has("leaf|leafbase|extension|qualifier") => {
-                output = paths.iter().map(|it| Item::Text(it.join(&Word::literal("..")))).collect();
+                output =
+                    paths.iter().map(|path| Item::Text(path.join(&Word::literal("..")))).collect();
             }
             "new-temporaryfile" => output = self.like("mktemp", &[], source)?,
             "get-location" => output.push(Item::Text(self.cwd.clone())),
@@ -116,7 +121,7 @@ impl Shell<'_, '_> {
                 output.extend_from_slice(if name == "tee-object" { call.input } else { &[] });
             }
             name if among(CHANGERS, name) => {
-                paths.iter().try_for_each(|it| self.change(it, source))?
+                paths.iter().try_for_each(|path| self.change(path, source))?
             }
             name if among(READERS, name) => {
                 for path in &paths {

@@ -97,18 +97,22 @@ impl<'a> Parameters<'a> {
     }
 
     fn given(&self, names: &str) -> impl Iterator<Item = Option<&'a [Item]>> {
-        self.named.iter().filter(move |(given, _)| shortens(given, names)).map(|it| it.1)
+        self.named
+            .iter()
+            .filter(move |(given, _)| shortens(given, names))
+            .map(|parameter| parameter.1)
     }
 
     /// Whether one of `names` is given, and may be on.
     pub fn has(&self, names: &str) -> bool {
-        self.given(names).any(|it| it.is_none_or(|it| value::text(it) != Word::literal("false")))
+        self.given(names)
+            .any(|value| value.is_none_or(|items| value::text(items) != Word::literal("false")))
     }
 
     /// Whether it is certain that the cmdlet only says what it would do.
     pub fn only_rehearses(&self) -> bool {
         self.named.iter().any(|(name, value)| {
-            let is_on = value.is_none_or(|it| value::text(it) == Word::literal("true"));
+            let is_on = value.is_none_or(|items| value::text(items) == Word::literal("true"));
             is_on && name != "w" && shortens(name, "whatif|?")
         })
     }
@@ -131,7 +135,7 @@ impl<'a> Parameters<'a> {
     }
 
     pub fn values(&self) -> Value {
-        let named = self.named.iter().filter_map(|it| it.1);
+        let named = self.named.iter().filter_map(|parameter| parameter.1);
         named.chain(self.positional.iter().copied()).flatten().cloned().collect()
     }
 }

@@ -160,7 +160,7 @@ impl Parser<'_> {
             }
         }
         // An attribute may hold a script block, which has no name.
-        parameters.extend(attributes.into_iter().map(|it| (String::new(), Some(it))));
+        parameters.extend(attributes.into_iter().map(|attribute| (String::new(), Some(attribute))));
         Ok(Node::Parameters(parameters))
     }
 
@@ -222,7 +222,8 @@ impl Parser<'_> {
         }
         let start = self.at;
         let value = self.expression()?;
-        let compound = ["+=", "-=", "*=", "/=", "%=", "??="].iter().any(|it| self.eat(it));
+        let compound =
+            ["+=", "-=", "*=", "/=", "%=", "??="].iter().any(|operator| self.eat(operator));
         if compound || self.eat("=") {
             self.skip_lines();
             let assigned = Box::new(self.nested(Self::statement)?);
@@ -308,7 +309,8 @@ impl Parser<'_> {
     fn argument(&mut self) -> Parsed {
         self.count_token()?;
         let (start, mut template) = (self.at, Template::default());
-        if self.sees_string() || ["(", "{", "@(", "@{", "$("].iter().any(|it| self.sees(it)) {
+        if self.sees_string() || ["(", "{", "@(", "@{", "$("].iter().any(|opener| self.sees(opener))
+        {
             return self.access();
         } else if self.sees_expansion() {
             let value = self.access()?;

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::syntax::Block;
 use crate::invocation::{Form, Stream, Word};
-use crate::rules::secrets::holds_secret;
+use crate::secrecy::holds_secret;
 
 /// Nothing, one object or many, as in a pipeline.
 pub type Value = Vec<Item>;
@@ -29,8 +29,8 @@ impl Item {
             Self::Content(stream) => Word { many: true, ..stream.to_word() },
             // Whoever is given the table is given any secret in it.
             Self::Table(entries, _) => {
-                let mut words = entries.iter().flat_map(|it| &it.1).filter_map(Self::as_text);
-                words.find(|it| holds_secret(it)).cloned().unwrap_or_else(|| Word::unknown("_"))
+                let mut words = entries.iter().flat_map(|entry| &entry.1).filter_map(Self::as_text);
+                words.find(|word| holds_secret(word)).cloned().unwrap_or_else(|| Word::unknown("_"))
             }
             Self::Block(_) | Self::Object(_) => Word::unknown("_"),
         }

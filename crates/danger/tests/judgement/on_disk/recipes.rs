@@ -1,4 +1,5 @@
 use super::Project;
+use crate::{dice, fuzz_rounds};
 
 const PACKAGE: &str = r#"{"scripts": {"clean": "rimraf dist lib", "wipe": "rm -rf src", "test": "jest",
     "ship": "npm run test && git push", "g": "git", "prestart": "sh tools/up.sh", "start": "node .",
@@ -190,13 +191,9 @@ fn no_way_of_saving_a_script_hides_a_line() {
 
 #[test]
 fn damaged_recipes_never_panic() {
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
-    let (project, mut seed) = (Project::with(&[]), 7_u64);
-    let mut below = |bound: usize| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (seed >> 33) as usize % bound
-    };
-    for _ in 0..rounds {
+    let (project, mut below) = (Project::with(&[]), dice());
+    // Each round damages three files.
+    for _ in 0..fuzz_rounds() / 3 {
         for (name, text, command) in [
             ("Makefile", MAKEFILE, "make all clean sub release"),
             ("justfile", JUSTFILE, "just clean git a s"),

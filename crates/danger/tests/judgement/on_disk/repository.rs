@@ -11,11 +11,11 @@ fn git(project: &Project, arguments: &str) {
 }
 
 fn committed() -> Project {
-    let files =
-        ["src/a.rs", "src/b.rs", "src/deep/c.rs", "dist/kept.js", "README"].map(|it| (it, "one"));
+    let files = ["src/a.rs", "src/b.rs", "src/deep/c.rs", "dist/kept.js", "README"]
+        .map(|name| (name, "one"));
     let project = Project::with(&files);
     project.write(".gitignore", "target/\n*.log\n");
-    ["init -q", "add .", "commit -qm first"].iter().for_each(|it| git(&project, it));
+    ["init -q", "add .", "commit -qm first"].iter().for_each(|line| git(&project, line));
     for name in ["src/new.rs", "src/a.log", "target/a", "notes/a"] {
         project.write(name, "new");
     }

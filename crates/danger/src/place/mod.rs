@@ -1,24 +1,26 @@
-//! Where a path leads, and what lives there. Shell commands and file tools share this.
+//! Where a call runs, and so what each path in it means. Shell commands and file tools share this.
+//!
+//! One file has many *spellings*: as written, with its links followed, and with a moved folder such
+//! as `$CODEX_HOME` put back to its usual name. A path is dangerous if any spelling of it is, and
+//! counts as normal only if all of them do.
 
-pub mod disk_pattern;
-pub mod disposable;
-pub mod names;
-pub mod patterns;
-pub mod selection;
+pub mod custom;
+mod disposable;
+pub mod normal;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use names::{below, follow_links, parts};
-use patterns::{is_within, protects};
 use protocol::Home;
 use support::settings::{Settings, SettingsError};
 
+use self::custom::Rules;
 use crate::Kind;
 use crate::arguments::fits;
 use crate::invocation::{Form, Word};
-use crate::rules::custom::Rules;
+use crate::paths::names::{below, follow_links, parts};
+use crate::paths::patterns::{is_within, protects};
 use crate::rules::files::{MOVABLE_FOLDERS, NOT_SECRET, NOT_SECRET_IN, PROTECTED, SECRET};
 
 /// The surroundings of a call.
@@ -83,7 +85,10 @@ impl Place {
 
     /// For a call that names its own working folder.
     pub fn starting_in(self, folder: Option<&str>) -> Self {
-        Self { folder: folder.map(|it| self.resolve(&self.start(), &Word::literal(it))), ..self }
+        Self {
+            folder: folder.map(|folder| self.resolve(&self.start(), &Word::literal(folder))),
+            ..self
+        }
     }
 
     /// What is wrong with the files that hold those rules.
@@ -169,7 +174,8 @@ impl Place {
         };
         let spellings = self.spellings(&path, true);
         let secret = spellings.iter().find(|names| is_secret(names));
-        let built_in = secret.map(|it| if it[0] == "dev" { Kind::Console } else { Kind::Secrets });
+        let built_in =
+            secret.map(|names| if names[0] == "dev" { Kind::Console } else { Kind::Secrets });
         self.rules.on_read(built_in, &spellings, path.form)
     }
 
@@ -189,7 +195,8 @@ impl Place {
 
     /// `path` with a moved folder, or the variable that names it, put back to its usual name.
     fn usual_names(&self, path: &[String]) -> Vec<Vec<String>> {
-        let by_place = self.aliases.iter().filter_map(|it| Some((it.usual, it.rest_of(path)?)));
+        let by_place =
+            self.aliases.iter().filter_map(|alias| Some((alias.usual, alias.rest_of(path)?)));
         let by_variable = MOVABLE_FOLDERS.iter().filter_map(|(variable, usual)| {
             let names = |part: &String| {
                 part.strip_prefix('$').is_some_and(|name| name.eq_ignore_ascii_case(variable))

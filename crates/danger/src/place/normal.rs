@@ -3,10 +3,8 @@
 use glob::Pattern;
 
 use crate::arguments::{among, fits};
-use crate::finding::Gravity;
 use crate::invocation::{Invocation, Word};
 use crate::paths::disk_pattern::name_pattern;
-use crate::{Finding, Kind};
 
 /// The options of `git push` that change neither where it goes nor what it may overwrite.
 const MILD_PUSH_OPTIONS: &str = "-u|--set-upstream|-v|--verbose|-q|--quiet|-n|--dry-run|--progress|\
@@ -36,13 +34,8 @@ impl NormalRule {
             && more.iter().all(|word| is_open && may_stand_for("*", word, is_push))
     }
 
-    /// Whether the rule sets aside a danger in `call`, which fits it, or in what that runs.
-    pub fn clears(&self, call: Invocation<'_>, finding: &Finding) -> bool {
-        // `npm run *` says nothing of a force push in a script. Git's own words are checked above.
-        let is_unforeseen = (finding.kind, finding.gravity) == (Kind::GitPush, Gravity::Grave)
-            && call.program() != "git"
-            && self.0.iter().any(|pattern| pattern.as_str().contains('*'));
-        !finding.is_firm && !is_unforeseen
+    pub fn has_wildcard(&self) -> bool {
+        self.0.iter().any(|pattern| pattern.as_str().contains('*'))
     }
 }
 

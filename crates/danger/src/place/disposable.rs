@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use super::names::{follow_links, parts};
-use crate::Place;
+use super::Place;
 use crate::arguments::{among, fits};
 use crate::invocation::Word;
+use crate::paths::names::{follow_links, parts};
 use crate::rules::files::{
     BUILD_FILES, BUILD_FOLDERS, CACHE_FOLDERS, PROJECT_BUILD_FOLDERS, SCRATCH,
 };
@@ -51,8 +51,8 @@ fn is_build_output(whole: &Word, project: &str, is_in_project: bool) -> bool {
     let inside = if shared == project.len() { own } else { &own[own.len() - 1..] };
     let emptied = own.iter().nth_back(1).filter(|_| last == "*");
     own.iter().any(|part| part == SCRATCH || among(CACHE_FOLDERS, part))
-        || [&inside[0], last].into_iter().chain(emptied).any(|it| fits(BUILD_FOLDERS, it))
+        || [&inside[0], last].into_iter().chain(emptied).any(|name| fits(BUILD_FOLDERS, name))
         || (is_in_project
-            && [last].into_iter().chain(emptied).any(|it| among(PROJECT_BUILD_FOLDERS, it)))
+            && [last].into_iter().chain(emptied).any(|name| among(PROJECT_BUILD_FOLDERS, name)))
         || (is_in_project && fits(BUILD_FILES, last))
 }

@@ -1,12 +1,24 @@
-//! What every shell's front end shares: the limits, the dangers found and the files written so
-//! far, and the path of an invocation through the rules.
+//! The state of one judgement, which every front end and rule shares.
+//!
+//! The methods of [`Judge`] are of four sorts:
+//!
+//! | to | call |
+//! |---|---|
+//! | judge something | `run` for a program; `change`, `read`, `write` for a file; `show` for output |
+//! | note a danger | `flag` or `note`; then `mark` and `found_since` to say more about it |
+//! | follow data | `content` gives what an earlier `write` or `append` put in a file |
+//! | stay within limits | `spend` before any work that grows with the input; `descend` before recursing |
+//!
+//! *Fuel* bounds the time and memory of a judgement without a clock, so a call always gets the same
+//! verdict. It is counted in bytes handled, and a call that uses it up is too complex to check.
+
+pub mod scripts;
 
 use std::collections::HashMap;
 
-use crate::disk::Disk;
+use self::scripts::Disk;
 use crate::invocation::{Form, Invocation, Stream, Word};
-use crate::rules::custom;
-use crate::{Finding, Judged, Kind, MAX_DEPTH, MAX_TOKENS, Place, recipes, rules};
+use crate::{Finding, Judged, Kind, MAX_DEPTH, MAX_TOKENS, Place};
 
 /// The work allowed for one call, in bytes handled. Loops and functions multiply a short command.
 const FUEL: usize = 16 * 1024 * 1024;
@@ -17,7 +29,12 @@ const DISK_COST: usize = 1024;
 /// Nobody could read more dangers than this, and each takes memory.
 const MAX_FINDINGS: usize = 500;
 
+/// Judges one invocation by the rules. Shells run programs and programs run shells, and this is the
+/// one way back up: the judge is handed it, so that nothing below has to import the rules.
+pub type Dispatch = fn(&mut Judge<'_>, Invocation<'_>) -> Judged<Stream>;
+
 pub struct Judge<'a> {
+    dispatch: Dispatch,
     pub place: &'a Place,
     /// The whole command, as it was written.
     command: &'a str,
@@ -28,7 +45,7 @@ pub struct Judge<'a> {
     /// script's tree stays in memory while the scripts that it runs are read, so they share this.
     pub tree_room: usize,
     /// The call at hand, or one that led to it, fits a normal rule of the person's.
-    trusting: bool,
+    pub trusting: bool,
     found: Vec<Finding>,
     depth: usize,
     fuel: usize,
@@ -64,8 +81,9 @@ fn on_a_new_line(mut first: Stream, next: Stream) -> Stream {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(place: &'a Place, command: &'a str) -> Self {
+    pub fn new(place: &'a Place, command: &'a str, dispatch: Dispatch) -> Self {
         Self {
+            dispatch,
             place,
             command,
             previewing: false,
@@ -109,6 +127,11 @@ impl<'a> Judge<'a> {
         &mut self.found[mark..]
     }
 
+    /// Takes back the dangers found since `mark`.
+    pub fn take_since(&mut self, mark: usize) -> Vec<Finding> {
+        self.found.split_off(mark)
+    }
+
     /// Judges `printed` going to the agent.
     pub fn show(&mut self, printed: Stream) -> Judged {
         match printed {
@@ -119,51 +142,19 @@ impl<'a> Judge<'a> {
 
     /// Judges one invocation, and returns what it would print.
     pub fn run(&mut self, call: Invocation<'_>) -> Judged<Stream> {
-        if self.place.rules.forbids(call) {
-            self.flag(Kind::Custom, call.source)?;
-        }
-        let (mark, rule) = (self.mark(), self.place.rules.normal_for(call));
-        let outer = (self.depth, self.trusting, self.previewing);
-        self.trusting |= rule.is_some();
-        let printed = match self.check(call) {
-            // One program that cannot be read must not hide what comes after it.
-            Err(unread) if self.fuel > 0 => self.note(unread).map(|()| Stream::Unknown),
-            printed => printed,
-        }?;
-        if self.trusting {
-            for mut finding in self.found.split_off(mark) {
-                finding.is_firm |= custom::reaches_guarded_files(self, call, &finding)?;
-                if !rule.is_some_and(|rule| rule.clears(call, &finding)) {
-                    self.found.push(finding);
-                }
-            }
-        }
-        let is_cleared = self.trusting && matches!(printed, Stream::Secret(_));
-        (self.depth, self.trusting, self.previewing) = outer;
-        Ok(if is_cleared { Stream::Unknown } else { printed })
+        (self.dispatch)(self, call)
     }
 
-    fn check(&mut self, call: Invocation<'_>) -> Judged<Stream> {
-        let Some(program) = call.argv.first() else { return Ok(Stream::Empty) };
-        let bytes: usize = call.argv.iter().map(|word| word.text.len() + 1).sum();
-        self.spend(bytes + call.stdin.size(), call.source)?;
-        if program.hides_its_name() {
-            if self.is_in_script() && program.form != Form::Download {
-                return recipes::script::run_unnamed(self, call);
-            }
-            return self.unseen(program, call.source).map(|()| Stream::Unknown);
+    /// Does `work`, and notes its error as one more danger, so that one program that cannot be read
+    /// does not hide what comes after it. Only running out of fuel ends the whole judgement.
+    pub fn contain(&mut self, work: impl FnOnce(&mut Self) -> Judged<Stream>) -> Judged<Stream> {
+        let outer = (self.depth, self.previewing);
+        let printed = work(self);
+        (self.depth, self.previewing) = outer;
+        match printed {
+            Err(unread) if self.fuel > 0 => self.note(unread).map(|()| Stream::Unknown),
+            printed => printed,
         }
-        if program.text.contains('/') {
-            match self.content(call.cwd, program, call.stdin) {
-                Stream::File(path) => {
-                    if let Some(printed) = recipes::script::start(self, call, &path)? {
-                        return rules::apply(self, call).map(|_| printed);
-                    }
-                }
-                code => return rules::interpreters::run_file(self, call, &code),
-            }
-        }
-        rules::apply(self, call)
     }
 
     /// As [`Self::run`], for a program that another one starts.
@@ -181,6 +172,19 @@ impl<'a> Judge<'a> {
             _ if self.previewing && is_parameter(&word.text) => Ok(()),
             _ => self.flag(Kind::OpaqueCode, source),
         }
+    }
+
+    /// The text of `code`, unless it is a script on disk. Code that cannot be seen is a danger.
+    pub fn visible<'c>(&mut self, code: &'c Stream, source: &str) -> Judged<Option<&'c str>> {
+        match code {
+            _ if code.is_download() => self.flag(Kind::DownloadExec, source)?,
+            Stream::Text(code) => return Ok(Some(&code.text)),
+            Stream::Empty | Stream::File(_) => {}
+            Stream::Download | Stream::Secret(_) | Stream::Unknown => {
+                self.flag(Kind::OpaqueCode, source)?;
+            }
+        }
+        Ok(None)
     }
 
     /// Judges changing the file at `path`.
@@ -221,6 +225,7 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
+    /// Remembers that a downloaded archive is unpacked in `folder`.
     pub fn unpack_download(&mut self, cwd: &Word, folder: &Word) {
         self.unpacked = Some(self.place.key(cwd, folder) + "/");
     }
@@ -255,6 +260,7 @@ impl<'a> Judge<'a> {
         if self.fuel == 0 { Stream::Unknown } else { content }
     }
 
+    /// Pays for one step that handles `bytes`, or blames `source` for running out of fuel.
     pub fn spend(&mut self, bytes: usize, source: &str) -> Judged {
         let left = self.fuel.checked_sub(bytes + STEP_COST);
         self.fuel = left.unwrap_or(0);
@@ -266,7 +272,7 @@ impl<'a> Judge<'a> {
         self.spend(DISK_COST + 16 * (cwd.text.len() + path.text.len()), source)
     }
 
-    /// Goes one level down. After an error [`Self::run`] restores the depth.
+    /// Goes one level down. After an error [`Self::contain`] restores the depth.
     pub fn descend(&mut self, source: &str) -> Judged {
         self.depth += 1;
         if self.depth > MAX_DEPTH { Err(Finding::too_deep(source)) } else { self.spend(0, source) }

@@ -1,13 +1,11 @@
 //! Shell scripts on disk: `sh ./script`, `./script` and `source script`.
 
-use super::{blaming, by_name, enter, follow, leave};
-use crate::arguments::{among, fits};
+use crate::arguments::fits;
 use crate::finding::shortened;
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
-use crate::rules::interpreters::{SHELLS, run_file};
-use crate::shells::posix;
-use crate::{Judged, Kind, disk};
+use crate::judge::scripts::{blaming, enter, follow, leave};
+use crate::{Judged, Kind};
 
 /// Tools that come as shell scripts, by their names and a phrase in them. Like any other tool,
 /// they are judged by their arguments.
@@ -24,19 +22,25 @@ const TOOLS: &[(&str, &str)] = &[
 ];
 
 /// Where installed programs live.
-const INSTALLED: &str = "/bin/*|/sbin/*|/usr/bin/*|/usr/sbin/*|/usr/local/bin/*|/usr/lib/*|\
+pub const INSTALLED: &str = "/bin/*|/sbin/*|/usr/bin/*|/usr/sbin/*|/usr/local/bin/*|/usr/lib/*|\
     /usr/share/*|/opt/homebrew/*|/nix/store/*|*/node_modules/.bin/*|*/.venv/bin/*|*/shims/*";
 
 /// A script's text, ready to be followed.
-struct Script {
-    key: String,
-    name: String,
-    text: String,
+pub struct Script {
+    pub key: String,
+    pub name: String,
+    /// It is empty for a tool that is judged by its arguments.
+    pub text: String,
     is_secret: bool,
 }
 
 impl Script {
-    fn read(judge: &mut Judge<'_>, cwd: &Word, path: &Word, source: &str) -> Judged<Option<Self>> {
+    pub fn read(
+        judge: &mut Judge<'_>,
+        cwd: &Word,
+        path: &Word,
+        source: &str,
+    ) -> Judged<Option<Self>> {
         let (key, name) = (judge.place.key(cwd, path), path.file_name().to_owned());
         let Some(excerpt) = judge.excerpt(cwd, path, source)? else { return Ok(None) };
         let is_tool = fits(INSTALLED, &key)
@@ -46,7 +50,7 @@ impl Script {
     }
 
     /// Adds the script's name to what was found since `mark`, and the line where that can be told.
-    fn locate(
+    pub fn locate(
         &self,
         judge: &mut Judge<'_>,
         mark: usize,
@@ -66,7 +70,7 @@ impl Script {
         })
     }
 
-    fn run_in_shell(
+    pub fn run_in_shell(
         &self,
         judge: &mut Judge<'_>,
         call: Invocation<'_>,
@@ -76,55 +80,11 @@ impl Script {
         let path = judge.place.resolve(call.cwd, path);
         follow(judge, self.key.clone(), call.source, |judge| {
             let (outer, mark) = (judge.disk.script_path.replace(path), judge.mark());
-            let printed = posix::run(judge, &self.text, parameters, call.stdin, call.cwd);
+            let printed = super::run(judge, &self.text, parameters, call.stdin, call.cwd);
             judge.disk.script_path = outer;
             self.locate(judge, mark, printed)
         })
     }
-}
-
-/// Judges `sh path parameters`.
-pub fn run(
-    judge: &mut Judge<'_>,
-    call: Invocation<'_>,
-    path: &Word,
-    parameters: &[Word],
-) -> Judged<Stream> {
-    match Script::read(judge, call.cwd, path, call.source)? {
-        Some(script) => script.run_in_shell(judge, call, path, parameters),
-        None => by_name(judge, path.file_name(), call).map(|()| Stream::Unknown),
-    }
-}
-
-/// Judges starting the file at `path`, and returns what it would print if it is a script.
-pub fn start(judge: &mut Judge<'_>, call: Invocation<'_>, path: &Word) -> Judged<Option<Stream>> {
-    if fits(INSTALLED, &judge.place.key(call.cwd, path)) {
-        return Ok(None);
-    }
-    judge.spend_on_disk(call.cwd, path, call.source)?;
-    let script = match disk::local(&judge.place.resolve(call.cwd, path)) {
-        Some(file) if disk::is_compiled(&file) => None,
-        _ => Script::read(judge, call.cwd, path, call.source)?,
-    };
-    let Some(script) = script else {
-        return by_name(judge, path.file_name(), call).map(|()| None);
-    };
-    let interpreter = script.text.lines().next().and_then(|line| line.strip_prefix("#!"));
-    let printed = match interpreter {
-        _ if script.text.is_empty() => return Ok(None),
-        Some(line) if !line.split([' ', '\t', '/']).any(|word| among(SHELLS, word)) => {
-            let code = Stream::Text(Word::literal(&script.text));
-            follow(judge, script.key.clone(), call.source, |judge| {
-                let call = Invocation { source: &script.text, ..call };
-                let mark = judge.mark();
-                let printed = run_file(judge, call, &code);
-                script.locate(judge, mark, printed)
-            })
-        }
-        None if fits("*.ps1|*.bat|*.cmd|*.py|*.js", &script.name) => return Ok(None),
-        _ => script.run_in_shell(judge, call, path, call.arguments()),
-    };
-    printed.map(Some)
 }
 
 /// A script that `source` reads into the shell at hand.
@@ -200,19 +160,4 @@ fn only_sets(line: &str) -> bool {
     let is_one_word = !value.contains([' ', '\t', ';', '|', '>', '\'', '"']) || is_within('"');
     name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         && (is_within('\'') || (is_one_word && !value.contains('`') && !value.contains("$(")))
-}
-
-/// Judges a call in a script whose program is a variable. Scripts do that all the time, as in
-/// `$CC` and `"$@"`, so only the words after it count, in case it is empty or like `$SUDO`.
-pub fn run_unnamed(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
-    match call.argv {
-        [first, rest @ ..] if first.file_name() == first.text && fits("*sudo*", &first.text) => {
-            judge.run_inner(Invocation { argv: rest, ..call })
-        }
-        [_, next, ..] if among("rm|git|sh|bash|find|dd", &next.text) => {
-            judge.run_inner(Invocation { argv: call.arguments(), ..call })
-        }
-        _ if call.stdin.is_download() => Ok(Stream::Download),
-        _ => Ok(Stream::Unknown),
-    }
 }
