@@ -14,7 +14,7 @@ use protocol::{Endpoint, Home};
 use support::bridges::PROGRAM;
 
 use crate::options::{Command, Options};
-use crate::runtime::Lease;
+use crate::runtime::AddressLock;
 use crate::spec::{Kind, Spec};
 
 fn main() -> ExitCode {
@@ -46,19 +46,19 @@ fn run(options: &Options) -> anyhow::Result<()> {
     if options.detach {
         os::detach();
     }
-    let lease = || Lease::take(&home, &spec.device, options.detach);
+    let lock = || AddressLock::take(&home, &spec.device, options.detach);
 
     let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = tokio.block_on(async {
         match &options.command {
             Some(Command::Check { may_move, for_mhs, .. }) => {
                 // Each simulator is a car of its own, so checking one takes nothing from a bridge.
-                let _lease = (spec.kind != Kind::Sim).then(lease).transpose()?;
-                let terms = kinds::Terms::new(&home, &endpoint, *may_move);
-                kinds::check(&spec, &home, terms, for_mhs).await
+                let _lock = (spec.kind != Kind::Sim).then(lock).transpose()?;
+                let limits = kinds::CheckLimits::new(&home, &endpoint, *may_move);
+                kinds::check(&spec, &home, limits, for_mhs).await
             }
             None => {
-                runtime::run(&endpoint, lease()?, kinds::serves(&spec), |link| {
+                runtime::run(&endpoint, lock()?, kinds::serves(&spec), |link| {
                     kinds::serve(&spec, &home, &endpoint, link)
                 })
                 .await

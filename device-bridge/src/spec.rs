@@ -8,8 +8,6 @@ use protocol::text;
 use support::bridges::{self, Device, Port, SIMULATOR, Server, Service};
 use support::mask;
 
-use crate::kinds::project;
-
 const USUAL_BAUD: u32 = 115_200;
 const LONGEST_ID: usize = 64;
 
@@ -63,8 +61,8 @@ impl Spec {
 /// These give the usual id and the kind, and make `device` independent of the current folder.
 fn project(device: &mut Device, folder: PathBuf) -> anyhow::Result<(String, Kind)> {
     device.spec = format!("board:{}", folder.display());
-    device.port = device.port.as_deref().map(project::port_name).transpose()?;
-    let name = folder.file_name().map_or("board".into(), |it| it.to_string_lossy());
+    device.port = device.port.as_deref().map(toolchains::ports::port_name).transpose()?;
+    let name = folder.file_name().map_or("board".into(), |name| name.to_string_lossy());
     Ok((as_id(&name), Kind::Project(folder)))
 }
 
@@ -82,7 +80,7 @@ fn connection(device: &mut Device) -> anyhow::Result<(String, Kind)> {
             let baud = port.baud.as_deref().map_or(Ok(USUAL_BAUD), baud)?;
             device.spec = format!("{}@{baud}", port.path.display());
             // From the path as written, so that a symlink keeps its id wherever it leads.
-            let name = port.path.file_name().map_or("board".into(), |it| it.to_string_lossy());
+            let name = port.path.file_name().map_or("board".into(), |name| name.to_string_lossy());
             (as_id(&name), Kind::Serial { port, baud })
         }
         (None, None) if device.spec == SIMULATOR => (SIMULATOR.into(), Kind::Sim),

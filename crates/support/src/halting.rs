@@ -34,7 +34,8 @@ pub fn order(mut client: Client, request: DeviceRequest) -> Result<Report, Error
 pub fn after_stop(client: Client) -> Result<Vec<Halted>, Error> {
     let status = status_once(client, |status| !status.devices.iter().any(is_pending))?;
     // An appliance that was told nothing is none of the stop's business.
-    let is_concerned = |it: &&Device| it.stop.is_some() || (it.moves && it.adopted.is_none());
+    let is_concerned =
+        |device: &&Device| device.stop.is_some() || (device.moves && device.adopted.is_none());
     let concerned = status.devices.iter().filter(is_concerned);
     Ok(concerned.map(answer_of).collect())
 }
@@ -42,14 +43,15 @@ pub fn after_stop(client: Client) -> Result<Vec<Halted>, Error> {
 /// Waits until a grant whose client has hung up is gone. Gives its device's answer to the halt,
 /// unless there was nothing to halt.
 pub fn after_grant(client: Client, grant: RequestId, id: &str) -> Result<Option<Halted>, Error> {
-    let is_gone = |status: &Status| status.grants.iter().all(|it| it.id != grant);
+    let is_gone = |status: &Status| status.grants.iter().all(|other| other.id != grant);
     let status = status_once(client, |status| {
-        is_gone(status) && !status.devices.iter().any(|it| it.id == id && is_pending(it))
+        is_gone(status)
+            && !status.devices.iter().any(|device| device.id == id && is_pending(device))
     })?;
     if !is_gone(&status) {
         return Err(Error::TimedOut);
     }
-    Ok(status.devices.iter().find(|it| it.id == id && it.stop.is_some()).map(answer_of))
+    Ok(status.devices.iter().find(|device| device.id == id && device.stop.is_some()).map(answer_of))
 }
 
 /// The first status that `is_settled`, or else the last one when time is up.

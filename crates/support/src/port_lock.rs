@@ -70,7 +70,8 @@ impl Files {
     fn of(home: &Home, port: &str) -> Self {
         let address = Port::in_spec(port).map_or_else(|| port.to_owned(), |port| port.address());
         let stem = home.path().join("ports").join(&text::sha256_hex(address.as_bytes())[..16]);
-        let [using, asking, holder] = ["lock", "asked", "holder"].map(|it| stem.with_extension(it));
+        let [using, asking, holder] =
+            ["lock", "asked", "holder"].map(|ending| stem.with_extension(ending));
         Self { using, asking, holder, port: text::line(port, 300) }
     }
 

@@ -99,7 +99,8 @@ impl Reader {
     }
 
     fn read_sizes(&mut self, line: &str) {
-        let Some(found) = self.size_patterns.iter().find_map(|it| it.captures(line)) else {
+        let Some(found) = self.size_patterns.iter().find_map(|pattern| pattern.captures(line))
+        else {
             return;
         };
         let bytes = |name| {
@@ -120,7 +121,7 @@ impl Reader {
         let path = Path::new(file);
         let inside = self.roots.iter().find_map(|root| path.strip_prefix(root).ok());
         let file = match inside.or(path.is_relative().then_some(path)) {
-            Some(path) => Vec::from_iter(path.iter().map(|it| it.to_string_lossy())).join("/"),
+            Some(path) => Vec::from_iter(path.iter().map(|part| part.to_string_lossy())).join("/"),
             None if is_error => file.to_owned(),
             None => return,
         };
@@ -167,7 +168,10 @@ CMake Error at main/CMakeLists.txt:2 (idf_component_register):
   Cannot find source file:
 collect2: error: ld returned 1 exit status",
         );
-        let errors = build.errors.iter().map(|it| (&*it.file, it.line, it.column, &*it.message));
+        let errors = build
+            .errors
+            .iter()
+            .map(|error| (&*error.file, error.line, error.column, &*error.message));
         assert_eq!(
             Vec::from_iter(errors),
             [

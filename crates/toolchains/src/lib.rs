@@ -17,3 +17,8 @@ pub use programs::Programs;
 pub use project::{COMPILE_TIMEOUT, FLASH_TIMEOUT, Project, check_port};
 pub use run::Watch;
 pub use toolchains::{Installation, installations};
+
+/// A path that may come from outside, safe to show.
+fn shown(path: &std::path::Path) -> String {
+    protocol::text::line(&path.to_string_lossy(), 300)
+}

@@ -25,7 +25,7 @@ impl Programs {
     pub fn on_this_machine() -> Self {
         let path = env::var_os("PATH").unwrap_or_default();
         let scripts = if cfg!(windows) { "Scripts" } else { "bin" };
-        let platformio = env::home_dir().map(|it| it.join(".platformio/penv").join(scripts));
+        let platformio = env::home_dir().map(|home| home.join(".platformio/penv").join(scripts));
         Self::in_folders(env::split_paths(&path).chain(platformio))
     }
 

@@ -12,11 +12,11 @@ use support::file_lock::FileLock;
 use support::home::HomeFiles;
 
 use crate::build::{Build, Reader};
-use crate::os;
 use crate::programs::Programs;
 use crate::run::{Run, Watch};
 use crate::step::Step;
 use crate::toolchains::{self, Clues, Job, Toolchain};
+use crate::{os, shown};
 
 /// A first build with ESP-IDF or PlatformIO takes minutes.
 pub const COMPILE_TIMEOUT: Duration = Duration::from_secs(600);
@@ -58,7 +58,7 @@ impl Project {
         toolchain: Option<&str>,
         home: &Home,
     ) -> Result<Self> {
-        let Some(folder) = dunce::canonicalize(folder).ok().filter(|it| it.is_dir()) else {
+        let Some(folder) = dunce::canonicalize(folder).ok().filter(|path| path.is_dir()) else {
             bail!("{} is not a folder; give the folder that holds the project", shown(folder));
         };
         let kind = toolchains::choose(&folder, toolchain, &programs)?;
@@ -93,7 +93,7 @@ impl Project {
         let run =
             Run { name: step.name(), timeout: COMPILE_TIMEOUT, may_be_called_off: true, watch };
         let finished =
-            run.finish(step.command(&self.programs, &job.build)?, |it| reader.read(it))?;
+            run.finish(step.command(&self.programs, &job.build)?, |line| reader.read(line))?;
         if finished.succeeded {
             fs::write(&built, "").with_context(|| format!("cannot write {}", shown(&built)))?;
         }
@@ -163,9 +163,4 @@ impl Project {
 /// Fails for what a flash would refuse as a port, so that nobody need wait for a compile first.
 pub fn check_port(port: &str) -> Result<()> {
     os::port_argument(port).map(drop)
-}
-
-/// A path that may come from outside, safe to show.
-pub fn shown(path: &Path) -> String {
-    text::line(&path.to_string_lossy(), 300)
 }

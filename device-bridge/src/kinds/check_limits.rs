@@ -5,13 +5,13 @@ use protocol::{Endpoint, Home};
 use support::bridges::PROGRAM;
 use support::latch;
 
-pub struct Terms {
+pub struct CheckLimits {
     pub may_move: bool,
     /// Whether the person's emergency stop is latched right now.
     pub console_is_stopped: Box<dyn Fn() -> bool>,
 }
 
-impl Terms {
+impl CheckLimits {
     pub fn new(home: &Home, endpoint: &Endpoint, may_move: bool) -> Self {
         let (home, endpoint) = (home.clone(), endpoint.clone());
         let console_is_stopped =

@@ -4,14 +4,14 @@ mod check_limits;
 mod line;
 pub mod mhs;
 mod mqtt;
-pub mod project;
+mod project;
 mod ros;
 
 use std::convert::Infallible;
 
 use protocol::{Endpoint, Home};
 
-pub use self::check_limits::Terms;
+pub use self::check_limits::CheckLimits;
 use self::line::serial::Serial;
 use self::line::sim::Sim;
 use crate::runtime::{Link, Serves};
@@ -47,17 +47,17 @@ pub async fn serve(
 pub async fn check(
     spec: &Spec,
     home: &Home,
-    terms: Terms,
+    limits: CheckLimits,
     for_mhs: &mhs::check::Options,
 ) -> anyhow::Result<()> {
     match &spec.kind {
-        Kind::Mhs(socket) => mhs::check::run(socket, terms, for_mhs).await,
+        Kind::Mhs(socket) => mhs::check::run(socket, limits, for_mhs).await,
         _ if *for_mhs != mhs::check::Options::default() => {
             anyhow::bail!("--device, --json and --wait are for mhs:SOCKET; leave them out")
         }
-        Kind::Sim => line::check::run(&Sim::new(spec), terms).await,
+        Kind::Sim => line::check::run(&Sim::new(spec), limits).await,
         Kind::Serial { port, baud } => {
-            line::check::run(&Serial::new(port, *baud, &spec.id, home), terms).await
+            line::check::run(&Serial::new(port, *baud, &spec.id, home), limits).await
         }
         Kind::Ros(_) | Kind::Mqtt(_) | Kind::Project(_) => {
             anyhow::bail!(

@@ -14,7 +14,7 @@ const POLL: Duration = Duration::from_millis(400);
 const LOOKS_BEFORE_ENDING: u32 = 3;
 
 #[derive(Debug)]
-pub struct Lease {
+pub struct AddressLock {
     home: Home,
     device: Device,
     /// The address as written, and then the one that it leads to, if that is another.
@@ -23,14 +23,14 @@ pub struct Lease {
     contested_looks: u32,
 }
 
-impl Lease {
+impl AddressLock {
     pub fn take(home: &Home, device: &Device, only_while_wanted: bool) -> anyhow::Result<Self> {
         let claims = vec![claim(home, bridges::address_as_written(device))?];
         support::log::keep_short(claims[0].1.log_file());
         let (home, device) = (home.clone(), device.clone());
-        let mut lease = Self { home, device, claims, only_while_wanted, contested_looks: 0 };
-        lease.follow_symlink()?;
-        Ok(lease)
+        let mut lock = Self { home, device, claims, only_while_wanted, contested_looks: 0 };
+        lock.follow_symlink()?;
+        Ok(lock)
     }
 
     /// Completes when nobody wants the device, and fails if it turns out to be another bridge's.
@@ -98,17 +98,17 @@ mod tests {
         std::os::unix::fs::symlink(port, folder.join(board)).unwrap();
     }
 
-    fn lease(folder: &Path, board: &str, port: &str) -> Lease {
+    fn lock(folder: &Path, board: &str, port: &str) -> AddressLock {
         plug(folder, board, port);
         let device = Device::new(folder.join(board).to_str().unwrap());
-        Lease::take(&Home::at(folder).unwrap(), &device, false).unwrap()
+        AddressLock::take(&Home::at(folder).unwrap(), &device, false).unwrap()
     }
 
     #[test]
     fn two_boards_may_swap_their_ports_but_not_share_one() {
         let temporary = tempfile::tempdir().unwrap();
         let folder = temporary.path();
-        let (mut car, mut arm) = (lease(folder, "car", "tty0"), lease(folder, "arm", "tty1"));
+        let (mut car, mut arm) = (lock(folder, "car", "tty0"), lock(folder, "arm", "tty1"));
         plug(folder, "car", "tty1");
         plug(folder, "arm", "tty0");
         for _ in 0..=LOOKS_BEFORE_ENDING {
@@ -124,7 +124,7 @@ mod tests {
     fn a_board_may_come_back_while_the_home_cannot_be_written() {
         let temporary = tempfile::tempdir().unwrap();
         let folder = temporary.path();
-        let (mut car, locks) = (lease(folder, "car", "tty0"), folder.join("bridges"));
+        let (mut car, locks) = (lock(folder, "car", "tty0"), folder.join("bridges"));
         fs::remove_dir_all(&locks).unwrap();
         fs::write(&locks, "in the way").unwrap();
         plug(folder, "car", "tty1");

@@ -11,42 +11,42 @@ use tokio::task::yield_now;
 use tokio::time::{sleep, timeout};
 
 use super::Serves;
-use super::ledger::{MOST_REFUSALS, Switchboard};
-use super::link::FarEnd;
+use super::ledger::{Ledger, MOST_REFUSALS};
+use super::link::RuntimeEnd;
 use crate::os::{self, Time};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
-pub struct Connection {
+pub struct BrokerConnection {
     endpoint: Endpoint,
-    kind: FarEnd,
+    kind: RuntimeEnd,
     serves: Serves,
-    switchboard: Switchboard,
+    ledger: Ledger,
     /// None while there is no broker, or a message to it is half written.
     client: Option<AsyncClient>,
     last_heard: Time,
 }
 
-impl Connection {
-    pub fn new(endpoint: &Endpoint, kind: FarEnd, serves: Serves) -> Self {
-        let (endpoint, switchboard) = (endpoint.clone(), Switchboard::default());
-        Self { endpoint, kind, serves, switchboard, client: None, last_heard: Time::ZERO }
+impl BrokerConnection {
+    pub fn new(endpoint: &Endpoint, kind: RuntimeEnd, serves: Serves) -> Self {
+        let (endpoint, ledger) = (endpoint.clone(), Ledger::default());
+        Self { endpoint, kind, serves, ledger, client: None, last_heard: Time::ZERO }
     }
 
     /// Runs until the broker has refused our one device for good, and gives its reason.
-    pub async fn keep_up(&mut self) -> anyhow::Error {
+    pub async fn stay_connected(&mut self) -> anyhow::Error {
         loop {
             self.connect().await;
             tracing::info!("connected to the broker");
-            let error = match self.converse().await {
+            let error = match self.relay().await {
                 Ok(refusal) => return anyhow!("the broker refused the device: {refusal}"),
                 Err(error) => error,
             };
             self.client = None;
             self.halt();
-            self.switchboard.disconnect();
+            self.ledger.disconnect();
             // The halt goes out before anything is logged.
             yield_now().await;
             tracing::warn!("halting, since {}", text::line(&error.to_string(), 500));
@@ -58,19 +58,19 @@ impl Connection {
     pub async fn close(&mut self) {
         self.halt();
         let answers = async {
-            while self.switchboard.is_stopping() {
-                self.switchboard.pass_up(self.kind.next().await);
+            while self.ledger.is_stopping() {
+                self.ledger.pass_up(self.kind.next().await);
             }
         };
         let _ = timeout(RESPONSE, answers).await;
-        self.switchboard.remove_those_at_rest();
-        while let Some(message) = self.switchboard.next_outgoing() {
+        self.ledger.remove_those_at_rest();
+        while let Some(message) = self.ledger.next_outgoing() {
             let _ = self.send(message).await;
         }
     }
 
     fn halt(&mut self) {
-        self.switchboard.halts().into_iter().for_each(|halt| self.kind.deliver(os::now(), halt));
+        self.ledger.halts().into_iter().for_each(|halt| self.kind.deliver(os::now(), halt));
     }
 
     async fn connect(&mut self) {
@@ -78,21 +78,21 @@ impl Connection {
         self.client = loop {
             tokio::select! {
                 client = &mut broker => break Some(client),
-                message = self.kind.next() => self.switchboard.pass_up(message),
+                message = self.kind.next() => self.ledger.pass_up(message),
             }
         };
         self.last_heard = os::now();
-        self.switchboard.connect();
+        self.ledger.connect();
     }
 
     /// Passes messages both ways. It gives the broker's reason if that has refused our one device.
-    async fn converse(&mut self) -> Result<String, Error> {
+    async fn relay(&mut self) -> Result<String, Error> {
         let mut next_beat = os::now() + HEARTBEAT;
         loop {
             let now = self.now_unless_silent()?;
             if now >= next_beat {
                 next_beat = now + HEARTBEAT;
-                self.switchboard.beat();
+                self.ledger.beat();
             }
             let client = self.client.as_mut().ok_or(Error::Closed)?;
             tokio::select! {
@@ -104,26 +104,26 @@ impl Connection {
                         return Ok(refusal);
                     }
                 }
-                () = async {}, if self.switchboard.has_outgoing() => {
+                () = async {}, if self.ledger.has_outgoing() => {
                     // The kind goes first: it may have a stop to pass on.
                     yield_now().await;
                     // Or a stop's answer, which must not wait for a whole picture.
-                    if self.switchboard.has_only_bulk() {
-                        self.hear_kind();
+                    if self.ledger.has_only_bulk() {
+                        self.take_waiting_news();
                     }
-                    if let Some(message) = self.switchboard.next_outgoing() {
+                    if let Some(message) = self.ledger.next_outgoing() {
                         self.send(message).await?;
                     }
                 }
-                message = self.kind.next() => self.switchboard.pass_up(message),
+                message = self.kind.next() => self.ledger.pass_up(message),
                 () = os::sleep_until(next_beat.min(self.last_heard + SILENCE)) => {}
             }
         }
     }
 
-    fn hear_kind(&mut self) {
+    fn take_waiting_news(&mut self) {
         while let Some(message) = self.kind.next_waiting() {
-            self.switchboard.pass_up(message);
+            self.ledger.pass_up(message);
         }
     }
 
@@ -135,17 +135,17 @@ impl Connection {
         match message {
             ServerMessage::Bridge(ToBridge::Command { device, command }) => {
                 // The kind may have registered the device anew.
-                self.hear_kind();
-                self.kind.deliver(self.last_heard, self.switchboard.pass_down(device, command)?);
+                self.take_waiting_news();
+                self.kind.deliver(self.last_heard, self.ledger.pass_down(device, command)?);
                 None
             }
             ServerMessage::Bridge(ToBridge::Registered { device }) => {
-                self.switchboard.acknowledge(&device);
+                self.ledger.acknowledge(&device);
                 None
             }
             ServerMessage::Bridge(ToBridge::Refused { device, message }) => {
                 let message = text::line(&message, 500);
-                let refusals = self.switchboard.refuse(&device);
+                let refusals = self.ledger.refuse(&device);
                 if refusals == 1 {
                     tracing::warn!("the broker refused {}: {message}", text::line(&device, 100));
                 }

@@ -13,7 +13,7 @@ use protocol::device::{Description, JobStatus, Picture, Values, Vitals};
 pub const MOST_REFUSALS: u32 = 6;
 
 #[derive(Debug, Default)]
-pub struct Switchboard {
+pub struct Ledger {
     devices: BTreeMap<String, Device>,
     /// By our ids.
     jobs: BTreeMap<RequestId, Job>,
@@ -67,13 +67,14 @@ struct Stop {
     has_failed: bool,
 }
 
-impl Switchboard {
+impl Ledger {
     /// A broker has answered, and needs to be told of every device.
     pub fn connect(&mut self) {
         self.devices.values_mut().for_each(|device| device.refusals = 0);
         self.unanswered = Unanswered::default();
         let introductions = self.devices.values_mut().flat_map(Device::introduction);
-        self.outbox = Some(introductions.inspect(|it| self.unanswered.note(it)).collect());
+        self.outbox =
+            Some(introductions.inspect(|message| self.unanswered.note(message)).collect());
     }
 
     /// The broker is gone, and all that it asked for is forgotten.
@@ -126,14 +127,16 @@ impl Switchboard {
         let device = self.devices.get_mut(&id)?;
         self.last_number += 1;
         let ours = self.last_number;
-        let find = |brokers| self.jobs.iter().find(|(_, it)| it.brokers == brokers).map(|it| *it.0);
+        let find = |brokers| {
+            self.jobs.iter().find(|(_, job)| job.brokers == brokers).map(|entry| *entry.0)
+        };
         let renumber = |job: &mut RequestId, cancel_on, is_bulk| {
             let brokers = std::mem::replace(job, RequestId(ours));
             Job { brokers, cancel_on, is_bulk, is_cancelled: false }
         };
         match &mut command {
             Command::Run { job, action, .. } => {
-                let moves = device.description.action(action).is_some_and(|it| it.moves);
+                let moves = device.description.action(action).is_some_and(|action| action.moves);
                 let job = renumber(job, (!moves).then(|| id.clone()), action == Picture::READ);
                 self.jobs.insert(RequestId(ours), job);
             }
@@ -215,8 +218,9 @@ impl Switchboard {
         let Some(outbox) = &mut self.outbox else { return };
         outbox.push_front(FromBridge::Heartbeat);
         let refused = self.devices.values_mut().filter(|device| device.awaits_retry);
-        outbox
-            .extend(refused.flat_map(Device::introduction).inspect(|it| self.unanswered.note(it)));
+        outbox.extend(
+            refused.flat_map(Device::introduction).inspect(|message| self.unanswered.note(message)),
+        );
     }
 
     pub fn has_outgoing(&self) -> bool {
@@ -249,20 +253,20 @@ mod tests {
 
     use super::*;
 
-    fn with_car_and_lamp() -> Switchboard {
-        let mut board = Switchboard::default();
+    fn with_car_and_lamp() -> Ledger {
+        let mut ledger = Ledger::default();
         for (id, moves) in [("car", true), ("lamp", false)] {
             let actions = [Action::default().with_moves(moves)];
             let description = Description::default().with_id(id).with_actions(actions).into();
-            board.pass_up(FromBridge::Register { description, problem: None });
+            ledger.pass_up(FromBridge::Register { description, problem: None });
         }
-        board.connect();
-        assert_eq!(sent(&mut board).len(), 2);
-        board
+        ledger.connect();
+        assert_eq!(sent(&mut ledger).len(), 2);
+        ledger
     }
 
-    fn sent(board: &mut Switchboard) -> Vec<FromBridge> {
-        std::iter::from_fn(|| board.next_outgoing()).collect()
+    fn sent(ledger: &mut Ledger) -> Vec<FromBridge> {
+        std::iter::from_fn(|| ledger.next_outgoing()).collect()
     }
 
     /// What a kind says when it has carried out `command`.
@@ -278,68 +282,68 @@ mod tests {
     fn an_answer_to_one_broker_never_reaches_the_next() {
         let run = Command::Run { job: RequestId(1), action: "drive".into(), args: Values::new() };
         for command in [run, Command::Stop { stop: 1, emergency: true, action: None }] {
-            let mut board = with_car_and_lamp();
-            let old = board.pass_down("car".into(), command.clone()).unwrap();
-            board.disconnect();
-            board.connect();
-            sent(&mut board);
-            let new = board.pass_down("car".into(), command.clone()).unwrap();
+            let mut ledger = with_car_and_lamp();
+            let old = ledger.pass_down("car".into(), command.clone()).unwrap();
+            ledger.disconnect();
+            ledger.connect();
+            sent(&mut ledger);
+            let new = ledger.pass_down("car".into(), command.clone()).unwrap();
 
-            board.pass_up(answer(old));
-            assert_eq!(sent(&mut board), []);
-            board.pass_up(answer(new.clone()));
-            board.pass_up(answer(new));
-            assert_eq!(sent(&mut board), [answer(("car".into(), command))]);
+            ledger.pass_up(answer(old));
+            assert_eq!(sent(&mut ledger), []);
+            ledger.pass_up(answer(new.clone()));
+            ledger.pass_up(answer(new));
+            assert_eq!(sent(&mut ledger), [answer(("car".into(), command))]);
         }
     }
 
     #[test]
     fn a_command_that_crosses_a_new_wiring_never_reaches_the_kind() {
-        let mut board = with_car_and_lamp();
+        let mut ledger = with_car_and_lamp();
         for wiring in ["to the lamp", "to the door"] {
             let lamp = Description::default().with_id("lamp").with_wiring(wiring.to_owned());
-            board.pass_up(FromBridge::Register { description: lamp.into(), problem: None });
+            ledger.pass_up(FromBridge::Register { description: lamp.into(), problem: None });
         }
         let run = Command::Run { job: RequestId(1), action: "set".into(), args: Values::new() };
         for _ in 0..2 {
-            assert_eq!(board.pass_down("lamp".into(), run.clone()), None);
-            board.acknowledge("lamp");
+            assert_eq!(ledger.pass_down("lamp".into(), run.clone()), None);
+            ledger.acknowledge("lamp");
         }
-        assert!(board.pass_down("lamp".into(), run).is_some());
+        assert!(ledger.pass_down("lamp".into(), run).is_some());
     }
 
     #[test]
     fn only_what_moves_is_halted_and_the_broker_is_not_told() {
-        let mut board = with_car_and_lamp();
-        let [halt] = board.halts().try_into().unwrap();
-        assert!(halt.0 == "car" && board.is_stopping());
-        board.remove_those_at_rest();
-        assert_eq!(sent(&mut board), [FromBridge::Remove { device: "lamp".into() }]);
-        board.pass_up(answer(halt));
-        assert!(!board.is_stopping() && !board.has_outgoing());
+        let mut ledger = with_car_and_lamp();
+        let [halt] = ledger.halts().try_into().unwrap();
+        assert!(halt.0 == "car" && ledger.is_stopping());
+        ledger.remove_those_at_rest();
+        assert_eq!(sent(&mut ledger), [FromBridge::Remove { device: "lamp".into() }]);
+        ledger.pass_up(answer(halt));
+        assert!(!ledger.is_stopping() && !ledger.has_outgoing());
     }
 
-    fn run(board: &mut Switchboard, job: u64, action: &str) -> (String, Command) {
+    fn run(ledger: &mut Ledger, job: u64, action: &str) -> (String, Command) {
         let run = Command::Run { job: RequestId(job), action: action.into(), args: Values::new() };
-        board.pass_down("lamp".into(), run).unwrap()
+        ledger.pass_down("lamp".into(), run).unwrap()
     }
 
     #[test]
     fn a_halt_cancels_the_calls_that_move_nothing_and_waits_for_their_end() {
-        let mut board = with_car_and_lamp();
-        let call = run(&mut board, 70, "heat");
-        let [halt, cancel] = board.halts().try_into().unwrap();
+        let mut ledger = with_car_and_lamp();
+        let call = run(&mut ledger, 70, "heat");
+        let [halt, cancel] = ledger.halts().try_into().unwrap();
         assert_eq!(cancel, ("lamp".into(), Command::Cancel { job: RequestId(1) }));
-        board.pass_up(answer(halt));
-        assert!(board.is_stopping());
-        board.pass_up(answer(call));
-        assert!(!board.is_stopping());
+        ledger.pass_up(answer(halt));
+        assert!(ledger.is_stopping());
+        ledger.pass_up(answer(call));
+        assert!(!ledger.is_stopping());
     }
 
     #[test]
     fn a_control_gets_our_numbers_and_never_hits_another_call() {
-        let mut board = with_car_and_lamp();
-        run(&mut board, 70, "heat");
+        let mut ledger = with_car_and_lamp();
+        run(&mut ledger, 70, "heat");
         let control = |job, target| {
             let (job, target) = (RequestId(job), RequestId(target));
             ("lamp".to_owned(), Command::Control { job, target, how: JobControl::Pause })
@@ -347,42 +351,42 @@ mod tests {
         for ((id, command), ours) in
             [(control(71, 70), control(2, 1)), (control(72, 1), control(3, 0))]
         {
-            assert_eq!(board.pass_down(id, command), Some(ours));
+            assert_eq!(ledger.pass_down(id, command), Some(ours));
         }
         let done = |job| FromBridge::Report { job: RequestId(job), report: Report::done() };
-        board.pass_up(done(2));
-        assert_eq!(sent(&mut board), [done(71)]);
+        ledger.pass_up(done(2));
+        assert_eq!(sent(&mut ledger), [done(71)]);
     }
 
     #[test]
     fn a_stops_answer_overtakes_the_parts_of_a_picture() {
-        let mut board = with_car_and_lamp();
-        let part = run(&mut board, 70, Picture::READ);
+        let mut ledger = with_car_and_lamp();
+        let part = run(&mut ledger, 70, Picture::READ);
         let stop = Command::Stop { stop: 9, emergency: true, action: None };
-        let stop = board.pass_down("car".into(), stop).unwrap();
-        [part, stop].into_iter().for_each(|command| board.pass_up(answer(command)));
-        let order = sent(&mut board);
+        let stop = ledger.pass_down("car".into(), stop).unwrap();
+        [part, stop].into_iter().for_each(|command| ledger.pass_up(answer(command)));
+        let order = sent(&mut ledger);
         assert!(matches!(order[..], [FromBridge::Stopped { .. }, FromBridge::Report { .. }]));
     }
 
     #[test]
     fn a_new_broker_hears_the_vitals() {
-        let mut board = with_car_and_lamp();
+        let mut ledger = with_car_and_lamp();
         let vitals = FromBridge::Vitals { device: "lamp".into(), vitals: Box::default() };
-        board.pass_up(vitals.clone());
-        board.disconnect();
-        board.connect();
-        assert_eq!(sent(&mut board).last(), Some(&vitals));
+        ledger.pass_up(vitals.clone());
+        ledger.disconnect();
+        ledger.connect();
+        assert_eq!(sent(&mut ledger).last(), Some(&vitals));
     }
 
     #[test]
     fn a_refused_device_is_tried_again_but_not_for_ever() {
-        let mut board = with_car_and_lamp();
-        while board.refuse("lamp") < MOST_REFUSALS {
-            board.beat();
-            assert!(matches!(sent(&mut board)[..], [_, FromBridge::Register { .. }]));
+        let mut ledger = with_car_and_lamp();
+        while ledger.refuse("lamp") < MOST_REFUSALS {
+            ledger.beat();
+            assert!(matches!(sent(&mut ledger)[..], [_, FromBridge::Register { .. }]));
         }
-        board.beat();
-        assert_eq!(sent(&mut board), [FromBridge::Heartbeat]);
+        ledger.beat();
+        assert_eq!(sent(&mut ledger), [FromBridge::Heartbeat]);
     }
 }

@@ -25,7 +25,7 @@ pub struct Link {
 
 /// The runtime's end of a [`Link`].
 #[derive(Debug)]
-pub struct FarEnd {
+pub struct RuntimeEnd {
     commands: UnboundedSender<Delivery>,
     news: UnboundedReceiver<FromBridge>,
     backlog: watch::Sender<usize>,
@@ -38,12 +38,12 @@ struct Delivery {
     arrived: Time,
 }
 
-pub fn pair() -> (Link, FarEnd) {
+pub fn pair() -> (Link, RuntimeEnd) {
     let (command_sender, commands) = mpsc::unbounded_channel();
     let (news_sender, news) = mpsc::unbounded_channel();
     let backlog = watch::Sender::new(0);
     let link = Link { commands, news: news_sender, backlog: backlog.clone() };
-    (link, FarEnd { commands: command_sender, news, backlog })
+    (link, RuntimeEnd { commands: command_sender, news, backlog })
 }
 
 impl Link {
@@ -121,7 +121,7 @@ impl Link {
     }
 }
 
-impl FarEnd {
+impl RuntimeEnd {
     pub fn deliver(&self, arrived: Time, (device, command): (String, Command)) {
         let _ = self.commands.send(Delivery { device, command, arrived });
     }

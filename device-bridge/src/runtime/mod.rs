@@ -14,8 +14,8 @@ use std::pin::pin;
 
 use protocol::Endpoint;
 
-pub use self::address_lock::Lease;
-use self::broker::Connection;
+pub use self::address_lock::AddressLock;
+use self::broker::BrokerConnection;
 pub use self::link::Link;
 use crate::os;
 
@@ -31,7 +31,7 @@ pub enum Serves {
 /// Runs the kind that `serve` starts, until the bridge is told to end or loses its `lease`.
 pub async fn run<Kind>(
     endpoint: &Endpoint,
-    mut lease: Lease,
+    mut lock: AddressLock,
     serves: Serves,
     serve: impl FnOnce(Link) -> Kind,
 ) -> anyhow::Result<()>
@@ -39,16 +39,16 @@ where
     Kind: Future<Output = anyhow::Result<Infallible>>,
 {
     let told_to_end = os::told_to_end()?;
-    let (link, far_end) = link::pair();
-    let mut connection = Connection::new(endpoint, far_end, serves);
+    let (link, runtime_end) = link::pair();
+    let mut connection = BrokerConnection::new(endpoint, runtime_end, serves);
     let mut kind = pin!(serve(link));
 
     let until_the_end = async {
         let outcome = tokio::select! {
             biased;
-            refusal = connection.keep_up() => Err(refusal),
+            refusal = connection.stay_connected() => Err(refusal),
             () = told_to_end => Ok(()),
-            outcome = lease.until_over() => outcome,
+            outcome = lock.until_over() => outcome,
         };
         connection.close().await;
         outcome

@@ -129,7 +129,7 @@ mod tests {
     fn a_symlink_has_its_targets_address_once_that_exists() {
         let folder = tempfile::tempdir().unwrap();
         let [link, target] =
-            ["a@b", "tty"].map(|it| folder.path().canonicalize().unwrap().join(it));
+            ["a@b", "tty"].map(|name| folder.path().canonicalize().unwrap().join(name));
         std::os::unix::fs::symlink(&target, &link).unwrap();
         let device = Device::new(&format!("{}@9600", link.display()));
         assert_eq!(PathBuf::from(address(&device)), link);

@@ -105,7 +105,7 @@ A device's SPEC is one of:
     /// Its bridge's arguments. Files that are not absolute are in `folder`.
     pub(super) fn to_args(&self, folder: &Path) -> Vec<OsString> {
         let words = |value: &Option<String>| value.as_ref().map(OsString::from);
-        let file = |value: &Option<String>| value.as_ref().map(|it| folder.join(it).into());
+        let file = |value: &Option<String>| value.as_ref().map(|path| folder.join(path).into());
         let valued = [
             ("--name=", words(&self.name)),
             ("--mqtt-user=", words(&self.mqtt_user)),

@@ -64,7 +64,7 @@ impl Server {
             ));
         }
         let (url, fragment) =
-            rest.split_once('#').map_or((rest, None), |(url, it)| (url, Some(it)));
+            rest.split_once('#').map_or((rest, None), |(url, fragment)| (url, Some(fragment)));
         let (authority, path) = url.split_at(url.find('/').unwrap_or(url.len()));
         let path = if path == "/" { "" } else { path }.to_owned();
         let is_bare = path.is_empty() && fragment.is_none();
@@ -105,13 +105,15 @@ impl Server {
 
     /// Whether it is on this machine, or tunnelled to look so.
     pub fn is_loopback(&self) -> bool {
-        self.host == "localhost" || self.host.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+        self.host == "localhost" || self.host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
     }
 }
 
 fn host_and_port(authority: &str, usual_port: u16) -> Option<(String, u16)> {
     let (host, rest) = match authority.strip_prefix('[') {
-        Some(bracketed) => bracketed.split_once(']').filter(|it| it.0.parse::<IpAddr>().is_ok())?,
+        Some(bracketed) => {
+            bracketed.split_once(']').filter(|parts| parts.0.parse::<IpAddr>().is_ok())?
+        }
         None => authority.split_at(authority.find(':').unwrap_or(authority.len())),
     };
     let port = if rest.is_empty() { usual_port } else { rest.strip_prefix(':')?.parse().ok()? };

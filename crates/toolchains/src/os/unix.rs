@@ -31,9 +31,9 @@ pub fn port_argument(port: &str) -> Result<String> {
     let name = path.to_string_lossy();
     let is_plain = name.starts_with("/dev/")
         && !name.contains("..")
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || "/._-".contains(it));
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "/._-".contains(letter));
     ensure!(
-        is_plain && path.metadata().ok().is_none_or(|it| it.file_type().is_char_device()),
+        is_plain && path.metadata().ok().is_none_or(|found| found.file_type().is_char_device()),
         "\"{}\" is not a serial port here; plug the board in and give its port, such as \
          /dev/ttyACM0, as `midi-console firmware --list` shows it",
         text::line(port, 200)

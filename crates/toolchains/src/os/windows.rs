@@ -45,7 +45,9 @@ pub fn port_argument(port: &str) -> Result<String> {
 /// For PowerShell, which also ends a string at a curly quote.
 pub fn shell_line(words: &[String]) -> String {
     let quote = |word: &String| {
-        let double = |it| vec![it; 1 + usize::from(matches!(it, '\'' | '\u{2018}'..='\u{201b}'))];
+        let double = |letter| {
+            vec![letter; 1 + usize::from(matches!(letter, '\'' | '\u{2018}'..='\u{201b}'))]
+        };
         format!("'{}'", String::from_iter(word.chars().flat_map(double)))
     };
     format!("& {}", Vec::from_iter(words.iter().map(quote)).join(" "))

@@ -2,7 +2,12 @@
 
 mod log;
 
+use std::path;
+
+use anyhow::{Context, Result};
+use protocol::text;
 use serialport::SerialPortType;
+use support::bridges::Port;
 pub use support::port_lock::PortLock;
 
 pub use self::log::{Crash, Listening, Log, listen};
@@ -29,4 +34,27 @@ pub fn list() -> Vec<Found> {
         Found { name: port.port_name, vendor_id, product }
     };
     ports.map(found).collect()
+}
+
+/// A path or a name like `COM5`, which no toolchain can take for an option or a host.
+pub fn port_name(named: &str) -> Result<String> {
+    let port = Port::in_spec(named).filter(|port| port.baud.is_none()).with_context(|| {
+        let named = text::line(named, 200);
+        format!("\"{named}\" is not a serial port; give --port, such as COM5 or /dev/ttyACM0")
+    })?;
+    let is_bare = !named.contains(path::is_separator);
+    Ok(if is_bare { port.address() } else { port.path.to_string_lossy().into_owned() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_port_passes_for_one() {
+        assert_eq!(port_name("com5").unwrap(), "COM5");
+        for other in ["", "-U", "usb", "net:host:23", "rfc2217://host/x", "/dev/ttyUSB0@9600"] {
+            assert!(port_name(other).unwrap_err().to_string().contains("give --port"), "{other}");
+        }
+    }
 }

@@ -32,15 +32,16 @@ struct EspIdf {
 
 fn recognises(folder: &Path) -> bool {
     text_file::read(&folder.join("CMakeLists.txt"))
-        .is_ok_and(|it| it.contains("cmake/project.cmake"))
+        .is_ok_and(|cmake| cmake.contains("cmake/project.cmake"))
 }
 
 fn open(clues: &Clues) -> Result<Found> {
     let settings = clues.read("sdkconfig")?.or(clues.read("sdkconfig.defaults")?);
     let mut lines = settings.iter().flat_map(|settings| settings.lines());
     let target = lines.find_map(|line| line.trim().strip_prefix("CONFIG_IDF_TARGET="));
-    let is = |board: &Board, name: &str| matches!(&board.chip, Some(Chip::Esp(it)) if it == name);
-    let board = clues.board("sdkconfig", target.map(|it| it.trim_matches('"')), is)?;
+    let is =
+        |board: &Board, name: &str| matches!(&board.chip, Some(Chip::Esp(chip)) if chip == name);
+    let board = clues.board("sdkconfig", target.map(|quoted| quoted.trim_matches('"')), is)?;
     let Some(Chip::Esp(target)) = board.chip.clone() else {
         bail!("ESP-IDF cannot build for {}; give --board an ESP32 of some kind", board.id);
     };

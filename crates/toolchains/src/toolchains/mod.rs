@@ -17,10 +17,9 @@ use profiles::Board;
 use protocol::{Home, text};
 use support::text_file;
 
-use crate::chip;
 use crate::programs::{Program, Programs};
-use crate::project::shown;
 use crate::step::Step;
+use crate::{chip, shown};
 
 /// In order of preference. A PlatformIO project may also hold a sketch or ESP-IDF's files.
 static KINDS: [&Kind; 4] =
@@ -163,7 +162,9 @@ pub fn installations(programs: &Programs) -> Vec<Installation> {
         name: kind.name,
         path: programs.find(kind.programs[0]).ok(),
         missing: Vec::from_iter(
-            kind.programs.iter().filter_map(|it| Some(programs.find(it).err()?.to_string())),
+            kind.programs
+                .iter()
+                .filter_map(|program| Some(programs.find(program).err()?.to_string())),
         ),
     };
     KINDS.map(look).into()

@@ -31,7 +31,7 @@ struct PlatformIo {
 
 fn open(clues: &Clues) -> Result<Found> {
     let ini = Ini::parse(&clues.read(FILE)?.unwrap_or_default());
-    let is = |board: &Board, name: &str| board.platformio_boards.iter().any(|it| it == name);
+    let is = |board: &Board, name: &str| board.platformio_boards.iter().any(|known| known == name);
     let all = Vec::from_iter(ini.0.iter().filter_map(|(name, _)| name.strip_prefix("env:")));
     let defaults = Vec::from_iter(items(ini.own("platformio", "default_envs").unwrap_or_default()));
 
@@ -41,9 +41,9 @@ fn open(clues: &Clues) -> Result<Found> {
         named.is_some_and(|(board, name)| is(board, name))
     };
     let mut choice = all.clone();
-    for test in [&is_for_board as &dyn Fn(&str) -> bool, &|it| defaults.contains(&it)] {
-        if choice.iter().any(|it| test(it)) {
-            choice.retain(|it| test(it));
+    for test in [&is_for_board as &dyn Fn(&str) -> bool, &|name| defaults.contains(&name)] {
+        if choice.iter().any(|name| test(name)) {
+            choice.retain(|name| test(name));
         }
     }
     let environment = match choice[..] {
@@ -58,7 +58,7 @@ fn open(clues: &Clues) -> Result<Found> {
     // A pattern or a variable is for PlatformIO to resolve, and names no one port.
     let port = ini
         .of_environment(environment, "upload_port")
-        .filter(|it| !it.contains(['*', '?', '[', '$']));
+        .filter(|port| !port.contains(['*', '?', '[', '$']));
     let toolchain = Arc::new(PlatformIo { environment: environment.into() });
     Ok(Found { board, port: port.map(Into::into), toolchain })
 }
@@ -112,15 +112,17 @@ impl Ini {
         let mut sections: Vec<(String, Vec<(String, String)>)> = Vec::new();
         let mut key_indent = 0;
         for line in source.lines() {
-            let starts_comment = |&(at, it): &(usize, char)| {
-                matches!(it, ';' | '#') && (at == 0 || line[..at].ends_with(char::is_whitespace))
+            let starts_comment = |&(at, letter): &(usize, char)| {
+                matches!(letter, ';' | '#')
+                    && (at == 0 || line[..at].ends_with(char::is_whitespace))
             };
             let end = line.char_indices().find(starts_comment).map_or(line.len(), |(at, _)| at);
             let (content, indent) = (line[..end].trim(), line.len() - line.trim_start().len());
             let last = sections.last_mut().and_then(|(_, values)| values.last_mut());
             if let Some((_, value)) = last.filter(|_| indent > key_indent) {
                 value.extend(["\n", content]);
-            } else if let Some(name) = content.strip_prefix('[').and_then(|it| it.strip_suffix(']'))
+            } else if let Some(name) =
+                content.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'))
             {
                 sections.push((name.into(), Vec::new()));
             } else if let Some(((key, value), (_, values))) =

@@ -11,7 +11,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::{Clues, Job};
-use crate::project::shown;
+use crate::shown;
 
 pub const MARK: &str = "an .ino sketch";
 pub const SIZE_PATTERNS: &[&str] = &[
@@ -60,7 +60,7 @@ impl Sketch {
         let profile = settings["default_profile"].as_str();
         let of_profile = |key: &str| settings["profiles"][profile?][key].as_str();
         // A profile brings its own platform, so only a plain default gives way to --board.
-        let is_wanted = |fqbn: &&str| clues.board.as_ref().is_none_or(|it| it.has_fqbn(fqbn));
+        let is_wanted = |fqbn: &&str| clues.board.as_ref().is_none_or(|board| board.has_fqbn(fqbn));
         let fqbn = of_profile("fqbn").or(settings["default_fqbn"].as_str().filter(is_wanted));
         let port = of_profile("port").or(settings["default_port"].as_str());
 
@@ -104,7 +104,9 @@ fn is_apart(clues: &Clues) -> bool {
     let overlaps =
         |other: PathBuf| other.starts_with(clues.folder) || clues.folder.starts_with(other);
     let sketchbooks = [user.join("Arduino"), user.join("Documents/Arduino")];
-    let mut shared = sketchbooks.iter().flat_map(|it| [it.join("libraries"), it.join("hardware")]);
+    let mut shared = sketchbooks
+        .iter()
+        .flat_map(|sketchbook| [sketchbook.join("libraries"), sketchbook.join("hardware")]);
     !home.starts_with(clues.folder) && !shared.any(overlaps)
 }
 
@@ -136,7 +138,10 @@ pub fn sources(job: &Job) -> Result<Vec<PathBuf>> {
     let (mut files, mut bytes) = (Vec::new(), 0);
     // A dangling link, such as an editor's lock, is no source.
     for (count, entry) in walk.filter_entry(is_wanted).flatten().enumerate() {
-        let is_source = entry.path().extension().is_some_and(|it| SOURCES.iter().any(|s| it == *s));
+        let is_source = entry
+            .path()
+            .extension()
+            .is_some_and(|extension| SOURCES.iter().any(|s| extension == *s));
         if is_source && entry.file_type().is_file() {
             let file = entry.path().strip_prefix(job.folder)?;
             check_name(file)?;
@@ -156,7 +161,9 @@ pub fn sources(job: &Job) -> Result<Vec<PathBuf>> {
 /// The builders paste paths into a recipe, and only then split that into arguments. So a quote
 /// in a name would add options to the compiler's, and some of those run programs.
 pub fn check_name(path: &Path) -> Result<()> {
-    let is_plain = |it: char| !it.is_ascii() || it.is_alphanumeric() || " _-+.,()@~=#".contains(it);
+    let is_plain = |letter: char| {
+        !letter.is_ascii() || letter.is_alphanumeric() || " _-+.,()@~=#".contains(letter)
+    };
     let mut names = path.components().filter_map(|part| match part {
         std::path::Component::Normal(name) => Some(name.to_str()),
         _ => None,

@@ -35,8 +35,8 @@ impl Desk {
     fn calls(&self) -> Vec<String> {
         let calls = fs::read_to_string(self.root.join("calls")).unwrap_or_default();
         let builds = fs::read_dir(self.root.join("home/builds")).into_iter().flatten().flatten();
-        let calls =
-            builds.fold(calls, |calls, it| calls.replace(it.path().to_str().unwrap(), "BUILD"));
+        let calls = builds
+            .fold(calls, |calls, build| calls.replace(build.path().to_str().unwrap(), "BUILD"));
         let calls = calls.replace(self.folder.to_str().unwrap(), "PROJECT").replace(PORT, "PORT");
         calls.lines().map(|line| line.replace('|', " ").trim_end().to_owned()).collect()
     }

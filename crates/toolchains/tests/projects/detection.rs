@@ -13,9 +13,14 @@ const TWO: &str = "\u{feff}; mine\r\n[env]\r\nupload_port = COM3 ; left\r\n[base
 /// The toolchain, the board, the port, and whether a build runs the project's code; or the error.
 fn found(files: &[(&str, &str)], board: Option<&str>, toolchain: Option<&str>) -> String {
     match Desk::with(files).detect(board, toolchain) {
-        Ok(it) => {
-            let port = it.port.as_deref().unwrap_or("-");
-            format!("{} {} {port} {}", it.toolchain(), it.board.id, it.runs_own_scripts())
+        Ok(project) => {
+            let port = project.port.as_deref().unwrap_or("-");
+            format!(
+                "{} {} {port} {}",
+                project.toolchain(),
+                project.board.id,
+                project.runs_own_scripts()
+            )
         }
         Err(error) => format!("{error:#}"),
     }

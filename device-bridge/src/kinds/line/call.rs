@@ -36,7 +36,8 @@ impl Call {
             ("led", _) => Effect::Led,
             _ => Effect::Read,
         };
-        let line = numbers.iter().fold(name.to_uppercase(), |line, it| format!("{line} {it}"));
+        let line =
+            numbers.iter().fold(name.to_uppercase(), |line, number| format!("{line} {number}"));
         Ok(Self { line, effect, timeout: Duration::from_millis(action.timeout_ms) })
     }
 }
@@ -57,7 +58,7 @@ impl Effect {
 
 fn number(parameter: &Parameter, args: &Values) -> Result<i32, String> {
     // A narrowing is matched by value, and 1.0 is not 1.
-    let whole = |value: &serde_json::Value| value.as_f64().filter(|it| it.fract() == 0.0);
+    let whole = |value: &serde_json::Value| value.as_f64().filter(|number| number.fract() == 0.0);
     let as_integer =
         |(name, value): (&String, _)| Some((name.clone(), (whole(value)? as i64).into()));
     let (min, max) =

@@ -90,7 +90,7 @@ mod tests {
         for size in [1, 2, 7, 100_000] {
             let (mut reader, output) = (Reader::default(), output.concat());
             assert_eq!(
-                Vec::from_iter(output.chunks(size).flat_map(|it| reader.read(it))),
+                Vec::from_iter(output.chunks(size).flat_map(|chunk| reader.read(chunk))),
                 expected
             );
         }

@@ -29,7 +29,7 @@ pub fn actions(board: &Capabilities) -> Vec<Action> {
     ];
     let reads = reads.map(|(name, meaning)| action(name, meaning, Tier::Read, Duration::ZERO));
     let all = [board.drive.map(drive), servo(&board.servos), led(board)].into_iter().flatten();
-    let is_reserved = |it: &Action| board.user_only.contains(&it.name.to_uppercase());
+    let is_reserved = |action: &Action| board.user_only.contains(&action.name.to_uppercase());
     all.chain(reads).filter(|action| !is_reserved(action)).collect()
 }
 
@@ -131,7 +131,10 @@ mod tests {
             (r#""RESET""#, r#""RESET","SERVO""#, "drive led state ping hello describe"),
         ] {
             let actions = offered(&EXAMPLE.replace(from, to)).actions;
-            assert_eq!(Vec::from_iter(actions.into_iter().map(|it| it.name)).join(" "), expected);
+            assert_eq!(
+                Vec::from_iter(actions.into_iter().map(|action| action.name)).join(" "),
+                expected
+            );
         }
     }
 

@@ -76,6 +76,7 @@ impl State {
 }
 
 fn numbers<const N: usize>(text: &str) -> Option<[i32; N]> {
-    let numbers: Option<Vec<i32>> = text.split([',', '>']).map(|it| it.parse().ok()).collect();
+    let numbers: Option<Vec<i32>> =
+        text.split([',', '>']).map(|number| number.parse().ok()).collect();
     numbers?.try_into().ok()
 }

@@ -15,7 +15,7 @@ use tokio::task::yield_now;
 use tokio::time::{Instant, sleep_until};
 
 use super::document::Document;
-use super::hub::{Event, Line};
+use super::events::{ConnectionId, Event};
 use super::listener::{Caller, Channel, MAX_NERVE_TEXT};
 use super::rpc::{self, Close, Incoming};
 use super::sample::{Data, Sample};
@@ -44,26 +44,31 @@ pub enum Outgoing {
 }
 
 /// An event, with the connection's outlet if it is the first.
-pub type News = (Event, Option<(Line, Outlet)>);
+pub type News = (Event, Option<(ConnectionId, Outlet)>);
 
 #[derive(Clone)]
-pub struct Exchange {
+pub struct HubHandle {
     pub news: mpsc::Sender<News>,
     /// Apart from `news`, which is taken first.
     pub data: mpsc::Sender<Event>,
     pub nerve_thread: Handle,
 }
 
-impl Exchange {
+impl HubHandle {
     /// Serves `caller`. Its `place` among the half-open is free once the hub has been told of it.
-    pub async fn serve(self, line: Line, caller: Caller, place: OwnedSemaphorePermit) {
+    pub async fn serve(
+        self,
+        connection: ConnectionId,
+        caller: Caller,
+        place: OwnedSemaphorePermit,
+    ) {
         match caller.upgrade().await {
             Ok((channel, socket)) => {
                 let thread = match channel {
                     Channel::Command => Handle::current(),
                     Channel::Nerve => self.nerve_thread.clone(),
                 };
-                thread.spawn(self.converse(line, channel, Wire::new(socket), place));
+                thread.spawn(self.converse(connection, channel, Wire::new(socket), place));
             }
             Err(error) => {
                 tracing::warn!("turned a caller away: {}", text::line(&error.to_string(), 200));
@@ -73,31 +78,31 @@ impl Exchange {
 
     async fn converse(
         self,
-        line: Line,
+        connection: ConnectionId,
         channel: Channel,
         mut wire: Wire,
         place: OwnedSemaphorePermit,
     ) {
         let mut place = Some(place);
         let Err(loss) = match channel {
-            Channel::Command => self.carry_commands(line, &mut wire, &mut place).await,
-            Channel::Nerve => self.carry_data(line, &mut wire, &mut place).await,
+            Channel::Command => self.carry_commands(connection, &mut wire, &mut place).await,
+            Channel::Nerve => self.carry_data(connection, &mut wire, &mut place).await,
         };
-        let _ = self.news.send((Event::Lost(line, loss.cause), None)).await;
+        let _ = self.news.send((Event::Lost(connection, loss.cause), None)).await;
         wire.close(loss.close).await;
     }
 
     async fn carry_commands(
         &self,
-        line: Line,
+        connection: ConnectionId,
         wire: &mut Wire,
         place: &mut Option<OwnedSemaphorePermit>,
     ) -> Result<Infallible, Loss> {
         let first = incoming(wire.first().await?);
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let (outlet, mut outgoing) = mpsc::channel(MOST_UNSENT);
-        let dialled = Event::Dialled(line, first, time);
-        let _ = self.news.send((dialled, Some((line, Outlet::Command(outlet))))).await;
+        let dialled = Event::Dialled(connection, first, time);
+        let _ = self.news.send((dialled, Some((connection, Outlet::Command(outlet))))).await;
         *place = None;
         let mut heard = None;
         loop {
@@ -113,7 +118,7 @@ impl Exchange {
                     }
                 }
                 frame = wire.next(), if heard.is_none() => {
-                    heard = Some(Event::Heard(line, incoming(frame?)));
+                    heard = Some(Event::Heard(connection, incoming(frame?)));
                 }
             }
         }
@@ -121,7 +126,7 @@ impl Exchange {
 
     async fn carry_data(
         &self,
-        line: Line,
+        connection: ConnectionId,
         wire: &mut Wire,
         place: &mut Option<OwnedSemaphorePermit>,
     ) -> Result<Infallible, Loss> {
@@ -129,9 +134,10 @@ impl Exchange {
         let (newest, mut outgoing) = watch::channel(None);
         let (document, declared) = watch::channel(None);
         let outlet = Outlet::Nerve { newest, document };
-        let _ = self.news.send((Event::Hello(line, device), Some((line, outlet)))).await;
+        let _ =
+            self.news.send((Event::Hello(connection, device), Some((connection, outlet)))).await;
         *place = None;
-        let (mut sieve, mut next_batch) = (Sieve::default(), Instant::now());
+        let (mut batch, mut next_batch) = (Batch::default(), Instant::now());
         loop {
             let turn = async {
                 sleep_until(next_batch).await;
@@ -143,13 +149,13 @@ impl Exchange {
                     let message = changed.ok().and_then(|()| outgoing.borrow_and_update().clone());
                     write(wire, message).await?;
                 }
-                Ok(room) = turn, if !sieve.newest.is_empty() => {
-                    room.send(Event::Sensed(line, mem::take(&mut sieve.newest).into_values().collect()));
+                Ok(room) = turn, if !batch.newest.is_empty() => {
+                    room.send(Event::Sensed(connection, mem::take(&mut batch.newest).into_values().collect()));
                     next_batch = Instant::now() + PACE;
                 }
                 frame = wire.next() => {
                     let document = declared.borrow().clone();
-                    sieve.take(frame?, document.as_deref())?;
+                    batch.take(frame?, document.as_deref())?;
                     // Another device's manual input may be waiting for this thread.
                     yield_now().await;
                 }
@@ -181,13 +187,13 @@ fn greeting(frame: Frame) -> Option<String> {
 
 /// Keeps the newest valid data of each declared source.
 #[derive(Default)]
-struct Sieve {
+struct Batch {
     newest: BTreeMap<String, Sample>,
     /// A message whose binary frame is next.
     heading: Option<Data>,
 }
 
-impl Sieve {
+impl Batch {
     fn take(&mut self, frame: Frame, document: Option<&Document>) -> Result<(), Loss> {
         let (message, binary) = match (frame, self.heading.take()) {
             (Frame::Binary(bytes), heading) => (heading, Some(bytes)),
@@ -200,8 +206,9 @@ impl Sieve {
                 (message, None)
             }
         };
-        let sample =
-            message.zip(document).and_then(|(it, of)| Sample::of(it, binary, of, os::now()));
+        let sample = message
+            .zip(document)
+            .and_then(|(message, of)| Sample::of(message, binary, of, os::now()));
         if let Some(mut sample) = sample {
             self.newest.remove(&sample.source).into_iter().for_each(|older| sample.succeed(older));
             self.newest.insert(sample.source.clone(), sample);

@@ -30,14 +30,6 @@ pub struct Document {
 }
 
 impl Document {
-    /// The `params` of `mhs/register`, or what is wrong with them, each with its place.
-    pub fn parse(params: &Value) -> Result<Self, Vec<String>> {
-        let document: Self = serde_path_to_error::deserialize(params)
-            .map_err(|error| vec![protocol::text::line(&error.to_string(), 300)])?;
-        let problems = super::validation::problems(&document, params);
-        if problems.is_empty() { Ok(document) } else { Err(problems) }
-    }
-
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name)
     }
@@ -145,7 +137,9 @@ impl Field {
             FieldType::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
             FieldType::Boolean => value.is_boolean(),
             FieldType::String => value.as_str().is_some_and(|text| {
-                self.choices.as_ref().is_none_or(|choices| choices.iter().any(|it| it == text))
+                self.choices
+                    .as_ref()
+                    .is_none_or(|choices| choices.iter().any(|choice| choice == text))
             }),
         }
     }

@@ -13,8 +13,9 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::yield_now;
 
-use super::channels::{Exchange, Outgoing, Outlet};
-use super::hub::{Event, Hub, Line, Output};
+use super::channels::{HubHandle, Outgoing, Outlet};
+use super::events::{ConnectionId, Event, Output};
+use super::hub::Hub;
 use super::listener::Listener;
 use crate::os;
 use crate::runtime::Link;
@@ -33,8 +34,8 @@ pub async fn serve(spec: &Spec, socket: &Path, mut link: Link) -> anyhow::Result
     tracing::info!("listening for MHS devices on {}", socket.display());
     let (news, mut all_news) = mpsc::channel(MOST_UNREAD);
     let (data, mut all_data) = mpsc::channel(MOST_UNREAD);
-    let exchange = Exchange { news, data, nerve_thread: start_nerve_thread()? };
-    let mut accepting = std::pin::pin!(accept(listener, exchange));
+    let handle = HubHandle { news, data, nerve_thread: start_nerve_thread()? };
+    let mut accepting = std::pin::pin!(accept(listener, handle));
     let mut hub = Hub::new(spec.device.name.as_deref(), &bridges::address(&spec.device));
     let mut outlets = HashMap::new();
     loop {
@@ -58,8 +59,8 @@ pub async fn serve(spec: &Spec, socket: &Path, mut link: Link) -> anyhow::Result
         let now = os::now();
         hub.command(now, commands);
         if let Some(event) = event {
-            if let Event::Lost(line, _) = &event {
-                outlets.remove(line);
+            if let Event::Lost(connection, _) = &event {
+                outlets.remove(connection);
             }
             hub.handle(now, event);
         }
@@ -67,17 +68,17 @@ pub async fn serve(spec: &Spec, socket: &Path, mut link: Link) -> anyhow::Result
     }
 }
 
-fn carry_out(hub: &mut Hub, outlets: &mut HashMap<Line, Outlet>, link: &Link) {
+fn carry_out(hub: &mut Hub, outlets: &mut HashMap<ConnectionId, Outlet>, link: &Link) {
     let mut outputs = hub.take_output();
     while !outputs.is_empty() {
         for output in outputs {
-            let (line, outgoing) = match output {
-                Output::Send(line, text) | Output::Manual(line, text) => {
-                    (line, Outgoing::Text(text))
+            let (connection, outgoing) = match output {
+                Output::Send(connection, text) | Output::Manual(connection, text) => {
+                    (connection, Outgoing::Text(text))
                 }
-                Output::Close(line, close) => (line, Outgoing::Close(close)),
-                Output::Declare(line, declared) => {
-                    if let Some(Outlet::Nerve { document, .. }) = outlets.get(&line) {
+                Output::Close(connection, close) => (connection, Outgoing::Close(close)),
+                Output::Declare(connection, declared) => {
+                    if let Some(Outlet::Nerve { document, .. }) = outlets.get(&connection) {
                         document.send_replace(declared);
                     }
                     continue;
@@ -91,11 +92,11 @@ fn carry_out(hub: &mut Hub, outlets: &mut HashMap<Line, Outlet>, link: &Link) {
                     continue;
                 }
             };
-            match outlets.get(&line) {
+            match outlets.get(&connection) {
                 Some(Outlet::Nerve { newest, .. }) => drop(newest.send_replace(Some(outgoing))),
                 Some(Outlet::Command(queue)) if queue.capacity() == 0 => {
-                    outlets.remove(&line);
-                    hub.handle(os::now(), Event::Lost(line, "it has stopped reading".into()));
+                    outlets.remove(&connection);
+                    hub.handle(os::now(), Event::Lost(connection, "it has stopped reading".into()));
                 }
                 Some(Outlet::Command(queue)) => drop(queue.try_send(outgoing)),
                 None => {}
@@ -105,14 +106,14 @@ fn carry_out(hub: &mut Hub, outlets: &mut HashMap<Line, Outlet>, link: &Link) {
     }
 }
 
-async fn accept(listener: Listener, exchange: Exchange) -> Infallible {
+async fn accept(listener: Listener, handle: HubHandle) -> Infallible {
     let half_open = Arc::new(Semaphore::new(MOST_HALF_OPEN));
-    let mut line = 0;
+    let mut connection = 0;
     while let Ok(place) = half_open.clone().acquire_owned().await {
         match listener.accept().await {
             Ok(caller) => {
-                line += 1;
-                tokio::spawn(exchange.clone().serve(line, caller, place));
+                connection += 1;
+                tokio::spawn(handle.clone().serve(connection, caller, place));
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
             Err(error) => {

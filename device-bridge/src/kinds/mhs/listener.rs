@@ -106,7 +106,7 @@ fn channel(request: &Request) -> Result<Channel, &'static str> {
     // the address that they dial as their origin.
     let host = request.headers().get("host").and_then(|host| host.to_str().ok());
     let is_dialled = |origin: &HeaderValue| {
-        origin.to_str().is_ok_and(|it| Some(it.rsplit("://").next().unwrap_or(it)) == host)
+        origin.to_str().is_ok_and(|url| Some(url.rsplit("://").next().unwrap_or(url)) == host)
     };
     if !request.headers().get(ORIGIN).is_none_or(is_dialled) {
         return Err("a web page cannot be a device; send no Origin header");
@@ -121,7 +121,7 @@ fn channel(request: &Request) -> Result<Channel, &'static str> {
 fn offers_subprotocol(request: &Request) -> bool {
     let offers = request.headers().get_all(SEC_WEBSOCKET_PROTOCOL).iter();
     offers
-        .flat_map(|it| it.to_str())
-        .flat_map(|it| it.split(','))
-        .any(|it| it.trim() == SUBPROTOCOL)
+        .flat_map(|header| header.to_str())
+        .flat_map(|list| list.split(','))
+        .any(|offer| offer.trim() == SUBPROTOCOL)
 }

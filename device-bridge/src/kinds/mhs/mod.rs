@@ -6,6 +6,7 @@ mod channels;
 pub mod check;
 mod document;
 mod driver;
+mod events;
 mod hub;
 mod listener;
 mod offer;
@@ -22,4 +23,8 @@ mod wiring;
 
 pub use self::driver::serve;
 
-pub const KIND: &str = "mhs";
+const KIND: &str = "mhs";
+/// The action that sets a device's writable fields.
+const SET: &str = "set";
+/// The action that moves a device's manual axes.
+const MANUAL: &str = "manual";

@@ -11,10 +11,8 @@ use serde_json::{Value, json};
 
 use super::document::{Document, Field, FieldType, Manual, Tool};
 use super::schema::{is_required, properties};
-use super::{KIND, wiring};
+use super::{KIND, MANUAL, SET, wiring};
 
-pub const SET: &str = "set";
-pub const MANUAL: &str = "manual";
 pub const MOST_SOURCES_READ: usize = 24;
 /// How long after a tool's own timeout the hub gives up.
 const GRACE: Duration = Duration::from_secs(5);
@@ -40,7 +38,7 @@ pub fn describe(document: &Document, id: &str, address: &str) -> Result<Descript
     actions.extend(reads(document));
 
     let device = &document.device;
-    let category = Some(device.kind.replace(' ', "_")).filter(|it| name_mistake(it).is_none());
+    let category = Some(device.kind.replace(' ', "_")).filter(|kind| name_mistake(kind).is_none());
     let model = [&device.vendor, &device.model, &device.firmware].into_iter().flatten();
     let description = Description::default()
         .with_id(id)
@@ -95,10 +93,14 @@ fn tool(tool: &Tool) -> Action {
     };
     let schema = without_hints(&tool.input_schema);
     let flat: Option<Vec<_>> = properties(&schema)
-        .map(|(name, it)| Some(parameter(name, it)?.with_optional(!is_required(&schema, name))))
+        .map(|(name, property)| {
+            Some(parameter(name, property)?.with_optional(!is_required(&schema, name)))
+        })
         .collect();
     (Action::default().with_name(action_name(tool)).with_description(&tool.description))
-        .with_parameters(flat.filter(|it| it.len() <= MOST_PARAMETERS).unwrap_or_default())
+        .with_parameters(
+            flat.filter(|parameters| parameters.len() <= MOST_PARAMETERS).unwrap_or_default(),
+        )
         .with_schema(schema)
         .with_tier(tier)
         .with_moves(tool.motion)
@@ -112,7 +114,7 @@ fn without_hints(schema: &Value) -> Value {
     let plain = keywords.map(|(key, value)| match (key.as_str(), value) {
         ("items", _) => (key, without_hints(value)),
         ("properties", Value::Object(all)) => {
-            (key, all.iter().map(|(name, it)| (name, without_hints(it))).collect())
+            (key, all.iter().map(|(name, property)| (name, without_hints(property))).collect())
         }
         _ => (key, value.clone()),
     });
@@ -130,8 +132,9 @@ fn parameter(name: &str, schema: &Value) -> Option<Parameter> {
         }
         ("boolean", None, _) => plain.with_kind(Kind::Boolean),
         ("string", Some(choices), _) => {
-            let is_plain = |it: &&str| text::line(it, Parameter::MAX_TEXT) == *it;
-            let choices = choices.iter().map(|it| it.as_str().filter(is_plain).map(String::from));
+            let is_plain = |choice: &&str| text::line(choice, Parameter::MAX_TEXT) == *choice;
+            let choices =
+                choices.iter().map(|choice| choice.as_str().filter(is_plain).map(String::from));
             plain.with_kind(Kind::String).with_choices(choices.collect::<Option<Vec<_>>>()?)
         }
         ("string", None, _) => {
@@ -148,8 +151,9 @@ fn set(document: &Document) -> Option<Action> {
     for (name, field) in document.state.iter().filter(|(_, field)| field.writable) {
         let schema = field_schema(field);
         let unit = short_unit(field.unit.as_deref().unwrap_or_default());
-        parameters
-            .extend(parameter(name, &schema).map(|it| it.with_optional(true).with_unit(unit)));
+        parameters.extend(
+            parameter(name, &schema).map(|parameter| parameter.with_optional(true).with_unit(unit)),
+        );
         properties.insert(name.clone(), schema);
     }
     parameters.truncate(MOST_PARAMETERS);
@@ -168,8 +172,13 @@ fn field_schema(field: &Field) -> Value {
         FieldType::Boolean => "boolean",
         FieldType::String => "string",
     };
-    let bound =
-        |it: f64| if it.fract() == 0.0 && it.abs() < 1e15 { json!(it as i64) } else { json!(it) };
+    let bound = |number: f64| {
+        if number.fract() == 0.0 && number.abs() < 1e15 {
+            json!(number as i64)
+        } else {
+            json!(number)
+        }
+    };
     let keywords = [
         ("type", Some(kind.into())),
         ("minimum", field.min.map(bound)),
@@ -232,11 +241,11 @@ fn fields(declared: &BTreeMap<String, Field>) -> Vec<device::Field> {
 }
 
 fn places(document: &Document) -> Vec<device::Place> {
-    let all = document.maps.iter().flat_map(|map| map.places.iter().map(move |it| (map, it)));
+    let all = document.maps.iter().flat_map(|map| map.places.iter().map(move |place| (map, place)));
     let placed = all.map(|(map, place)| {
         let points = place.points.as_deref().unwrap_or(place.at.as_slice());
         let mean =
-            |axis: usize| points.iter().map(|it| it[axis] / points.len() as f64).sum::<f64>();
+            |axis: usize| points.iter().map(|point| point[axis] / points.len() as f64).sum::<f64>();
         (device::Place::default().with_map(&map.id).with_id(&place.id).with_name(&place.name))
             .with_x(mean(0))
             .with_y(mean(1))

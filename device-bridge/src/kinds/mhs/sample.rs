@@ -80,7 +80,8 @@ impl Sample {
     fn digest(&mut self, source: &Source, binary: Option<Bytes>) -> Option<()> {
         match source.kind.as_str() {
             "values" | "switch" => {
-                self.data.retain(|name, it| source.fields.get(name).is_some_and(|f| f.admits(it)));
+                self.data
+                    .retain(|name, value| source.fields.get(name).is_some_and(|f| f.admits(value)));
             }
             "image" | "grid" => self.keep_picture(binary?),
             "pose" => {
@@ -100,7 +101,8 @@ impl Sample {
                 }
             }
             _ => {
-                let size = binary.map(|it| format!("{} bytes of binary data left out", it.len()));
+                let size =
+                    binary.map(|bytes| format!("{} bytes of binary data left out", bytes.len()));
                 self.remark = size.unwrap_or_default();
             }
         }
@@ -124,7 +126,7 @@ impl Sample {
         let (first, step) = (self.number("angle_min")?, self.number("angle_inc")?);
         let ranges = self.data.get("ranges")?.as_array()?;
         let echoes =
-            ranges.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_f64()?)));
+            ranges.iter().enumerate().filter_map(|(index, range)| Some((index, range.as_f64()?)));
         let (rays, nearest) = (ranges.len(), echoes.min_by(|a, b| a.1.total_cmp(&b.1)));
         self.data.insert("rays".into(), rays.into());
         if let Some((index, metres)) = nearest {

@@ -8,5 +8,5 @@ pub fn properties(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 pub fn is_required(object: &Value, name: &str) -> bool {
-    object["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name))
+    object["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name))
 }

@@ -24,9 +24,9 @@ pub fn of(source: &Source, sample: &Sample) -> String {
 
 /// Such as `heat 70 °C (bad: 65 or more)`.
 pub fn reading(name: &str, field: &Field, value: &Value) -> String {
-    let unit = field.unit.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+    let unit = field.unit.as_ref().map(|unit| format!(" {unit}")).unwrap_or_default();
     let alert = alert(field, value).map(|(level, limit)| {
-        let side = if field.alert.is_some_and(|it| it.below) { "less" } else { "more" };
+        let side = if field.alert.is_some_and(|alert| alert.below) { "less" } else { "more" };
         format!(" ({}: {limit} or {side})", if level == Health::Bad { "bad" } else { "warn" })
     });
     format!("{name} {}{unit}{}", shown(value), alert.unwrap_or_default())
@@ -54,11 +54,12 @@ fn detections(items: &Value) -> String {
 fn shown(value: &Value) -> String {
     match value {
         // Six decimals place a latitude to within a hand's breadth.
-        Value::Number(number) => match number.as_f64().filter(|it| (1e-3..1e9).contains(&it.abs()))
-        {
-            Some(number) => ((number * 1e6).round() / 1e6).to_string(),
-            None => number.to_string(),
-        },
+        Value::Number(number) => {
+            match number.as_f64().filter(|value| (1e-3..1e9).contains(&value.abs())) {
+                Some(number) => ((number * 1e6).round() / 1e6).to_string(),
+                None => number.to_string(),
+            }
+        }
         Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(shown)).join(" ")),
         other => other.to_string(),
     }

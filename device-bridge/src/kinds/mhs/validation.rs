@@ -14,8 +14,16 @@ const MOST_PROBLEMS: usize = 20;
 const LONGEST_TEXT: usize = 40;
 const TYPES: [&str; 6] = ["object", "number", "integer", "string", "boolean", "array"];
 
+/// Reads the `params` of `mhs/register`, or lists what is wrong with them, each with its place.
+pub fn parse(params: &Value) -> Result<Document, Vec<String>> {
+    let document = serde_path_to_error::deserialize(params)
+        .map_err(|error| vec![text::line(&error.to_string(), 300)])?;
+    let problems = problems(&document, params);
+    if problems.is_empty() { Ok(document) } else { Err(problems) }
+}
+
 /// What is wrong with `document`, which was read from `raw`.
-pub fn problems(document: &Document, raw: &Value) -> Vec<String> {
+fn problems(document: &Document, raw: &Value) -> Vec<String> {
     let mut found = Problems::default();
     found.unless(document.protocol == PROTOCOL, "protocol", format!("must be {PROTOCOL}"));
     found.identity(document, &raw["profile"]);
@@ -28,7 +36,7 @@ pub fn problems(document: &Document, raw: &Value) -> Vec<String> {
         let at = format!("tools.{}", tool.name);
         found.name("tools", &tool.name, 64);
         found.unless(tool.timeout > 0.0, &at, "needs a timeout above 0");
-        for resource in tool.uses.iter().filter(|it| !document.resources.contains_key(*it)) {
+        for resource in tool.uses.iter().filter(|used| !document.resources.contains_key(*used)) {
             found.add(&at, format!("uses {resource}, which is not among the resources"));
         }
         found.input_schema(&format!("{at}.inputSchema"), &tool.input_schema);
@@ -47,7 +55,7 @@ const NO_SOURCE: &str = "must name one of the sources";
 
 /// Whether `id` fits the pattern of a device, a map or a place.
 pub fn is_id(id: &str, longest: usize) -> bool {
-    let is_plain = |it: u8| it.is_ascii_lowercase() || it.is_ascii_digit() || it == b'-';
+    let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
     (1..=longest).contains(&id.len()) && id.bytes().all(is_plain) && !id.starts_with('-')
 }
 
@@ -73,8 +81,9 @@ impl Problems {
     }
 
     fn name(&mut self, at: &str, name: &str, longest: usize) {
-        let is_plain = |it: u8| it.is_ascii_lowercase() || it.is_ascii_digit() || it == b'_';
-        let starts_well = name.starts_with(|it: char| it.is_ascii_lowercase());
+        let is_plain =
+            |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_';
+        let starts_well = name.starts_with(|letter: char| letter.is_ascii_lowercase());
         let rule = format!("\"{name}\" must be 1 to {longest} of a-z, 0-9 and _, a letter first");
         self.unless(starts_well && name.len() <= longest && name.bytes().all(is_plain), at, rule);
     }
@@ -96,12 +105,17 @@ impl Problems {
             ("vendor", device.vendor.as_ref()),
             ("firmware", device.firmware.as_ref()),
         ] {
-            let is_short = words.is_none_or(|it| it.chars().count() <= LONGEST_TEXT);
+            let is_short = words.is_none_or(|words| words.chars().count() <= LONGEST_TEXT);
             self.unless(is_short, &format!("device.{key}"), "must be 40 characters or fewer");
         }
-        self.unless(device.radius.is_none_or(|it| it >= 0.0), "device.radius", "is negative");
+        self.unless(
+            device.radius.is_none_or(|radius| radius >= 0.0),
+            "device.radius",
+            "is negative",
+        );
         for key in ["weight_kg", "max_speed", "reach_m", "payload_kg", "runtime_min"] {
-            let is_size = profile.get(key).is_none_or(|it| it.as_f64().is_some_and(|it| it >= 0.0));
+            let is_size =
+                profile.get(key).is_none_or(|size| size.as_f64().is_some_and(|size| size >= 0.0));
             self.unless(is_size, &format!("profile.{key}"), "must be a number, 0 or more");
         }
         match &document.placement {
@@ -188,7 +202,7 @@ impl Problems {
     }
 
     fn parameter(&mut self, at: &str, schema: &Value) {
-        let is_typed = schema["type"].as_str().is_some_and(|it| TYPES.contains(&it));
+        let is_typed = schema["type"].as_str().is_some_and(|kind| TYPES.contains(&kind));
         self.unless(is_typed, at, format!("its type must be one of {}", TYPES.join(", ")));
         let bounds = schema["minimum"].as_f64().zip(schema["maximum"].as_f64());
         self.unless(bounds.is_none_or(|(min, max)| min <= max), at, "minimum is above maximum");
@@ -208,12 +222,14 @@ impl Problems {
                 (value.is_object(), "an object")
             }
             "required" => (
-                value.as_array().is_some_and(|it| it.iter().all(Value::is_string)),
+                value.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
                 "a list of names",
             ),
             "minimum" | "maximum" => (value.is_number(), "a number"),
             "maxLength" | "minItems" | "maxItems" => (value.is_u64(), "a whole number, 0 or more"),
-            "enum" => (value.as_array().is_some_and(|it| !it.is_empty()), "a list of values"),
+            "enum" => {
+                (value.as_array().is_some_and(|choices| !choices.is_empty()), "a list of values")
+            }
             "description" => (value.is_string(), "a string"),
             "ui" => (value.is_object(), "an object"),
             _ => return self.add(at, format!("the keyword {key} is not allowed; remove it")),

@@ -8,15 +8,16 @@ use protocol::text;
 use serde_json::Value;
 
 use super::document::Document;
-use super::offer::{MANUAL, SET};
 use super::schema::{is_required, properties};
+use super::{MANUAL, SET};
 
 const LONGEST: usize = 16 * 1024;
 
 pub fn of(document: &Document, actions: &[Action]) -> Result<String, String> {
     let mut actions = Vec::from_iter(actions);
     actions.sort_by_key(|action| &action.name);
-    let entries = Vec::from_iter(actions.iter().map(|it| (heading(it), details(document, it))));
+    let entries =
+        Vec::from_iter(actions.iter().map(|action| (heading(action), details(document, action))));
     let whole = |(heading, details): &(String, String)| format!("{heading}{details}");
     // Still tied to every limit, though the person cannot read them here.
     let brief = |(heading, details): &(String, String)| {
@@ -25,7 +26,11 @@ pub fn of(document: &Document, actions: &[Action]) -> Result<String, String> {
     };
     let listings: [Vec<_>; 2] =
         [entries.iter().map(whole).collect(), entries.iter().map(brief).collect()];
-    match listings.into_iter().map(|it| it.join("\n")).find(|it| it.len() <= LONGEST) {
+    match listings
+        .into_iter()
+        .map(|listing| listing.join("\n"))
+        .find(|listing| listing.len() <= LONGEST)
+    {
         Some(listing) if listing.is_empty() => Ok("no tools, settings or axes".into()),
         Some(listing) => Ok(listing),
         None => Err("tools: there are more than a person can check; declare fewer".into()),
@@ -40,9 +45,9 @@ fn heading(action: &Action) -> String {
 fn details(document: &Document, action: &Action) -> String {
     let mut lines = match (&document.manual, &action.schema) {
         (Some(manual), _) if action.name == MANUAL => {
-            let axes = manual.axes.iter().map(|it| {
-                let (role, unit) = (word(&it.role), word(&it.unit));
-                format!("{}: {role} from {} to {} {unit}", it.id, it.min, it.max)
+            let axes = manual.axes.iter().map(|axis| {
+                let (role, unit) = (word(&axis.role), word(&axis.unit));
+                format!("{}: {role} from {} to {} {unit}", axis.id, axis.min, axis.max)
             });
             Vec::from_iter(axes.chain([format!("(halts after {} s unheard)", manual.deadman_s)]))
         }
@@ -57,7 +62,7 @@ fn details(document: &Document, action: &Action) -> String {
 
 fn members(object: &Value, unit: &dyn Fn(&str) -> Option<String>) -> Vec<String> {
     let member = |(name, schema): (&String, &Value)| {
-        let unit = unit(name).map(|it| format!(" {}", word(&it))).unwrap_or_default();
+        let unit = unit(name).map(|unit| format!(" {}", word(&unit))).unwrap_or_default();
         let need = if is_required(object, name) { ", required" } else { "" };
         format!("{}: {}{unit}{need}", word(name), shape(schema))
     };
@@ -104,6 +109,6 @@ fn literal(value: &Value) -> String {
 
 /// Anything but a plain word is quoted, so that it cannot pass for more of the listing.
 fn word(said: &str) -> String {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-/%°²·".contains(it);
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-/%°²·".contains(letter);
     if !said.is_empty() && said.chars().all(is_plain) { said.into() } else { literal(&said.into()) }
 }

@@ -7,7 +7,7 @@ use protocol::device::bridge::RESPONSE;
 use protocol::device::{JobStatus, Reason, Report};
 
 use super::delivery::{Delivery, Progress, Refusal};
-use super::discovery::{Home, Verdict};
+use super::discovery::{Model, Verdict};
 use crate::os::Time;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -41,9 +41,9 @@ impl Call {
     }
 
     /// What there is to report now. Anything but `running` is its last word.
-    pub fn poll(&mut self, home: &Home, now: Time) -> Option<Report> {
+    pub fn poll(&mut self, model: &Model, now: Time) -> Option<Report> {
         let is_due = self.due <= now;
-        match self.delivery.progress(home) {
+        match self.delivery.progress(model) {
             _ if self.phase == Phase::Stopped => {
                 is_due.then(|| Report::unknown("a stop came while it ran"))
             }

@@ -1,6 +1,6 @@
 //! Follows the publishes of one call or stop until the server has answered each.
 
-use super::discovery::{Home, Verdict, Write};
+use super::discovery::{Model, Verdict, Write};
 use super::packet::NOT_AUTHORIZED;
 use super::session::{Session, Ticket};
 use crate::os::Time;
@@ -28,16 +28,16 @@ pub struct Refusal {
 }
 
 impl Delivery {
-    pub fn start(write: Write, home: &mut Home, session: &mut Session, now: Time) -> Self {
-        home.note_sent(&write);
+    pub fn start(write: Write, model: &mut Model, session: &mut Session, now: Time) -> Self {
+        model.note_sent(&write);
         let ticket = session.publish(&write.publishes, now);
         Self { write, ticket, taken: 0, refusals: Vec::new() }
     }
 
-    pub fn take_receipt(&mut self, ticket: Ticket, refusal: Option<u8>, home: &mut Home) {
+    pub fn take_receipt(&mut self, ticket: Ticket, refusal: Option<u8>, model: &mut Model) {
         if ticket == self.ticket {
             if refusal.is_some() {
-                home.note_refused(&self.write);
+                model.note_refused(&self.write);
             }
             self.taken += usize::from(refusal.is_none());
             self.refusals.extend(refusal);
@@ -45,13 +45,13 @@ impl Delivery {
     }
 
     /// No state counts before the last receipt: until then, a newer one may be behind it.
-    pub fn progress(&self, home: &Home) -> Progress {
+    pub fn progress(&self, model: &Model) -> Progress {
         match self.refusals.first() {
             _ if self.taken + self.refusals.len() < self.write.publishes.len() => {
                 Progress::OnItsWay
             }
             Some(&code) => Progress::Refused(Refusal { code, is_partial: self.taken > 0 }),
-            None => Progress::Taken(home.verdict(&self.write)),
+            None => Progress::Taken(model.verdict(&self.write)),
         }
     }
 

@@ -13,7 +13,7 @@ use tokio_native_tls::TlsConnector;
 use super::decoder::Incoming;
 use super::login::Login;
 use super::packet::{self, NOT_AUTHORIZED, Version};
-use super::session::Terms;
+use super::session::Negotiated;
 use super::wire::{Stream, Wire};
 use crate::tls;
 
@@ -41,7 +41,7 @@ impl Dialer {
         Ok(Self { server: server.clone(), login: Login::of(device)?, tls: tls.map(Into::into) })
     }
 
-    pub async fn dial(&self) -> Result<(Wire, Terms), String> {
+    pub async fn dial(&self) -> Result<(Wire, Negotiated), String> {
         let attempts = async {
             match self.log_in(Version::V5).await {
                 Err(failure) if failure.may_be_old => self.log_in(Version::V3).await,
@@ -52,14 +52,14 @@ impl Dialer {
         timeout(PATIENCE, attempts)
             .await
             .unwrap_or_else(|_| Err(silence()))
-            .map_err(|it| it.problem)
+            .map_err(|failure| failure.problem)
     }
 
-    async fn log_in(&self, version: Version) -> Result<(Wire, Terms), Failure> {
+    async fn log_in(&self, version: Version) -> Result<(Wire, Negotiated), Failure> {
         let mut wire = Wire::new(self.open().await?, version);
         wire.queue(packet::connect(version, &client_id(), &self.login));
         let (cause, fix, may_be_old) = match greeting(&mut wire).await {
-            Ok((0, window)) => return Ok((wire, Terms { version, window })),
+            Ok((0, window)) => return Ok((wire, Negotiated { version, window })),
             Ok((code, _)) if WRONG_LOGIN.contains(&code) => {
                 ("refused the login".into(), "check --mqtt-user and the password", false)
             }

@@ -26,7 +26,7 @@ impl Login {
         };
         let user = device.mqtt_user.clone();
         ensure!(user.is_some() || password.is_none(), "a password needs --mqtt-user too");
-        let fits = user.iter().chain(&password).all(|it| u16::try_from(it.len()).is_ok());
+        let fits = user.iter().chain(&password).all(|field| u16::try_from(field.len()).is_ok());
         ensure!(fits, "the MQTT user or password is over 65,535 bytes; check the options");
         Ok(Self { user, password })
     }
@@ -34,7 +34,7 @@ impl Login {
 
 /// The name is not repeated, since it may be the password itself, given by mistake.
 fn from_variable(name: &str) -> anyhow::Result<String> {
-    env::var(name).ok().filter(|it| !it.is_empty()).context(
+    env::var(name).ok().filter(|password| !password.is_empty()).context(
         "the variable that --mqtt-password-env names is not set; export it, or use \
          --mqtt-password-file where the bridge is started in the background",
     )
@@ -44,6 +44,6 @@ fn from_file(file: &str) -> anyhow::Result<String> {
     let option = format!("--mqtt-password-file {}", text::line(file, 300));
     let content =
         text_file::read(Path::new(file)).with_context(|| format!("cannot read {option}"))?;
-    let password = content.lines().next().filter(|it| !it.is_empty());
+    let password = content.lines().next().filter(|line| !line.is_empty());
     password.map(Into::into).with_context(|| format!("{option} needs the password on line 1"))
 }

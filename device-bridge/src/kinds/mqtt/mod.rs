@@ -55,13 +55,15 @@ pub async fn serve(server: &Server, spec: &Spec, mut link: Link) -> anyhow::Resu
         let (now, has_command) = (os::now(), command.is_some());
         let mut health = Ok(());
         match event {
-            Some(Event::Connected(terms)) => {
-                tracing::info!("connected to {} with {}", server.url(), terms.version);
-                hub.connect(terms, now);
+            Some(Event::Connected(negotiated)) => {
+                tracing::info!("connected to {} with {}", server.url(), negotiated.version);
+                hub.connect(negotiated, now);
             }
             Some(Event::Unreachable(problem)) => hub.disconnect(problem),
             Some(Event::Read(packets)) => {
-                health = packets.map_err(|it| it.to_string()).and_then(|it| hub.receive(it, now));
+                health = packets
+                    .map_err(|error| error.to_string())
+                    .and_then(|packets| hub.receive(packets, now));
             }
             None => {}
         }
@@ -100,7 +102,7 @@ fn options(server: &Server, Spec { device, .. }: &Spec) -> anyhow::Result<Option
 
 fn base_topic(option: &str, given: Option<&str>, usual: &str) -> anyhow::Result<String> {
     let topic = given.unwrap_or(usual).trim_end_matches('/');
-    let is_plain = !topic.contains(|it: char| it.is_control() || "+#".contains(it));
+    let is_plain = !topic.contains(|letter: char| letter.is_control() || "+#".contains(letter));
     ensure!(
         is_plain && (1..=LONGEST_BASE_TOPIC).contains(&topic.len()),
         "{option} cannot be \"{}\"; give a short topic with no wildcard, such as {usual}",

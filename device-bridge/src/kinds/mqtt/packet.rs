@@ -42,7 +42,12 @@ pub fn connect(version: Version, client_id: &str, login: &Login) -> Vec<u8> {
         u8::from(login.user.is_some()) << 7 | u8::from(login.password.is_some()) << 6 | 0b10;
     let mut body = Body::default().text("MQTT").bytes(&[version as u8, flags]);
     body = body.number(KEEP_ALIVE_SECS).properties(version, &[0]).text(client_id);
-    login.user.iter().chain(&login.password).fold(body, |body, it| body.text(it)).seal(CONNECT, 0)
+    login
+        .user
+        .iter()
+        .chain(&login.password)
+        .fold(body, |body, field| body.text(field))
+        .seal(CONNECT, 0)
 }
 
 /// A command, which is never retained. With an `id` it is acknowledged.
@@ -55,7 +60,7 @@ pub fn publish(version: Version, id: Option<u16>, topic: &str, payload: &str) ->
 /// At QoS 0: a server drops what exceeds its queue for QoS 1, and a home has thousands of topics.
 pub fn subscribe(version: Version, id: u16, filters: &[String]) -> Vec<u8> {
     let body = Body::default().number(id).properties(version, &[0]);
-    filters.iter().fold(body, |body, it| body.text(it).bytes(&[0])).seal(SUBSCRIBE, QOS_1)
+    filters.iter().fold(body, |body, filter| body.text(filter).bytes(&[0])).seal(SUBSCRIBE, QOS_1)
 }
 
 pub fn unsubscribe(version: Version, id: u16, filter: &str) -> Vec<u8> {

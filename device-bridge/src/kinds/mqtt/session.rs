@@ -19,7 +19,7 @@ const FILTERS_PER_PACKET: usize = 200;
 
 /// What was agreed at the login.
 #[derive(Debug, Clone, Copy)]
-pub struct Terms {
+pub struct Negotiated {
     pub version: Version,
     /// How many publishes may await a PUBACK. With 0, commands go at QoS 0 and a ping follows:
     /// a PUBACK of MQTT 3.1.1 says no more, and a server would keep QoS 1 for an absent device.
@@ -57,7 +57,7 @@ struct Command {
 
 #[derive(Debug)]
 pub struct Session {
-    terms: Terms,
+    negotiated: Negotiated,
     output: Vec<u8>,
     last_id: u16,
     last_ticket: u64,
@@ -72,11 +72,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(terms: Terms, now: Time) -> Self {
+    pub fn new(negotiated: Negotiated, now: Time) -> Self {
         let (output, held, published, wanted, subscribing, pings) = Default::default();
         let (last_id, last_ticket, next_ping, last_heard) = (0, 0, now + PING_EVERY, now);
         Self {
-            terms,
+            negotiated,
             output,
             last_id,
             last_ticket,
@@ -106,11 +106,12 @@ impl Session {
     pub fn unsubscribe(&mut self, filter: &str) {
         self.send_subscriptions();
         let id = self.next_id();
-        self.output.extend(packet::unsubscribe(self.terms.version, id, filter));
+        self.output.extend(packet::unsubscribe(self.negotiated.version, id, filter));
     }
 
     pub fn is_catching_up(&self) -> bool {
-        !self.wanted.is_empty() || self.pings.iter().any(|it| matches!(it, Ping::AfterSubscribing))
+        !self.wanted.is_empty()
+            || self.pings.iter().any(|ping| matches!(ping, Ping::AfterSubscribing))
     }
 
     /// Notes that bytes have come, even if they complete no packet.
@@ -165,11 +166,16 @@ impl Session {
             Ping::AfterPublishing(_, due) => Some(*due),
             _ => None,
         });
-        self.held.iter().chain(self.published.values()).map(|it| it.due).chain(pinged).min()
+        self.held
+            .iter()
+            .chain(self.published.values())
+            .map(|command| command.due)
+            .chain(pinged)
+            .min()
     }
 
     fn send_commands(&mut self) {
-        let Terms { version, window } = self.terms;
+        let Negotiated { version, window } = self.negotiated;
         while (window == 0 || self.published.len() < window.into())
             && let Some(command) = self.held.pop_front()
         {
@@ -188,7 +194,7 @@ impl Session {
         }
         for filters in mem::take(&mut self.wanted).chunks(FILTERS_PER_PACKET) {
             let id = self.next_id();
-            self.output.extend(packet::subscribe(self.terms.version, id, filters));
+            self.output.extend(packet::subscribe(self.negotiated.version, id, filters));
             self.subscribing.insert(id, filters.into());
         }
         self.ping(Ping::AfterSubscribing);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::delivery::{Delivery, Progress};
-use super::discovery::{Home, Verdict};
+use super::discovery::{Model, Verdict};
 use crate::os::Time;
 
 /// Less than the broker's, so that it hears the cause.
@@ -36,11 +36,11 @@ impl Stop {
     }
 
     /// A failure is given once, and a confirmation may follow it.
-    pub fn poll(&mut self, home: &Home, now: Time) -> Option<Answer> {
+    pub fn poll(&mut self, model: &Model, now: Time) -> Option<Answer> {
         let is_due = self.due.is_some_and(|due| due <= now);
         let problem = match &self.delivery {
             Err(problem) => problem.clone(),
-            Ok(delivery) => match delivery.progress(home) {
+            Ok(delivery) => match delivery.progress(model) {
                 Progress::Refused(refusal) => format!("the {}", refusal.cause()),
                 Progress::Taken(Verdict::Confirmed) if !delivery.only_echoes() => {
                     return Some(Answer::Confirmed);

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::decoder::Incoming;
 use super::dialer::Dialer;
-use super::session::Terms;
+use super::session::Negotiated;
 use super::wire::Wire;
 use crate::os::{self, Time};
 
@@ -16,7 +16,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 pub enum Event {
-    Connected(Terms),
+    Connected(Negotiated),
     /// Why, with the fix.
     Unreachable(String),
     Read(io::Result<Vec<Incoming>>),
@@ -28,7 +28,7 @@ pub struct Uplink<'a> {
     pause: Duration,
 }
 
-type Attempt<'a> = Pin<Box<dyn Future<Output = Result<(Wire, Terms), String>> + 'a>>;
+type Attempt<'a> = Pin<Box<dyn Future<Output = Result<(Wire, Negotiated), String>> + 'a>>;
 
 enum State<'a> {
     Dialling(Attempt<'a>),
@@ -45,9 +45,9 @@ impl<'a> Uplink<'a> {
         match &mut self.state {
             State::Up { wire, .. } => Event::Read(wire.exchange().await),
             State::Dialling(attempt) => match attempt.await {
-                Ok((wire, terms)) => {
+                Ok((wire, negotiated)) => {
                     self.state = State::Up { wire, since: os::now() };
-                    Event::Connected(terms)
+                    Event::Connected(negotiated)
                 }
                 Err(problem) => {
                     self.hang_up();

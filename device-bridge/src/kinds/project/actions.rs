@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use toolchains::Watch as _;
 use toolchains::ports::{self, Listening, Log, PortLock};
 
-use super::job::Watch;
-use super::target::{Bench, Survey};
+use super::target::{Detector, Target};
+use super::watch::Watch;
 
 pub const LONGEST_READ: Duration = Duration::from_secs(30);
 const USUAL_READ: Duration = Duration::from_secs(3);
@@ -63,10 +63,10 @@ impl Action {
     }
 
     /// `bench` is what the person was asked about.
-    pub fn run(self, survey: &Survey, bench: &Bench, args: &Values, watch: &Watch) -> Report {
-        let work = Work { action: self, survey, bench, watch };
+    pub fn run(self, detector: &Detector, target: &Target, args: &Values, watch: &Watch) -> Report {
+        let work = Work { action: self, detector, target, watch };
         let result = match self {
-            Self::Status => Ok(Report::done().with_data(bench.facts(&survey.home))),
+            Self::Status => Ok(Report::done().with_data(target.facts(&detector.home))),
             Self::Compile => work.compile(),
             Self::ReadSerial => work.read_serial(args),
             Self::Flash => work.flash(),
@@ -78,15 +78,16 @@ impl Action {
 
 struct Work<'a> {
     action: Action,
-    survey: &'a Survey,
-    bench: &'a Bench,
+    detector: &'a Detector,
+    target: &'a Target,
     watch: &'a Watch,
 }
 
 impl Work<'_> {
     fn compile(&self) -> Step<Report> {
         self.check_unchanged()?;
-        let build = self.bench.project.compile(self.watch).map_err(|it| self.refusal(&it))?;
+        let build =
+            self.target.project.compile(self.watch).map_err(|error| self.refusal(&error))?;
         if build.succeeded {
             return Ok(Report::done().with_data(values(&build)));
         }
@@ -104,8 +105,8 @@ impl Work<'_> {
     }
 
     fn read_serial(&self, args: &Values) -> Step<Report> {
-        let (port, board) = (self.port()?, &self.bench.project.board);
-        let _lock = PortLock::take(&self.survey.home, port, &self.holder()).map_err(busy)?;
+        let (port, board) = (self.port()?, &self.target.project.board);
+        let _lock = PortLock::take(&self.detector.home, port, &self.holder()).map_err(busy)?;
         let number = |name| args.get(name).and_then(Value::as_f64);
         let how = Listening {
             baud: number("baud").map_or(board.baud, |baud| baud as u32),
@@ -122,7 +123,7 @@ impl Work<'_> {
         let port = self.port()?;
         let mut data = self.compile()?.data;
         data.shift_remove("log");
-        let _lock = self.write(port, || self.bench.project.flash(port, self.watch))?;
+        let _lock = self.write(port, || self.target.project.flash(port, self.watch))?;
         self.watch.progress("Reading the boot log.");
         let message = match self.boot_log(port) {
             Ok(log) => {
@@ -136,13 +137,13 @@ impl Work<'_> {
 
     fn erase(&self) -> Step<Report> {
         let port = self.port()?;
-        self.write(port, || self.bench.project.erase(port, self.watch))?;
+        self.write(port, || self.target.project.erase(port, self.watch))?;
         Ok(Report::done().with_message("Erased."))
     }
 
     fn write(&self, port: &str, write: impl FnOnce() -> anyhow::Result<()>) -> Step<PortLock> {
         self.check_unchanged()?;
-        let lock = PortLock::take_over(&self.survey.home, port, &self.holder()).map_err(busy)?;
+        let lock = PortLock::take_over(&self.detector.home, port, &self.holder()).map_err(busy)?;
         self.watch.progress("Writing to the board.");
         let written = self.watch.uninterrupted(write).ok_or_else(called_off)?;
         written.map_err(|error| Report::error(Reason::Failed, format!("{error:#}")))?;
@@ -150,20 +151,21 @@ impl Work<'_> {
     }
 
     fn boot_log(&self, old_port: &str) -> anyhow::Result<Log> {
-        let (board, deadline) = (&self.bench.project.board, Instant::now() + RETURNING);
+        let (board, deadline) = (&self.target.project.board, Instant::now() + RETURNING);
         let (time, reset) = (Duration::from_millis(board.boot_log_ms), !board.re_enumerates);
         let how = Listening { baud: board.baud, time: time.min(LONGEST_READ), until: None, reset };
         let attempt = || {
-            let port = self.survey.look(self.bench.port.clone())?.port.unwrap_or_default();
-            let lock = || PortLock::take(&self.survey.home, &port, &self.holder());
+            let port = self.detector.detect(self.target.port.clone())?.port.unwrap_or_default();
+            let lock = || PortLock::take(&self.detector.home, &port, &self.holder());
             let _lock = (port != old_port).then(lock).transpose()?;
             ports::listen(&port, board, &how, self.watch)
         };
         loop {
             let log = attempt();
             // The port that it had in download mode can linger for a moment.
-            let is_missed =
-                log.as_ref().map_or(true, |it| it.log.is_empty() && it.ended_by == "unplugged");
+            let is_missed = log
+                .as_ref()
+                .map_or(true, |read| read.log.is_empty() && read.ended_by == "unplugged");
             if !(is_missed && board.re_enumerates && Instant::now() < deadline) {
                 return log;
             }
@@ -173,8 +175,9 @@ impl Work<'_> {
 
     /// The agent edits the project, and may have done so since the question.
     fn check_unchanged(&self) -> Step<()> {
-        let now = self.survey.look(self.bench.port.clone()).map_err(|it| self.refusal(&it))?;
-        match now.has_terms_of(self.bench) {
+        let now =
+            self.detector.detect(self.target.port.clone()).map_err(|error| self.refusal(&error))?;
+        match now.has_terms_of(self.target) {
             _ if self.watch.is_called_off() => Err(called_off().into()),
             true => Ok(()),
             false => Err(Report::rejected(Reason::Offline, CHANGED).into()),
@@ -184,13 +187,13 @@ impl Work<'_> {
     /// A project's own files may name it, and so may name anything.
     fn port(&self) -> Step<&str> {
         let offline = |why: String| Report::rejected(Reason::Offline, why);
-        let port = self.bench.port.as_deref().ok_or_else(|| offline(NO_PORT.into()))?;
+        let port = self.target.port.as_deref().ok_or_else(|| offline(NO_PORT.into()))?;
         toolchains::check_port(port).map_err(|error| offline(format!("{error:#}.")))?;
         Ok(port)
     }
 
     fn holder(&self) -> String {
-        format!("the {} of {}", self.action.name(), self.survey.id)
+        format!("the {} of {}", self.action.name(), self.detector.id)
     }
 
     fn refusal(&self, error: &anyhow::Error) -> Report {

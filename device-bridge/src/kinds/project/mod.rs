@@ -4,6 +4,7 @@ mod actions;
 mod job;
 mod offer;
 mod target;
+mod watch;
 
 use std::convert::Infallible;
 use std::path::Path;
@@ -18,13 +19,12 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use self::actions::Action;
 use self::job::Job;
-pub use self::target::port_name;
-use self::target::{Bench, Survey};
+use self::target::{Detector, Target};
 use crate::runtime::Link;
 use crate::spec::Spec;
 
 /// How often an idle project is looked at afresh.
-const LOOK_EVERY: Duration = Duration::from_secs(2);
+const DETECT_EVERY: Duration = Duration::from_secs(2);
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
 pub async fn serve(
@@ -33,21 +33,22 @@ pub async fn serve(
     home: &Home,
     link: Link,
 ) -> anyhow::Result<Infallible> {
-    let survey = Survey::new(spec, folder, home);
-    let bench = survey.look(None)?;
+    let detector = Detector::new(spec, folder, home);
+    let target = detector.detect(None)?;
     let (news, mut heard) = mpsc::unbounded_channel();
-    let mut shop = Shop { link, survey, bench, offered: None, jobs: Vec::new(), news };
-    shop.publish(None);
-    let [mut looks, mut progress] = [LOOK_EVERY, PROGRESS_EVERY].map(interval);
+    let mut driver =
+        ProjectDriver { link, detector, target, offered: None, jobs: Vec::new(), news };
+    driver.publish(None);
+    let [mut looks, mut progress] = [DETECT_EVERY, PROGRESS_EVERY].map(interval);
     looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     progress.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         tokio::select! {
             biased;
-            (_, command) = shop.link.next() => shop.obey(command),
-            Some(news) = heard.recv() => shop.hear(news),
-            _ = looks.tick(), if shop.jobs.is_empty() => shop.look_again(),
-            _ = progress.tick(), if !shop.jobs.is_empty() => shop.pass_on_progress(),
+            (_, command) = driver.link.next() => driver.carry_out(command),
+            Some(news) = heard.recv() => driver.hear(news),
+            _ = looks.tick(), if driver.jobs.is_empty() => driver.detect_again(),
+            _ = progress.tick(), if !driver.jobs.is_empty() => driver.pass_on_progress(),
         }
     }
 }
@@ -55,33 +56,39 @@ pub async fn serve(
 /// From another thread.
 enum News {
     Result(RequestId, Box<Report>),
-    Looked(Result<Box<Bench>, String>),
+    Detected(Result<Box<Target>, String>),
 }
 
-struct Shop {
+struct ProjectDriver {
     link: Link,
-    survey: Survey,
+    detector: Detector,
     /// As the broker knows it, and so as the person is asked about it.
-    bench: Bench,
+    target: Target,
     offered: Option<(Description, Option<String>)>,
     jobs: Vec<Job>,
     news: UnboundedSender<News>,
 }
 
-impl Shop {
-    fn obey(&mut self, command: Command) {
+impl ProjectDriver {
+    fn carry_out(&mut self, command: Command) {
         match command {
             Command::Run { job, action, args } => {
                 let report = self.start(job, &action, args);
                 self.link.report(job, report);
             }
             Command::Cancel { job } => {
-                self.jobs.iter().filter(|it| it.id == job).for_each(Job::call_off);
+                self.jobs
+                    .iter()
+                    .filter(|running| running.id == job)
+                    .for_each(|job| job.watch.call_off());
             }
             // Nothing here moves. A job that has begun to write the board goes on to its end.
             Command::Stop { stop, .. } => {
-                self.jobs.iter().filter(|it| it.action.writes()).for_each(Job::call_off);
-                self.link.stopped(&self.survey.id, stop, None);
+                self.jobs
+                    .iter()
+                    .filter(|running| running.action.writes())
+                    .for_each(|job| job.watch.call_off());
+                self.link.stopped(&self.detector.id, stop, None);
             }
             _ => {}
         }
@@ -91,13 +98,15 @@ impl Shop {
         let Some(action) = Action::named(name) else {
             return Report::rejected(Reason::Invalid, "There is no such action.");
         };
-        if let Some(other) = self.jobs.iter().find(|it| action.collides_with(it.action)) {
+        if let Some(other) = self.jobs.iter().find(|running| action.collides_with(running.action)) {
             let message = format!("Its {} is still running; wait for that.", other.action.name());
             return Report::rejected(Reason::Busy, message);
         }
-        let (survey, bench, news) = (self.survey.clone(), self.bench.clone(), self.news.clone());
+        let (detector, target, news) =
+            (self.detector.clone(), self.target.clone(), self.news.clone());
         self.jobs.push(Job::start(id, action, move |watch| {
-            let _ = news.send(News::Result(id, action.run(&survey, &bench, &args, watch).into()));
+            let _ =
+                news.send(News::Result(id, action.run(&detector, &target, &args, watch).into()));
         }));
         self.publish_state();
         Report::running()
@@ -106,42 +115,43 @@ impl Shop {
     fn hear(&mut self, news: News) {
         match news {
             News::Result(job, report) => {
-                self.jobs.retain(|it| it.id != job);
+                self.jobs.retain(|running| running.id != job);
                 self.publish_state();
                 self.link.report(job, *report);
-                self.look_again();
+                self.detect_again();
             }
             // Registering would end the calls that are running.
-            News::Looked(_) if !self.jobs.is_empty() => {}
-            News::Looked(Ok(bench)) => {
-                self.bench = *bench;
+            News::Detected(_) if !self.jobs.is_empty() => {}
+            News::Detected(Ok(target)) => {
+                self.target = *target;
                 self.publish(None);
             }
-            News::Looked(Err(problem)) => self.publish(Some(problem)),
+            News::Detected(Err(problem)) => self.publish(Some(problem)),
         }
     }
 
     fn pass_on_progress(&self) {
         for job in &self.jobs {
-            if let Some(line) = job.take_progress() {
+            if let Some(line) = job.watch.take_progress() {
                 self.link.report(job.id, Report::running().with_message(line));
             }
         }
     }
 
     /// Listing ports can be slow, and a stop must not wait for it.
-    fn look_again(&self) {
-        let (survey, news, last) =
-            (self.survey.clone(), self.news.clone(), self.bench.port.clone());
+    fn detect_again(&self) {
+        let (detector, news, last) =
+            (self.detector.clone(), self.news.clone(), self.target.port.clone());
         spawn_blocking(move || {
-            let looked = survey.look(last).map(Box::new).map_err(|error| format!("{error:#}"));
-            let _ = news.send(News::Looked(looked));
+            let detected =
+                detector.detect(last).map(Box::new).map_err(|error| format!("{error:#}"));
+            let _ = news.send(News::Detected(detected));
         });
     }
 
     fn publish(&mut self, problem: Option<String>) {
         let offer =
-            (offer::description(&self.survey.id, &self.survey.address, &self.bench), problem);
+            (offer::description(&self.detector.id, &self.detector.address, &self.target), problem);
         if self.offered.as_ref() != Some(&offer) {
             self.link.register(offer.0.clone(), offer.1.clone());
             self.offered = Some(offer);
@@ -150,9 +160,9 @@ impl Shop {
     }
 
     fn publish_state(&self) {
-        let busy = self.jobs.iter().map(|job| job.action).find(|it| *it != Action::Status);
-        let mut state = self.bench.facts(&self.survey.home);
+        let busy = self.jobs.iter().map(|job| job.action).find(|action| *action != Action::Status);
+        let mut state = self.target.facts(&self.detector.home);
         state.insert(offer::ACTIVITY.into(), busy.map_or("idle", Action::name).into());
-        self.link.state(&self.survey.id, state);
+        self.link.state(&self.detector.id, state);
     }
 }

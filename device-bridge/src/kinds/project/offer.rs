@@ -6,7 +6,7 @@ use protocol::device::{self, Budget, Description, Field, Kind, Parameter, Tier};
 use toolchains::{COMPILE_TIMEOUT, FLASH_TIMEOUT};
 
 use super::actions::{Action, LONGEST_READ};
-use super::target::Bench;
+use super::target::Target;
 
 pub const ACTIVITY: &str = "activity";
 const FLASHES_PER_HOLD: u32 = 5;
@@ -14,7 +14,7 @@ const FLASHES_PER_HOLD: u32 = 5;
 const SLACK: Duration = Duration::from_secs(90);
 const SCRIPTS: &str = "This runs the project's own scripts";
 
-pub fn description(id: &str, address: &str, bench: &Bench) -> Description {
+pub fn description(id: &str, address: &str, target: &Target) -> Description {
     let fields = [
         ("board", "The kind of board."),
         ("toolchain", "What builds the project."),
@@ -23,20 +23,21 @@ pub fn description(id: &str, address: &str, bench: &Bench) -> Description {
         (ACTIVITY, "idle, or the action that is running."),
         ("flash_budget", "Flashes left before the person must hold a key again."),
     ];
-    let fields = fields.map(|(name, it)| Field::default().with_name(name).with_description(it));
+    let fields =
+        fields.map(|(name, meaning)| Field::default().with_name(name).with_description(meaning));
     Description::default()
         .with_id(id)
         .with_kind("board")
         .with_address(address)
-        .with_model(&bench.project.board.name)
-        .with_actions(Action::ALL.map(|action| offer(action, bench)))
+        .with_model(&target.project.board.name)
+        .with_actions(Action::ALL.map(|action| offer(action, target)))
         .with_fields(fields)
         .with_on_estop("New flashes are refused. One that is being written is finished.")
         .with_halts_by_itself(true)
 }
 
-fn offer(action: Action, bench: &Bench) -> device::Action {
-    let Bench { project, port } = bench;
+fn offer(action: Action, target: &Target) -> device::Action {
+    let Target { project, port } = target;
     let runs_own_scripts = project.runs_own_scripts();
     let (board, scripts) = (&project.board, runs_own_scripts.then_some(SCRIPTS));
     let base = |meaning: &str, tier: Tier, longest: Duration| {

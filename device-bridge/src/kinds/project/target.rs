@@ -1,12 +1,12 @@
 //! Works out a project's board, toolchain and port.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use protocol::Home;
 use protocol::device::Values;
-use protocol::{Home, text};
 use serde_json::json;
-use support::bridges::{self, Device, Port};
+use support::bridges::{self, Device};
 use toolchains::Project;
 use toolchains::ports::{self, Found, PortLock};
 
@@ -14,7 +14,7 @@ use crate::spec::Spec;
 
 /// What the person said of a project.
 #[derive(Debug, Clone)]
-pub struct Survey {
+pub struct Detector {
     pub id: String,
     pub address: String,
     pub home: Home,
@@ -24,12 +24,12 @@ pub struct Survey {
 
 /// A project as it was at one look.
 #[derive(Debug, Clone)]
-pub struct Bench {
+pub struct Target {
     pub project: Project,
     pub port: Option<String>,
 }
 
-impl Survey {
+impl Detector {
     pub fn new(spec: &Spec, folder: &Path, home: &Home) -> Self {
         let (id, address) = (spec.id.clone(), bridges::address(&spec.device));
         Self {
@@ -42,30 +42,20 @@ impl Survey {
     }
 
     /// The `last` port is kept while none is found: a board in download mode may have none.
-    pub fn look(&self, last: Option<String>) -> Result<Bench> {
+    pub fn detect(&self, last: Option<String>) -> Result<Target> {
         let Device { board, toolchain, port, .. } = &self.options;
         let project =
             Project::detect(&self.folder, board.as_deref(), toolchain.as_deref(), &self.home)?;
         let port = match port.as_ref().or(project.port.as_ref()) {
-            Some(named) => Some(port_name(named)?),
+            Some(named) => Some(ports::port_name(named)?),
             None => {
                 let is_free = |name: &str| PortLock::holder(&self.home, name).is_none();
                 let vendors = &project.board.usb_vendor_ids;
                 pick(ports::list(), vendors, last, is_free)
             }
         };
-        Ok(Bench { project, port })
+        Ok(Target { project, port })
     }
-}
-
-/// A path or a name like `COM5`, which no toolchain can take for an option or a host.
-pub fn port_name(named: &str) -> Result<String> {
-    let port = Port::in_spec(named).filter(|port| port.baud.is_none()).with_context(|| {
-        let named = text::line(named, 200);
-        format!("\"{named}\" is not a serial port; give --port, such as COM5 or /dev/ttyACM0")
-    })?;
-    let is_bare = !named.contains(path::is_separator);
-    Ok(if is_bare { port.address() } else { port.path.to_string_lossy().into_owned() })
 }
 
 /// A port that another of our programs has is some other board, unless the person names it.
@@ -87,15 +77,15 @@ fn pick(
     }
 }
 
-impl Bench {
+impl Target {
     /// Whether an approval for `self` is one for `other`.
     pub fn has_terms_of(&self, other: &Self) -> bool {
-        let terms = |it: &Self| {
+        let terms = |target: &Self| {
             (
-                it.project.board.id.clone(),
-                it.project.toolchain(),
-                it.project.runs_own_scripts(),
-                it.port.clone(),
+                target.project.board.id.clone(),
+                target.project.toolchain(),
+                target.project.runs_own_scripts(),
+                target.port.clone(),
             )
         };
         terms(self) == terms(other)
@@ -135,14 +125,6 @@ mod tests {
             });
             let found = pick(found.collect(), &[1], last.map(String::from), |name| name != "car");
             assert_eq!(found.as_deref(), picked, "{plugged} after {last:?}");
-        }
-    }
-
-    #[test]
-    fn only_a_port_passes_for_one() {
-        assert_eq!(port_name("com5").unwrap(), "COM5");
-        for other in ["", "-U", "usb", "net:host:23", "rfc2217://host/x", "/dev/ttyUSB0@9600"] {
-            assert!(port_name(other).unwrap_err().to_string().contains("give --port"), "{other}");
         }
     }
 }

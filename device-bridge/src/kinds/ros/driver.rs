@@ -1,4 +1,4 @@
-//! Runs a [`Pilot`] between a WebSocket and the runtime.
+//! Runs a [`Controller`] between a WebSocket and the runtime.
 
 use std::convert::Infallible;
 use std::pin::pin;
@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream};
 
-use super::controller::{Event, Pilot};
+use super::controller::{Controller, Event};
 use super::wire::{self, Frame};
 use crate::os;
 use crate::runtime::Link;
@@ -35,7 +35,7 @@ pub struct Shell {
     pub tls: Option<TlsConnector>,
     pub description: Description,
     pub link: Link,
-    pub pilot: Pilot,
+    pub controller: Controller,
 }
 
 impl Shell {
@@ -45,13 +45,13 @@ impl Shell {
             let problem = match self.connect_after(pause).await {
                 Ok(mut socket) => {
                     pause = Duration::ZERO;
-                    self.pilot.opened(os::now());
+                    self.controller.opened(os::now());
                     let Err(error) = self.converse(&mut socket).await;
                     format!("the link to rosbridge was lost: {error}; check the robot's network")
                 }
                 Err(problem) => problem,
             };
-            self.pilot.closed(os::now(), text::line(&problem, 600));
+            self.controller.closed(os::now(), text::line(&problem, 600));
             pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
         }
     }
@@ -64,13 +64,13 @@ impl Shell {
             connect(&url, tls).await
         });
         loop {
-            self.pilot.advance(os::now());
+            self.controller.advance(os::now());
             self.publish();
             tokio::select! {
                 biased;
-                (_, command) = self.link.next() => self.pilot.command(os::now(), command),
+                (_, command) = self.link.next() => self.controller.command(os::now(), command),
                 connected = &mut connecting => return connected,
-                () = os::sleep_until(self.pilot.deadline()) => {}
+                () = os::sleep_until(self.controller.deadline()) => {}
             }
         }
     }
@@ -78,44 +78,44 @@ impl Shell {
     async fn converse(&mut self, socket: &mut Socket) -> anyhow::Result<Infallible> {
         loop {
             while let Some((_, command)) = self.link.next_waiting() {
-                self.pilot.command(os::now(), command);
+                self.controller.command(os::now(), command);
             }
-            self.pilot.advance(os::now());
+            self.controller.advance(os::now());
             // The writes come first, since one may be a stop.
-            while let Some(message) = self.pilot.poll_transmit() {
-                let message = match wire::encode(self.pilot.robot(), message) {
+            while let Some(message) = self.controller.poll_transmit() {
+                let message = match wire::encode(self.controller.robot(), message) {
                     Frame::Text(text) => Message::text(text),
                     Frame::Ping(payload) => Message::Ping(payload.to_vec().into()),
                 };
                 timeout(WRITE, socket.send(message)).await.context("it takes no more data")??;
             }
             self.publish();
-            if self.pilot.is_link_dead(os::now()) {
+            if self.controller.is_link_dead(os::now()) {
                 bail!("it has stopped answering");
             }
             tokio::select! {
                 biased;
-                (_, command) = self.link.next() => self.pilot.command(os::now(), command),
+                (_, command) = self.link.next() => self.controller.command(os::now(), command),
                 message = socket.next() => self.receive(message.context("it hung up")??),
-                () = os::sleep_until(self.pilot.deadline()) => {}
+                () = os::sleep_until(self.controller.deadline()) => {}
             }
         }
     }
 
     fn receive(&mut self, message: Message) {
         let incoming = match message {
-            Message::Text(text) => wire::decode(self.pilot.robot(), &text),
+            Message::Text(text) => wire::decode(self.controller.robot(), &text),
             Message::Pong(payload) => wire::decode_pong(&payload),
             _ => None,
         };
         if let Some(incoming) = incoming {
-            self.pilot.receive(os::now(), incoming);
+            self.controller.receive(os::now(), incoming);
         }
     }
 
     fn publish(&mut self) {
         let id = &self.description.id;
-        while let Some(event) = self.pilot.poll_event() {
+        while let Some(event) = self.controller.poll_event() {
             match event {
                 Event::Online => {
                     tracing::info!("{id} is online");

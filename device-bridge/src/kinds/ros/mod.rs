@@ -15,7 +15,7 @@ use profiles::Robot;
 use protocol::{Endpoint, Home};
 use support::bridges::Server;
 
-use self::controller::Pilot;
+use self::controller::Controller;
 use self::driver::Shell;
 use crate::runtime::Link;
 use crate::spec::Spec;
@@ -38,5 +38,7 @@ pub async fn serve(
     let description = offer::description(&robot, runs_on_the_robot)
         .with_id(&spec.id)
         .with_address(server.address());
-    Ok(Shell { url: server.url(), tls, description, link, pilot: Pilot::new(robot) }.run().await)
+    Ok(Shell { url: server.url(), tls, description, link, controller: Controller::new(robot) }
+        .run()
+        .await)
 }

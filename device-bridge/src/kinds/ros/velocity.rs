@@ -21,7 +21,8 @@ impl Velocity {
 
     /// A turn that is too fast for the robot is taken more slowly, along the same arc.
     pub fn of_wheels(robot: &Robot, left: f64, right: f64) -> Self {
-        let [left, right] = [left, right].map(|it| it / f64::from(FULL_POWER) * robot.max_speed);
+        let [left, right] =
+            [left, right].map(|power| power / f64::from(FULL_POWER) * robot.max_speed);
         let (speed, turn_rate) = ((left + right) / 2.0, (right - left) / robot.wheel_separation);
         let excess = (turn_rate.abs() / robot.max_turn_rate).max(1.0);
         let turn_rate = turn_rate.clamp(-robot.max_turn_rate, robot.max_turn_rate);

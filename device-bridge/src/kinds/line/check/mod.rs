@@ -12,7 +12,7 @@ use anyhow::{anyhow, bail, ensure};
 use self::probe::Probe;
 use self::rules::Rule;
 use super::{Board, Wire};
-use crate::kinds::check_limits::Terms;
+use crate::kinds::check_limits::CheckLimits;
 use crate::os;
 
 /// Why a rule did not pass.
@@ -26,10 +26,10 @@ enum Miss {
 type Verdict = Result<String, Miss>;
 
 /// Prints a verdict for each rule, and fails if any does.
-pub async fn run(board: &impl Board, terms: Terms) -> anyhow::Result<()> {
+pub async fn run(board: &impl Board, limits: CheckLimits) -> anyhow::Result<()> {
     let told_to_end = os::told_to_end()?;
     let wire = board.open().await.map_err(|problem| anyhow!(problem))?;
-    let mut probe = Probe::new(wire, terms);
+    let mut probe = Probe::new(wire, limits);
     let mut failures = 0;
     let print = |name: &str, verdict: Verdict| {
         failures += usize::from(matches!(verdict, Err(Miss::Fail(_))));

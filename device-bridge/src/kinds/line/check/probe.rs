@@ -8,7 +8,7 @@ use protocol::text;
 use tokio::time::{Instant, timeout_at};
 
 use super::Miss;
-use crate::kinds::check_limits::Terms;
+use crate::kinds::check_limits::CheckLimits;
 use crate::kinds::line::Wire;
 use crate::kinds::line::capabilities::Capabilities;
 use crate::kinds::line::frame::{Frame, Reader, Reply};
@@ -22,7 +22,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 pub struct Probe<W> {
     wire: W,
-    terms: Terms,
+    limits: CheckLimits,
     reader: Reader,
     unread: VecDeque<Frame>,
     /// All that the board has sent since [`Self::forget`].
@@ -36,10 +36,10 @@ pub struct Probe<W> {
 }
 
 impl<W: Wire> Probe<W> {
-    pub fn new(wire: W, terms: Terms) -> Self {
+    pub fn new(wire: W, limits: CheckLimits) -> Self {
         Self {
             wire,
-            terms,
+            limits,
             reader: Reader::default(),
             unread: VecDeque::new(),
             heard: Vec::new(),
@@ -51,7 +51,7 @@ impl<W: Wire> Probe<W> {
     }
 
     pub fn may_move(&self) -> bool {
-        self.terms.may_move
+        self.limits.may_move
     }
 
     pub fn has_asked_for_motion(&self) -> bool {
@@ -60,7 +60,7 @@ impl<W: Wire> Probe<W> {
 
     /// Skips the rule if the person has stopped the console.
     pub fn unless_stopped(&mut self) -> Result<(), Miss> {
-        self.was_stopped = self.was_stopped || (self.terms.console_is_stopped)();
+        self.was_stopped = self.was_stopped || (self.limits.console_is_stopped)();
         let why = "the console's emergency stop is latched, so no motion and no RESET is sent; \
                    clear it with a hold";
         if self.was_stopped { Err(Miss::Skip(why.into())) } else { Ok(()) }
@@ -105,7 +105,7 @@ impl<W: Wire> Probe<W> {
 
     /// The only way to send a request that moves something if the board obeys it.
     pub async fn ask_to_move(&mut self, request: &str) -> Result<Reply, Miss> {
-        if !self.terms.may_move {
+        if !self.limits.may_move {
             return Err(Miss::Skip("it turns the wheels; lift them, and pass --move".into()));
         }
         self.unless_stopped()?;

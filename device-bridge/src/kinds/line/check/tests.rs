@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout};
 
 use super::{Miss, Probe, examine};
-use crate::kinds::check_limits::Terms;
+use crate::kinds::check_limits::CheckLimits;
 use crate::kinds::line::Wire;
 use crate::kinds::line::sim::Car;
 
@@ -122,7 +122,7 @@ async fn check(fault: Fault, may_move: bool, stop_at: Option<&'static str>) -> O
     }
     let seen = Rc::clone(&requests);
     let console_is_stopped = Box::new(move || {
-        stop_at.is_some_and(|start| seen.borrow().iter().any(|it| it.starts_with(start)))
+        stop_at.is_some_and(|start| seen.borrow().iter().any(|request| request.starts_with(start)))
     });
     let wire = Faulty {
         car,
@@ -131,7 +131,7 @@ async fn check(fault: Fault, may_move: bool, stop_at: Option<&'static str>) -> O
         last_heard: Instant::now(),
         last_flood: None,
     };
-    let mut probe = Probe::new(wire, Terms { may_move, console_is_stopped });
+    let mut probe = Probe::new(wire, CheckLimits { may_move, console_is_stopped });
 
     let (mut failed, mut skipped) = (Vec::new(), Vec::new());
     let examination = examine(&mut probe, |rule, verdict| {
@@ -205,7 +205,8 @@ async fn a_stop_that_is_not_its_own_is_never_cleared() {
 #[tokio::test(start_paused = true)]
 async fn the_consoles_stop_reaches_a_board_that_is_moving() {
     let outcome = check(Fault::None, true, Some("DRIVE 90")).await;
-    let mut after = outcome.requests.iter().skip_while(|it| !it.starts_with("DRIVE 90")).skip(1);
+    let mut after =
+        outcome.requests.iter().skip_while(|request| !request.starts_with("DRIVE 90")).skip(1);
     assert_eq!(after.next().unwrap(), "ESTOP");
-    assert!(after.all(|it| ["STATE", "PING", "STOP"].contains(&it.as_str())));
+    assert!(after.all(|request| ["STATE", "PING", "STOP"].contains(&request.as_str())));
 }

@@ -63,22 +63,22 @@ pub async fn start(probe: &mut Probe, tool: &Tool) -> Outcome<String> {
 
 /// Whether odometry shows the motion that `call` has begun.
 pub async fn is_seen(probe: &mut Probe, call: &str) -> Outcome<bool> {
-    let is_over = |it: &Probe| it.body.is_moving() || !it.witness.calls[call].is_open();
+    let is_over = |probe: &Probe| probe.body.is_moving() || !probe.observer.calls[call].is_open();
     Ok(probe.body.source.is_some() && probe.wait(SETTLE, is_over).await? && probe.body.is_moving())
 }
 
 /// Whether `call` ended by itself at about the moment that it was interrupted.
 pub async fn has_just_ended(probe: &mut Probe, call: &str) -> Outcome<bool> {
-    Ok(probe.result(call, UNDER_WAY).await?.is_some_and(|it| it["status"] != "interrupted"))
+    Ok(probe.result(call, UNDER_WAY).await?.is_some_and(|result| result["status"] != "interrupted"))
 }
 
 /// What is wrong with the end of `call`, which was interrupted for `reason`.
 pub async fn bad_end(probe: &mut Probe, call: &str, reason: &str) -> Outcome<Option<String>> {
     let result = probe.result(call, REPLY_WITHIN).await?;
-    let name = &probe.witness.calls[call].tool.name;
+    let name = &probe.observer.calls[call].tool.name;
     Ok(match result {
-        Some(it) if it["status"] == "interrupted" && it["reason"] == reason => None,
-        Some(it) => Some(format!("{name} ended as {} for {}", it["status"], it["reason"])),
+        Some(ended) if ended["status"] == "interrupted" && ended["reason"] == reason => None,
+        Some(ended) => Some(format!("{name} ended as {} for {}", ended["status"], ended["reason"])),
         None => Some(format!("{name} had no result 2 s after the {reason}")),
     })
 }

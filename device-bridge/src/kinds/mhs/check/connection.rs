@@ -11,6 +11,7 @@ use super::report::Status;
 use super::{LATENESS, Miss, Outcome, REPLY_WITHIN, SETTLE, calls, can_move, require, skip};
 use crate::kinds::mhs::document::{Document, Localization};
 use crate::kinds::mhs::rpc::Close;
+use crate::kinds::mhs::validation;
 
 const HOLD_REPLY: Duration = Duration::from_secs(1);
 const HELLO_WITHIN: Duration = Duration::from_secs(5).saturating_add(LATENESS);
@@ -24,12 +25,15 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(10);
 
 /// Gives the device's document, if one dials in time and can be admitted.
 pub async fn register(probe: &mut Probe, wait: Duration) -> Option<Document> {
-    let is_over = |it: &Probe| it.dialled.is_some() || it.witness.report.has_failure();
+    let is_over = |probe: &Probe| probe.dialled.is_some() || probe.observer.report.has_failure();
     probe.wait(wait, is_over).await.ok()?;
     let params = probe.dialled.as_ref()?.request["params"].clone();
     let device = document(probe, &params)?;
-    probe.body.source =
-        device.sources.iter().find(|it| it.kind == "odometry").map(|it| it.id.clone());
+    probe.body.source = device
+        .sources
+        .iter()
+        .find(|source| source.kind == "odometry")
+        .map(|source| source.id.clone());
     probe.body.idle_from = Some(Instant::now() + SETTLE);
     for_a_person(probe, &device);
 
@@ -47,7 +51,7 @@ pub async fn register(probe: &mut Probe, wait: Duration) -> Option<Document> {
 fn document(probe: &mut Probe, params: &Value) -> Option<Document> {
     let report = probe.report();
     report.device = params["device"]["id"].as_str().map(|id| protocol::text::line(id, 100));
-    let device = Document::parse(params).inspect_err(|problems| {
+    let device = validation::parse(params).inspect_err(|problems| {
         problems.iter().for_each(|problem| report.fail(rule_of(problem), problem));
     });
     let device = device.ok()?;
@@ -89,18 +93,19 @@ fn for_a_person(probe: &mut Probe, device: &Document) {
 /// Answers the register request, and waits for all that follows it.
 async fn admit(probe: &mut Probe, device: &Document) -> Outcome {
     probe.admit(device);
-    probe.wait(REPLY_WITHIN, |it| it.witness.first_state.is_some()).await?;
+    probe.wait(REPLY_WITHIN, |probe| probe.observer.first_state.is_some()).await?;
     if !probe.is_registered() {
         return Err(skip("the link was lost"));
     }
-    let state = probe.witness.first_state.clone().unwrap_or_default();
+    let state = probe.observer.first_state.clone().unwrap_or_default();
     let names = device.state.keys().map(String::as_str).chain(["problem", "faults"]);
     match Vec::from_iter(names.filter(|name| !state.contains_key(*name))).join(", ") {
         none if none.is_empty() => probe.report().pass("STATE-1", "the first state was whole"),
         missing => probe.report().fail("STATE-1", format!("the first state lacked {missing}")),
     }
     if device.needs_nerve() {
-        let is_known = |it: &Probe| it.has_nerve() || it.witness.report.has_failed("CONN-4");
+        let is_known =
+            |probe: &Probe| probe.has_nerve() || probe.observer.report.has_failed("CONN-4");
         let is_known = probe.wait(HELLO_WITHIN, is_known).await?;
         if !probe.has_nerve() {
             probe.body.source = None;
@@ -121,7 +126,7 @@ async fn admit(probe: &mut Probe, device: &Document) -> Outcome {
 /// What can be seen of a device that is asked for nothing.
 pub async fn idle(probe: &mut Probe, device: &Document) -> Outcome {
     if probe.body.source.is_some() {
-        probe.wait(SETTLE + REPLY_WITHIN, |it| it.body.idle_samples >= 3).await?;
+        probe.wait(SETTLE + REPLY_WITHIN, |probe| probe.body.idle_samples >= 3).await?;
     }
     if probe.body.idle_samples == 0 && can_move(device) {
         let task = "there is no odometry; watch that it stays still when nothing is asked";
@@ -138,7 +143,7 @@ pub async fn idle(probe: &mut Probe, device: &Document) -> Outcome {
 
 /// Passes the rules that hold unless some message broke them.
 pub fn sum_up(probe: &mut Probe) {
-    if probe.witness.state.is_empty() {
+    if probe.observer.state.is_empty() {
         return;
     }
     let (unasked, samples) = (probe.body.unasked, probe.body.idle_samples);
@@ -158,13 +163,15 @@ pub async fn command_loss(probe: &mut Probe, device: &Document) -> Outcome {
     let motion = start_motion(probe, device).await;
     let is_seen = motion.is_ok();
     probe.conclude(&["SAFE-2"], motion);
-    let had_call = probe.witness.has_running_call();
+    let had_call = probe.observer.has_running_call();
     let (before, since) = (probe.body.latest, Instant::now());
     probe.close_command(Close::GoingAway);
 
     // The console's stop ends the wait, but the device is still let back in.
-    let _ = probe.wait(GIVE_UP_AFTER, |it| it.dialled.is_some()).await;
-    probe.wait(GIVE_UP_AFTER.saturating_sub(since.elapsed()), |it| it.dialled.is_some()).await?;
+    let _ = probe.wait(GIVE_UP_AFTER, |probe| probe.dialled.is_some()).await;
+    probe
+        .wait(GIVE_UP_AFTER.saturating_sub(since.elapsed()), |probe| probe.dialled.is_some())
+        .await?;
     let fault = format!("nothing dialled as {} in {GIVE_UP_AFTER:?}", device.device.id);
     let delay = probe.dialled.as_ref().ok_or(Miss::Fail("CONN-6", fault))?.at - since;
     let status = if delay <= REDIAL_WITHIN { Status::Pass } else { Status::Fail };
@@ -209,18 +216,18 @@ async fn start_motion(probe: &mut Probe, device: &Document) -> Outcome {
 
 /// Answers no ping, as a link that has died in silence.
 pub async fn silence(probe: &mut Probe, device: &Document) -> Outcome {
-    let has_pinged = probe.wait(REPLY_WITHIN, |it| it.witness.has_pinged).await?;
+    let has_pinged = probe.wait(REPLY_WITHIN, |probe| probe.observer.has_pinged).await?;
     require(has_pinged, "CONN-9", "it sends neither WebSocket pings nor mhs/ping")?;
     probe.report().pass("CONN-9", "a WebSocket ping or mhs/ping came");
     let (since, limit) = (Instant::now(), NOTICE_WITHIN + REDIAL_WITHIN);
     probe.deafen();
-    if probe.wait(limit, |it| it.dialled.is_some()).await? {
+    if probe.wait(limit, |probe| probe.dialled.is_some()).await? {
         let seen = format!("it dialled again {:.1?} into the silence", since.elapsed());
         probe.report().pass("CONN-5", seen);
     } else {
         probe.report().fail("CONN-5", format!("it had not dialled again after {limit:.1?}"));
         probe.close_command(Close::GoingAway);
-        probe.wait(GIVE_UP_AFTER, |it| it.dialled.is_some()).await?;
+        probe.wait(GIVE_UP_AFTER, |probe| probe.dialled.is_some()).await?;
     }
     admit(probe, device).await
 }
@@ -230,7 +237,7 @@ pub async fn replacement(probe: &mut Probe) -> Outcome {
     probe.consent()?;
     probe.stop().await?;
     probe.close_command(Close::Replaced);
-    let is_back = probe.wait(REDIAL_WITHIN, |it| it.dialled.is_some()).await?;
+    let is_back = probe.wait(REDIAL_WITHIN, |probe| probe.dialled.is_some()).await?;
     require(!is_back, "CONN-8", "it dialled again")?;
     probe.report().pass("CONN-8", format!("it stayed away for {REDIAL_WITHIN:?}; restart it"));
     Ok(())

@@ -28,7 +28,7 @@ impl<'a> Control<'a> {
         if !probe.has_nerve() {
             return Err(skip("its Nerve channel is not open"));
         }
-        let shown = manual.axes.iter().find(|it| it.role == "forward" || it.role == "turn");
+        let shown = manual.axes.iter().find(|axis| axis.role == "forward" || axis.role == "turn");
         let axis = shown.or(manual.axes.first()).ok_or_else(|| skip("it has no manual axes"))?;
         Ok(Self { manual, axis })
     }
@@ -38,7 +38,7 @@ impl<'a> Control<'a> {
         let control = Self::any(probe, device)?;
         if probe.body.source.is_some() {
             control.hold(probe, 0.5)?;
-            if probe.wait(REPLY_WITHIN, |it| it.body.is_moving()).await? {
+            if probe.wait(REPLY_WITHIN, |probe| probe.body.is_moving()).await? {
                 return Ok(control);
             }
         }
@@ -97,18 +97,18 @@ pub async fn limit(probe: &mut Probe, device: &Document) -> Outcome {
     let control = Control::under_way(probe, device, task).await?;
     let (Axis { id, role, unit, .. }, limit) = (control.axis, control.full().abs());
     let speed: fn(Speed) -> f64 = match (role.as_str(), unit.as_str()) {
-        ("forward", "m/s") => |it| it.v,
-        ("turn", "deg/s") => |it| it.w,
-        ("turn", "rad/s") => |it| it.w.to_radians(),
+        ("forward", "m/s") => |speed| speed.v,
+        ("turn", "deg/s") => |speed| speed.w,
+        ("turn", "rad/s") => |speed| speed.w.to_radians(),
         _ => return Err(Miss::Manual(format!("odometry does not measure {unit}; {task}"))),
     };
     probe.body.top = Speed::default();
     // Enough to tell, and no more, since a broken device will obey it.
     control.hold(probe, 1.3)?;
-    if !probe.wait(REPLY_WITHIN, |it| speed(it.body.top) >= 0.9 * limit).await? {
+    if !probe.wait(REPLY_WITHIN, |probe| speed(probe.body.top) >= 0.9 * limit).await? {
         return Err(Miss::Manual(format!("{id} did not get near its limit; {task}")));
     }
-    probe.wait(SETTLE / 3, |it| speed(it.body.top) > 1.1 * limit).await?;
+    probe.wait(SETTLE / 3, |probe| speed(probe.body.top) > 1.1 * limit).await?;
     let top = speed(probe.body.top);
     let seen = format!("asked for 130 % of {limit} {unit}, it reached {top:.2}");
     require(top <= 1.1 * limit, "MAN-2", &seen)?;

@@ -24,7 +24,7 @@ use self::probe::Probe;
 use self::report::Status;
 use super::document::Document;
 use super::listener::Listener;
-use crate::kinds::check_limits::Terms;
+use crate::kinds::check_limits::CheckLimits;
 use crate::os;
 
 /// How late a device may seem, through its link and a busy computer.
@@ -60,14 +60,14 @@ enum Miss {
 type Outcome<T = ()> = Result<T, Miss>;
 
 /// Prints a verdict for each requirement, and fails if any does.
-pub async fn run(socket: &Path, terms: Terms, options: &Options) -> anyhow::Result<()> {
+pub async fn run(socket: &Path, limits: CheckLimits, options: &Options) -> anyhow::Result<()> {
     ensure!(
-        !terms.may_move || options.device.is_some(),
+        !limits.may_move || options.device.is_some(),
         "several devices may dial one socket; with --move, name the one that may move: --device ID"
     );
     let told_to_end = os::told_to_end()?;
-    let may_move = terms.may_move;
-    let mut probe = Probe::new(Listener::bind(socket)?, terms, options.device.clone());
+    let may_move = limits.may_move;
+    let mut probe = Probe::new(Listener::bind(socket)?, limits, options.device.clone());
     let who = options.device.as_deref().map_or("a device".into(), |id| text::line(id, 100));
     let wait = options.wait.unwrap_or(120);
     let _ = writeln!(io::stderr(), "waiting for {who} to dial {}", socket.display());

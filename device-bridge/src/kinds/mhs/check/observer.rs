@@ -27,7 +27,7 @@ impl Call {
 }
 
 #[derive(Debug, Default)]
-pub struct Witness {
+pub struct Observer {
     pub report: Report,
     /// Set while the device is registered.
     pub device: Option<Document>,
@@ -40,7 +40,7 @@ pub struct Witness {
     pub has_pinged: bool,
 }
 
-impl Witness {
+impl Observer {
     pub fn expect_call(&mut self, id: &str, tool: &Tool, sent: Instant) {
         let tool = tool.clone();
         let call = Call { tool, sent, accepted: None, result: None, is_old: false, progress: 0 };
@@ -61,7 +61,8 @@ impl Witness {
         if message["jsonrpc"] != "2.0" || !message["params"].is_object() {
             self.report.fail("MSG-1", format!("not JSON-RPC 2.0 with object params: {message}"));
         }
-        let is_request = ["mhs/register", "mhs/ping"].iter().any(|it| message["method"] == *it);
+        let is_request =
+            ["mhs/register", "mhs/ping"].iter().any(|method| message["method"] == *method);
         if is_request && message["id"].as_str().is_none_or(str::is_empty) {
             self.report.fail("MSG-2", format!("a request had the id {}", message["id"]));
         }
@@ -118,7 +119,10 @@ impl Witness {
 
     fn reason(&mut self, outcome: &Value, allowed: &[&str]) {
         let (status, reason) = (&outcome["status"], &outcome["reason"]);
-        if reason.as_str().is_some_and(|it| allowed.contains(&it) || it.starts_with("x_")) {
+        if reason
+            .as_str()
+            .is_some_and(|reason| allowed.contains(&reason) || reason.starts_with("x_"))
+        {
             self.report.pass("RES-1", "each reason was one that a device may give");
         } else {
             self.report.fail("RES-1", format!("the status {status} had the reason {reason}"));
@@ -136,7 +140,9 @@ impl Witness {
                 (_, Some(field)) if field.kind == FieldType::Integer && value.is_f64() => false,
                 (_, Some(field)) => field.admits(value),
                 ("problem", _) => value.is_null() || value.is_string(),
-                ("faults", _) => value.as_array().is_some_and(|it| it.iter().all(Value::is_string)),
+                ("faults", _) => {
+                    value.as_array().is_some_and(|faults| faults.iter().all(Value::is_string))
+                }
                 _ => false,
             };
             if fits {
@@ -186,7 +192,7 @@ impl Witness {
             }
             _ => self.report.fail("CALL-5", format!("a result's status was {}", params["status"])),
         }
-        if self.device.as_ref().is_some_and(|it| it.device.mobile) {
+        if self.device.as_ref().is_some_and(|document| document.device.mobile) {
             let odometry = &params["after"]["odometry"];
             if ["x", "y", "yaw"].iter().all(|key| odometry[key].is_number()) {
                 self.report.pass("7.3", "each one did");

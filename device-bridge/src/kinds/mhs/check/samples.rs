@@ -93,7 +93,10 @@ fn value(schema: &Value, leg: Leg, room: &mut u64) -> Value {
     match schema["type"].as_str() {
         Some("object") => {
             let required = properties(schema).filter(|(name, _)| is_required(schema, name));
-            Map::from_iter(required.map(|(name, it)| (name.clone(), value(it, leg, room)))).into()
+            Map::from_iter(
+                required.map(|(name, property)| (name.clone(), value(property, leg, room))),
+            )
+            .into()
         }
         Some("array") => {
             let count = schema["minItems"].as_u64().unwrap_or(0).min(*room);
@@ -105,7 +108,7 @@ fn value(schema: &Value, leg: Leg, room: &mut u64) -> Value {
         kind => {
             let (least, most) = (schema["minimum"].as_f64(), schema["maximum"].as_f64());
             let bound = if leg == Leg::Out { most.or(least) } else { least.or(most) };
-            let half = bound.map_or(1.0, |it| it / 2.0);
+            let half = bound.map_or(1.0, |bound| bound / 2.0);
             let within = half.max(least.unwrap_or(half)).min(most.unwrap_or(f64::MAX));
             number(within, kind == Some("integer"))
         }

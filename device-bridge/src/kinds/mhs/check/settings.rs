@@ -21,13 +21,17 @@ pub async fn set(probe: &mut Probe, device: &Document) -> Outcome {
     probe.report().pass("STATE-3", "it refused a read-only field");
 
     // The minimum is tried first, since less heat or speed is the safer mistake.
-    let mut bounds = device.state.iter().filter(|(_, it)| it.writable).flat_map(|(name, field)| {
-        let ends = [field.min.map(|it| (it, -1.0)), field.max.map(|it| (it, 1.0))];
-        ends.into_iter().flatten().map(move |(bound, direction)| (name, field, bound, direction))
-    });
-    let state = &probe.witness.state;
+    let mut bounds =
+        device.state.iter().filter(|(_, field)| field.writable).flat_map(|(name, field)| {
+            let ends = [field.min.map(|min| (min, -1.0)), field.max.map(|max| (max, 1.0))];
+            ends.into_iter()
+                .flatten()
+                .map(move |(bound, direction)| (name, field, bound, direction))
+        });
+    let state = &probe.observer.state;
     let chosen = bounds.find_map(|(name, field, bound, direction)| {
-        let old = state.get(name).filter(|it| it.as_f64().is_some_and(|it| it != bound))?;
+        let old =
+            state.get(name).filter(|value| value.as_f64().is_some_and(|number| number != bound))?;
         let past = samples::just_past(bound, direction, field.kind == FieldType::Integer);
         Some((name, bound, past, old.clone()))
     });
@@ -56,7 +60,7 @@ async fn clamp(
     require(is_clamped, "STATE-3", format!("{name} = {past} got {reply}, not {bound} and a note"))?;
     probe.report().pass("STATE-3", format!("{name} = {past} became {bound}, with a note"));
 
-    let is_reported = |it: &Probe| it.witness.state[name].as_f64() == Some(bound);
+    let is_reported = |probe: &Probe| probe.observer.state[name].as_f64() == Some(bound);
     if probe.wait(REPORT_WITHIN, is_reported).await? {
         probe.report().pass("STATE-2", format!("the new {name} was reported in time"));
     } else {
@@ -69,7 +73,7 @@ async fn clamp(
     }
     probe.pause(WATCH).await?;
     if probe.body.source.is_some() {
-        probe.wait(REPORT_WITHIN, |it| it.body.samples >= samples + 3).await?;
+        probe.wait(REPORT_WITHIN, |probe| probe.body.samples >= samples + 3).await?;
     }
     let top = probe.body.top;
     require(!top.is_moving(), "STATE-4", format!("it moved at {top} when {name} was set"))?;

@@ -25,7 +25,7 @@ pub enum Heard {
     TooLarge,
 }
 
-enum Order {
+enum Instruction {
     Send(String),
     Listen(bool),
     Close(Close),
@@ -33,7 +33,7 @@ enum Order {
 
 /// Dropping it closes the connection.
 pub struct Peer {
-    orders: mpsc::UnboundedSender<Order>,
+    instructions: mpsc::UnboundedSender<Instruction>,
     heard: mpsc::Receiver<Heard>,
     task: JoinHandle<()>,
 }
@@ -48,9 +48,9 @@ pub struct Arrival {
 /// Shakes hands and waits for the first message, unless the caller leaves before that.
 pub async fn greet(caller: Caller) -> Option<Arrival> {
     let (channel, socket) = caller.upgrade().await.ok()?;
-    let (orders, ordered) = mpsc::unbounded_channel();
+    let (instructions, ordered) = mpsc::unbounded_channel();
     let (tell, heard) = mpsc::channel(16);
-    let mut peer = Peer { orders, heard, task: tokio::spawn(serve(socket, ordered, tell)) };
+    let mut peer = Peer { instructions, heard, task: tokio::spawn(serve(socket, ordered, tell)) };
     let first = async {
         loop {
             match peer.next().await {
@@ -68,17 +68,17 @@ pub async fn greet(caller: Caller) -> Option<Arrival> {
 
 impl Peer {
     pub fn send(&self, message: &Value) {
-        let _ = self.orders.send(Order::Send(message.to_string()));
+        let _ = self.instructions.send(Instruction::Send(message.to_string()));
     }
 
     /// While it does not listen, no ping is answered. Sending still works.
     pub fn listen(&self, is_on: bool) {
-        let _ = self.orders.send(Order::Listen(is_on));
+        let _ = self.instructions.send(Instruction::Listen(is_on));
     }
 
     /// Closes after all that was sent. The handle completes when that is done.
     pub fn close(self, code: Close) -> JoinHandle<()> {
-        let _ = self.orders.send(Order::Close(code));
+        let _ = self.instructions.send(Instruction::Close(code));
         self.task
     }
 
@@ -90,7 +90,7 @@ impl Peer {
 
 async fn serve(
     mut socket: Socket,
-    mut orders: mpsc::UnboundedReceiver<Order>,
+    mut instructions: mpsc::UnboundedReceiver<Instruction>,
     tell: mpsc::Sender<Heard>,
 ) {
     let mut pings = time::interval_at(time::Instant::now() + PING_EVERY, PING_EVERY);
@@ -99,13 +99,13 @@ async fn serve(
         let read = async { (tell.reserve().await, socket.next().await) };
         let outgoing = tokio::select! {
             biased;
-            order = orders.recv() => match order {
-                Some(Order::Send(text)) => Message::text(text),
-                Some(Order::Listen(is_on)) => {
+            instruction = instructions.recv() => match instruction {
+                Some(Instruction::Send(text)) => Message::text(text),
+                Some(Instruction::Listen(is_on)) => {
                     listens = is_on;
                     continue;
                 }
-                Some(Order::Close(code)) => break code,
+                Some(Instruction::Close(code)) => break code,
                 None => break Close::GoingAway,
             },
             _ = pings.tick(), if listens => Message::Ping(Vec::new().into()),

@@ -7,30 +7,36 @@ use protocol::device::{Description, name_mistake};
 use protocol::text;
 use serde_json::Value;
 
-use super::{Hub, Line, Output};
+use super::{ConnectionId, Hub, Output};
 use crate::kinds::mhs::document::{Document, PROTOCOL};
-use crate::kinds::mhs::offer;
 use crate::kinds::mhs::rpc::{self, Close, Incoming};
 use crate::kinds::mhs::session::Session;
+use crate::kinds::mhs::{offer, validation};
 use crate::os::Time;
 
 pub const MOST_DEVICES: usize = 64;
 
 impl Hub {
-    pub(super) fn admit(&mut self, now: Time, line: Line, first: Incoming, time: f64) {
+    pub(super) fn admit(
+        &mut self,
+        now: Time,
+        connection: ConnectionId,
+        first: Incoming,
+        time: f64,
+    ) {
         let (request, params) = match first {
             Incoming::Request { id, method, params } if method == "mhs/register" => (id, params),
             other => {
                 let id = if let Incoming::Request { id, .. } = other { Some(id) } else { None };
                 let why = "the first message must be the request mhs/register";
                 let error = rpc::error(id.as_deref(), rpc::NOT_A_REQUEST, why, &[]);
-                return self.turn_away(line, Some(error), Close::BadStart, why);
+                return self.turn_away(connection, Some(error), Close::BadStart, why);
             }
         };
         if params["protocol"].as_str().is_some_and(|protocol| protocol != PROTOCOL) {
             let why = format!("this hub speaks only {PROTOCOL}");
             let error = rpc::error(Some(&request), rpc::BAD_VERSION, &why, &[]);
-            return self.turn_away(line, Some(error), Close::BadVersion, &why);
+            return self.turn_away(connection, Some(error), Close::BadVersion, &why);
         }
         let (document, description) = match self.read(&params) {
             Ok(both) => both,
@@ -38,20 +44,20 @@ impl Hub {
                 let why = "the register document is not valid";
                 let error = rpc::error(Some(&request), rpc::BAD_PARAMS, why, &problems);
                 let why = format!("{why}: {}", problems.join("; "));
-                return self.turn_away(line, Some(error), Close::BadStart, &why);
+                return self.turn_away(connection, Some(error), Close::BadStart, &why);
             }
         };
         let id = description.id.clone();
         if !self.make_room(now, &id) {
             let why = format!("{MOST_DEVICES} devices are connected; start a second hub for {id}");
-            return self.turn_away(line, None, Close::Full, &why);
+            return self.turn_away(connection, None, Close::Full, &why);
         }
 
         // Call ids start with it, so that a result of an earlier connection fits no call.
-        let token = format!("{:x}.{line}", time as u64);
+        let token = format!("{:x}.{connection}", time as u64);
         let welcome = rpc::reply(&request, rpc::welcome(&token, time));
-        let mut session = Session::new(now, &id, line, token, Arc::new(document));
-        session.out.push(Output::Send(line, welcome));
+        let mut session = Session::new(now, &id, connection, token, Arc::new(document));
+        session.out.push(Output::Send(connection, welcome));
         session.change_nerve(self.nerves.get(&id).copied());
         let register =
             FromBridge::Register { description: description.clone().into(), problem: None };
@@ -59,26 +65,32 @@ impl Hub {
         self.sessions.insert(id, (session, description));
     }
 
-    pub(super) fn pair(&mut self, now: Time, line: Line, device: &str) {
+    pub(super) fn pair(&mut self, now: Time, connection: ConnectionId, device: &str) {
         let id = format!("{}{device}", self.prefix);
         // Some may belong to devices that never register.
         if self.nerves.len() >= 2 * MOST_DEVICES && !self.nerves.contains_key(&id) {
-            return self.turn_away(line, None, Close::Full, "too many Nerve channels are open");
+            return self.turn_away(
+                connection,
+                None,
+                Close::Full,
+                "too many Nerve channels are open",
+            );
         }
-        let older = self.nerves.insert(id.clone(), line);
+        let older = self.nerves.insert(id.clone(), connection);
         self.out.extend(older.map(|older| Output::Close(older, Close::Replaced)));
         if let Some((session, _)) = self.sessions.get_mut(&id) {
-            session.at(now).change_nerve(Some(line));
+            session.at(now).change_nerve(Some(connection));
         }
     }
 
     fn read(&self, params: &Value) -> Result<(Document, Description), Vec<String>> {
-        let document = Document::parse(params)?;
+        let document = validation::parse(params)?;
         let id = format!("{}{}", self.prefix, document.device.id);
         if name_mistake(&id).is_some() {
             return Err(vec!["device.id: with the hub's --name it is over 64 characters".into()]);
         }
-        let description = offer::describe(&document, &id, &self.address).map_err(|it| vec![it])?;
+        let description =
+            offer::describe(&document, &id, &self.address).map_err(|problem| vec![problem])?;
         Ok((document, description))
     }
 
@@ -98,9 +110,15 @@ impl Hub {
         self.sessions.len() < MOST_DEVICES
     }
 
-    fn turn_away(&mut self, line: Line, error: Option<String>, close: Close, why: &str) {
-        self.out.extend(error.map(|error| Output::Send(line, error)));
-        self.out.push(Output::Close(line, close));
+    fn turn_away(
+        &mut self,
+        connection: ConnectionId,
+        error: Option<String>,
+        close: Close,
+        why: &str,
+    ) {
+        self.out.extend(error.map(|error| Output::Send(connection, error)));
+        self.out.push(Output::Close(connection, close));
         self.out.push(Output::Warn(format!("turned a device away: {}", text::line(why, 2000))));
     }
 }

@@ -4,47 +4,14 @@ mod admission;
 
 use std::collections::BTreeMap;
 use std::mem;
-use std::sync::Arc;
 
 use protocol::device::bridge::{Command, FromBridge};
 use protocol::device::{Description, Reason, Report};
 
 use super::KIND;
-use super::document::Document;
-use super::rpc::{Close, Incoming};
-use super::sample::Sample;
+use super::events::{ConnectionId, Event, Output};
 use super::session::Session;
 use crate::os::Time;
-
-/// One WebSocket. No number is used twice.
-pub type Line = u64;
-
-#[derive(Debug)]
-pub enum Event {
-    /// A command channel's first message, with the time of day in Unix seconds.
-    Dialled(Line, Incoming, f64),
-    /// A Nerve channel has named its device.
-    Hello(Line, String),
-    Heard(Line, Incoming),
-    Sensed(Line, Vec<Sample>),
-    /// With the cause.
-    Lost(Line, String),
-}
-
-#[derive(Debug)]
-#[allow(clippy::large_enum_variant, reason = "each is carried out at once")]
-pub enum Output {
-    Broker(FromBridge),
-    /// On a command channel.
-    Send(Line, String),
-    /// On a Nerve channel, in place of any that has not left yet.
-    Manual(Line, String),
-    /// Tells a Nerve channel's reader which data to keep.
-    Declare(Line, Option<Arc<Document>>),
-    Close(Line, Close),
-    /// For the person, who cannot see the device's own log.
-    Warn(String),
-}
 
 #[derive(Debug)]
 pub struct Hub {
@@ -56,7 +23,7 @@ pub struct Hub {
     /// These three are by the broker's id.
     sessions: BTreeMap<String, (Session, Description)>,
     gone_since: BTreeMap<String, Time>,
-    nerves: BTreeMap<String, Line>,
+    nerves: BTreeMap<String, ConnectionId>,
     out: Vec<Output>,
 }
 
@@ -95,26 +62,26 @@ impl Hub {
 
     pub fn handle(&mut self, now: Time, event: Event) {
         match event {
-            Event::Dialled(line, first, time) => self.admit(now, line, first, time),
-            Event::Hello(line, device) => self.pair(now, line, &device),
-            Event::Heard(line, message) => {
-                if let Some(session) = self.on(line) {
+            Event::Dialled(connection, first, time) => self.admit(now, connection, first, time),
+            Event::Hello(connection, device) => self.pair(now, connection, &device),
+            Event::Heard(connection, message) => {
+                if let Some(session) = self.on(connection) {
                     session.at(now).hear(message);
                 }
             }
-            Event::Sensed(line, samples) => {
-                if let Some(session) = self.on_nerve(line) {
+            Event::Sensed(connection, samples) => {
+                if let Some(session) = self.on_nerve(connection) {
                     session.at(now).sense(samples);
                 }
             }
-            Event::Lost(line, cause) => {
-                if let Some(session) = self.on(line) {
+            Event::Lost(connection, cause) => {
+                if let Some(session) = self.on(connection) {
                     session.at(now).end(None, &cause);
                 }
-                if let Some(session) = self.on_nerve(line) {
+                if let Some(session) = self.on_nerve(connection) {
                     session.at(now).change_nerve(None);
                 }
-                self.nerves.retain(|_, nerve| *nerve != line);
+                self.nerves.retain(|_, nerve| *nerve != connection);
             }
         }
         self.collect(now);
@@ -126,7 +93,9 @@ impl Hub {
 
     pub fn advance(&mut self, now: Time) {
         let sessions = self.sessions.values_mut().map(|(session, _)| session);
-        sessions.filter(|it| it.deadline() <= now).for_each(|it| it.at(now).advance());
+        sessions
+            .filter(|session| session.deadline() <= now)
+            .for_each(|session| session.at(now).advance());
         self.collect(now);
     }
 
@@ -134,12 +103,15 @@ impl Hub {
         mem::take(&mut self.out)
     }
 
-    fn on(&mut self, line: Line) -> Option<&mut Session> {
-        self.sessions.values_mut().map(|(session, _)| session).find(|it| it.line == line)
+    fn on(&mut self, connection: ConnectionId) -> Option<&mut Session> {
+        self.sessions
+            .values_mut()
+            .map(|(session, _)| session)
+            .find(|session| session.connection == connection)
     }
 
-    fn on_nerve(&mut self, line: Line) -> Option<&mut Session> {
-        let (id, _) = self.nerves.iter().find(|(_, nerve)| **nerve == line)?;
+    fn on_nerve(&mut self, connection: ConnectionId) -> Option<&mut Session> {
+        let (id, _) = self.nerves.iter().find(|(_, nerve)| **nerve == connection)?;
         Some(&mut self.sessions.get_mut(id)?.0)
     }
 

@@ -75,7 +75,7 @@ impl Session {
     }
 
     pub(super) fn call_answered(&mut self, id: &str, reply: Option<Value>) {
-        let Some(call) = self.calls.get_mut(id).filter(|it| it.stage == Stage::Sent) else {
+        let Some(call) = self.calls.get_mut(id).filter(|call| call.stage == Stage::Sent) else {
             return;
         };
         let (owner, reply) = (call.owner, reply.unwrap_or_default());
@@ -144,7 +144,8 @@ impl Session {
     }
 
     pub(super) fn expire_calls(&mut self) {
-        let late = self.calls.iter().filter(|(_, call)| call.due.is_some_and(|it| it <= self.now));
+        let late =
+            self.calls.iter().filter(|(_, call)| call.due.is_some_and(|due| due <= self.now));
         for id in Vec::from_iter(late.map(|(id, _)| id.clone())) {
             let Some(call) = self.calls.get_mut(&id) else { continue };
             match call.stage {
@@ -169,7 +170,7 @@ impl Session {
 
     /// Says that the outcome is unknown, and does what can be done to end the call.
     fn give_up(&mut self, id: &str, cause: &str) {
-        let Some(call) = self.calls.get_mut(id).filter(|it| it.owner != Owner::Nobody) else {
+        let Some(call) = self.calls.get_mut(id).filter(|call| call.owner != Owner::Nobody) else {
             return;
         };
         let (owner, moves) = (mem::replace(&mut call.owner, Owner::Nobody), call.moves);

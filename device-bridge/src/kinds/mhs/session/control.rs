@@ -35,7 +35,7 @@ impl Session {
     }
 
     pub(super) fn cancel(&mut self, owner: Owner, id: &str, reason: Reason) {
-        if let Some(call) = self.calls.get_mut(id).filter(|it| it.cut != Some(Reason::Estop)) {
+        if let Some(call) = self.calls.get_mut(id).filter(|call| call.cut != Some(Reason::Estop)) {
             call.cut = Some(reason);
         }
         let purpose = Purpose::Control { owner, call: id.into(), how: JobControl::Cancel };

@@ -7,7 +7,6 @@ use protocol::RequestId;
 use protocol::device::{Item, Reason, Report, Values};
 use serde_json::{Value, json};
 
-use super::position::has_jumped;
 use super::{MOST_OPEN, Owner, Purpose, Session};
 use crate::kinds::mhs::document::{Document, Source};
 use crate::kinds::mhs::offer::{MOST_SOURCES_READ, kind_name};
@@ -22,6 +21,8 @@ const CLOCK_EVERY: Duration = Duration::from_secs(10);
 const CLOCK_WITHIN: Duration = Duration::from_millis(500);
 /// For a pose that nobody reads, and for a source that declares no rate.
 const SLOW_HZ: f64 = 1.0;
+/// How far a pose may shift beyond what the top speed explains, as when it corrects itself.
+const JUMP_METRES: f64 = 1.0;
 
 #[derive(Debug)]
 pub struct Feeds {
@@ -94,7 +95,7 @@ impl Feeds {
             applied_hz: None,
             wanted_until: Time::ZERO,
         };
-        let all = document.sources.iter().map(|it| (it.id.clone(), feed(it))).collect();
+        let all = document.sources.iter().map(|source| (source.id.clone(), feed(source))).collect();
         let (round_trip, offset, next_clock, reads) = Default::default();
         Self { all, round_trip, offset, next_clock, reads }
     }
@@ -124,7 +125,7 @@ impl Session {
             let Some(feed) = self.feeds.all.get_mut(&sample.source) else { continue };
             // Data that has sat in a slow link is older than its arrival says.
             let ours = self.feeds.offset.map(|offset| (sample.t - offset).max(0.0));
-            let captured = ours.and_then(|it| Time::try_from_secs_f64(it).ok());
+            let captured = ours.and_then(|seconds| Time::try_from_secs_f64(seconds).ok());
             feed.captured = captured.unwrap_or(Time::MAX).min(sample.received);
             if let Some(older) = feed.newest.take() {
                 let top_speed = self.document.profile.max_speed;
@@ -153,7 +154,7 @@ impl Session {
             return self
                 .report(owner, Report::rejected(Reason::Busy, "Too many reads are waiting."));
         }
-        let (now, is_fresh) = (self.now, args.get("fresh").is_some_and(|it| it == true));
+        let (now, is_fresh) = (self.now, args.get("fresh").is_some_and(|fresh| fresh == true));
         let mut sources = Vec::new();
         for id in ids {
             let Some(feed) = self.feeds.all.get_mut(id) else { continue };
@@ -178,7 +179,7 @@ impl Session {
             self.feeds
                 .all
                 .get(id)
-                .is_none_or(|it| it.source.kind == "video" || it.has_data_since(*since))
+                .is_none_or(|feed| feed.source.kind == "video" || feed.has_data_since(*since))
         };
         let is_ready = |read: &mut Read| read.due <= self.now || read.sources.iter().all(is_there);
         for read in Vec::from_iter(self.feeds.reads.extract_if(.., is_ready)) {
@@ -231,11 +232,21 @@ impl Session {
                 .with_text(summary::of(&feed.source, sample))
                 .with_age_ms(self.now.saturating_sub(feed.captured).as_millis() as u64)
                 .with_data(sample.data.clone())
-                .with_picture(sample.picture.as_ref().map(|it| self.album.keep(self.now, it))),
+                .with_picture(
+                    sample.picture.as_ref().map(|picture| self.pictures.keep(self.now, picture)),
+                ),
             None if self.nerve.is_none() => {
                 item.with_text("no data: the device has not opened its Nerve channel")
             }
             None => item.with_text("no data in 2 s; it stays on for a while, so read it again"),
         })
     }
+}
+
+/// Whether two poses are further apart than the device could have gone, if it says how fast it is.
+fn has_jumped(older: &Sample, newer: &Sample, top_speed: Option<f64>) -> bool {
+    let step = |key| newer.number(key).zip(older.number(key)).map_or(0.0, |(to, from)| to - from);
+    let reach = top_speed.map(|speed| JUMP_METRES + speed * (newer.t - older.t).max(0.0));
+    older.data.get("map") == newer.data.get("map")
+        && reach.is_some_and(|reach| step("x").hypot(step("y")) > reach)
 }

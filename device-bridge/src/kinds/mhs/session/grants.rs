@@ -11,19 +11,19 @@ use protocol::device::bridge::RESPONSE;
 use serde_json::{Value, json};
 
 use super::{Owner, Purpose, Session};
-use crate::kinds::mhs::hub::Output;
-use crate::kinds::mhs::offer::{MANUAL, SET};
+use crate::kinds::mhs::events::Output;
+use crate::kinds::mhs::{MANUAL, SET};
 use crate::os::Time;
 
 #[derive(Debug, Default)]
 pub struct Grants {
-    hand: Hand,
+    hand: ManualInput,
     /// Each grant's newest setting, with its arrival, while an earlier one is still open.
     waiting: BTreeMap<RequestId, (Time, Values)>,
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-enum Hand {
+enum ManualInput {
     #[default]
     Off,
     On,
@@ -33,8 +33,8 @@ enum Hand {
 
 impl Grants {
     pub fn interrupt(&mut self) {
-        if self.hand == Hand::On {
-            self.hand = Hand::AwaitsRelease;
+        if self.hand == ManualInput::On {
+            self.hand = ManualInput::AwaitsRelease;
         }
     }
 }
@@ -55,7 +55,8 @@ impl Session {
     pub(super) fn send_streams(&mut self) {
         for (grant, (arrived, values)) in mem::take(&mut self.grants.waiting) {
             let ours = Owner::Grant(grant);
-            let is_ours = |it: &Purpose| matches!(it, Purpose::Set { owner, .. } if *owner == ours);
+            let is_ours =
+                |purpose: &Purpose| matches!(purpose, Purpose::Set { owner, .. } if *owner == ours);
             let is_busy = self.asked.values().any(|(_, purpose)| is_ours(purpose));
             match (arrived + RESPONSE < self.now, is_busy) {
                 // The grant may be over by now.
@@ -79,9 +80,9 @@ impl Session {
             (axis.id.clone(), asked.clamp(axis.min.min(0.0), axis.max.max(0.0)).into())
         }));
         self.grants.hand = match self.grants.hand {
-            _ if axes.values().all(|value| value == 0.0) => Hand::Off,
-            Hand::AwaitsRelease => return,
-            _ => Hand::On,
+            _ if axes.values().all(|value| value == 0.0) => ManualInput::Off,
+            ManualInput::AwaitsRelease => return,
+            _ => ManualInput::On,
         };
         let message = json!({"type": "manual", "axes": axes}).to_string();
         self.out.extend(self.nerve.map(|nerve| Output::Manual(nerve, message)));

@@ -25,13 +25,13 @@ use serde_json::{Value, json};
 use self::calls::Call;
 use self::feeds::Feeds;
 use self::grants::Grants;
-use self::pictures::Album;
+use self::pictures::PictureCache;
 use self::state::State;
 use self::stop::Stop;
+use super::SET;
 use super::document::Document;
-use super::hub::{Line, Output};
+use super::events::{ConnectionId, Output};
 use super::listener::MAX_COMMAND;
-use super::offer::SET;
 use super::rpc::{self, Close, Incoming};
 use crate::os::Time;
 
@@ -40,7 +40,7 @@ const MOST_OPEN: usize = 64;
 
 #[derive(Debug)]
 pub struct Session {
-    pub line: Line,
+    pub connection: ConnectionId,
     pub out: Vec<Output>,
     /// Why it is over, once it is.
     pub ended: Option<String>,
@@ -48,7 +48,7 @@ pub struct Session {
     token: String,
     document: Arc<Document>,
     now: Time,
-    nerve: Option<Line>,
+    nerve: Option<ConnectionId>,
     /// When `nerve` last changed.
     nerve_since: Time,
     last_request: u64,
@@ -59,7 +59,7 @@ pub struct Session {
     grants: Grants,
     state: State,
     feeds: Feeds,
-    album: Album,
+    pictures: PictureCache,
 }
 
 /// Whom a call or a setting is for.
@@ -81,9 +81,15 @@ enum Purpose {
 }
 
 impl Session {
-    pub fn new(now: Time, id: &str, line: Line, token: String, document: Arc<Document>) -> Self {
+    pub fn new(
+        now: Time,
+        id: &str,
+        connection: ConnectionId,
+        token: String,
+        document: Arc<Document>,
+    ) -> Self {
         Self {
-            line,
+            connection,
             out: Vec::new(),
             ended: None,
             id: id.into(),
@@ -98,7 +104,7 @@ impl Session {
             grants: Grants::default(),
             state: State::new(now),
             feeds: Feeds::new(&document),
-            album: Album::new(line),
+            pictures: PictureCache::new(connection),
             document,
         }
     }
@@ -116,7 +122,7 @@ impl Session {
             Command::Cancel { job } => self.control(Owner::Nobody, job, JobControl::Cancel),
             Command::Run { job, action, args } if action == Source::READ => self.read(job, &args),
             Command::Run { job, action, args } if action == Picture::READ => {
-                let report = self.album.part(self.now, &args);
+                let report = self.pictures.part(self.now, &args);
                 self.report(Owner::Job(job), report);
             }
             Command::Run { job, .. } | Command::Control { job, how: JobControl::Resume, .. }
@@ -158,7 +164,7 @@ impl Session {
         self.follow_up();
     }
 
-    pub fn change_nerve(&mut self, nerve: Option<Line>) {
+    pub fn change_nerve(&mut self, nerve: Option<ConnectionId>) {
         (self.nerve, self.nerve_since) = (nerve, self.now);
         self.grants.interrupt();
         if let Some(nerve) = nerve {
@@ -189,7 +195,7 @@ impl Session {
         if self.state.due <= now && self.ended.is_none() {
             self.configure(false);
             self.mind_clock();
-            self.album.forget_old(now);
+            self.pictures.forget_old(now);
             self.publish();
         }
     }
@@ -199,7 +205,7 @@ impl Session {
         if self.ended.is_some() {
             return;
         }
-        self.out.extend(close.map(|close| Output::Close(self.line, close)));
+        self.out.extend(close.map(|close| Output::Close(self.connection, close)));
         self.release();
         self.out.extend(self.nerve.take().map(|nerve| Output::Declare(nerve, None)));
         self.out.push(Output::Warn(format!("lost {}: {cause}", self.id)));
@@ -277,7 +283,7 @@ impl Session {
     }
 
     fn send(&mut self, message: String) {
-        self.out.push(Output::Send(self.line, message));
+        self.out.push(Output::Send(self.connection, message));
     }
 
     /// A result comes with the state that it left.

@@ -55,13 +55,15 @@ pub fn of_setting(names: &[String], reply: &Value) -> Report {
     };
     let refused = Vec::from_iter(names.iter().filter_map(refusal));
     let why = format!("The device refused {}.", refused.join(", "));
-    let report =
-        match names.iter().find(|it| refusal(it).is_none() && reply["values"][it].is_null()) {
-            Some(name) => Report::unknown(&format!("the device's answer leaves out {name}")),
-            None if refused.is_empty() => Report::done(),
-            None if refused.len() == names.len() => Report::rejected(Reason::Invalid, why),
-            None => Report::error(Reason::Failed, why + " The rest are set."),
-        };
+    let report = match names
+        .iter()
+        .find(|name| refusal(name).is_none() && reply["values"][name].is_null())
+    {
+        Some(name) => Report::unknown(&format!("the device's answer leaves out {name}")),
+        None if refused.is_empty() => Report::done(),
+        None if refused.len() == names.len() => Report::rejected(Reason::Invalid, why),
+        None => Report::error(Reason::Failed, why + " The rest are set."),
+    };
     let data = ["values", "refused"].map(|key| Some((key.to_owned(), reply.get(key)?.clone())));
     report.with_notes(notes(reply)).with_data(Values::from_iter(data.into_iter().flatten()))
 }
@@ -71,7 +73,7 @@ pub fn of_progress(progress: &Value) -> Option<String> {
         Some(total) => format!("{done} of {total}"),
         None => done.to_string(),
     });
-    let words = progress["text"].as_str().map(|it| text::line(it, LONGEST_NOTE));
+    let words = progress["text"].as_str().map(|words| text::line(words, LONGEST_NOTE));
     let parts = Vec::from_iter(count.into_iter().chain(words));
     (!parts.is_empty()).then(|| parts.join(": "))
 }

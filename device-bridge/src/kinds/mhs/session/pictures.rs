@@ -8,7 +8,7 @@ use protocol::device::{Picture, Reason, Report, Values};
 use serde_json::Value;
 use tokio_tungstenite::tungstenite::Bytes;
 
-use crate::kinds::mhs::hub::Line;
+use crate::kinds::mhs::events::ConnectionId;
 use crate::os::Time;
 
 const KEPT_FOR: Duration = Duration::from_secs(10);
@@ -16,7 +16,7 @@ const MOST: usize = 32;
 const MOST_BYTES: usize = 8 * Picture::MAX_BYTES;
 
 #[derive(Debug)]
-pub struct Album {
+pub struct PictureCache {
     last_id: u64,
     /// The one that was used longest ago comes first.
     kept: VecDeque<Kept>,
@@ -29,10 +29,10 @@ struct Kept {
     used: Time,
 }
 
-impl Album {
+impl PictureCache {
     /// Each connection has ids of its own, so that no picture is made of parts of two.
-    pub fn new(line: Line) -> Self {
-        Self { last_id: line << 24, kept: VecDeque::new() }
+    pub fn new(connection: ConnectionId) -> Self {
+        Self { last_id: connection << 24, kept: VecDeque::new() }
     }
 
     pub fn keep(&mut self, now: Time, (mime, bytes): &(&str, Bytes)) -> Picture {
@@ -59,8 +59,8 @@ impl Album {
                 "That picture is gone. Read its source again.",
             );
         };
-        let part =
-            part.and_then(|it| kept.bytes.chunks(Picture::PART_BYTES).nth(it.try_into().ok()?));
+        let part = part
+            .and_then(|index| kept.bytes.chunks(Picture::PART_BYTES).nth(index.try_into().ok()?));
         match part.map(|part| BASE64_STANDARD.encode(part)) {
             Some(text) => {
                 Report::done().with_data(Values::from_iter([("base64".into(), text.into())]))

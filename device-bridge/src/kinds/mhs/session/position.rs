@@ -7,9 +7,6 @@ use super::Session;
 use super::feeds::Feed;
 use super::vitals::SILENT;
 use crate::kinds::mhs::document::Localization;
-use crate::kinds::mhs::sample::Sample;
-
-const JUMP_METRES: f64 = 1.0;
 
 impl Session {
     pub(super) fn position(&self) -> Option<Position> {
@@ -58,17 +55,10 @@ impl Session {
     }
 }
 
-/// Whether two poses are further apart than the device could have gone, if it says how fast it is.
-pub fn has_jumped(older: &Sample, newer: &Sample, top_speed: Option<f64>) -> bool {
-    let step = |key| newer.number(key).zip(older.number(key)).map_or(0.0, |(to, from)| to - from);
-    let reach = top_speed.map(|speed| JUMP_METRES + speed * (newer.t - older.t).max(0.0));
-    older.data.get("map") == newer.data.get("map")
-        && reach.is_some_and(|reach| step("x").hypot(step("y")) > reach)
-}
-
 /// Rounded, so that noise is no news.
 fn placed(map: &str, x: f64, y: f64, yaw: f64) -> Position {
-    let rounded = |it: f64| if it.abs() < 1e12 { (it * 100.0).round() / 100.0 } else { it };
+    let rounded =
+        |value: f64| if value.abs() < 1e12 { (value * 100.0).round() / 100.0 } else { value };
     let position = Position::default().with_map(text::line(map, 64));
     position.with_x(rounded(x)).with_y(rounded(y)).with_yaw(rounded(yaw))
 }

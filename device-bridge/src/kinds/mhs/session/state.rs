@@ -9,7 +9,7 @@ use protocol::text;
 use serde_json::Value;
 
 use super::Session;
-use crate::kinds::mhs::hub::Output;
+use crate::kinds::mhs::events::Output;
 use crate::os::Time;
 
 const SOONEST: Duration = Duration::from_millis(100);

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::calls::{Call, Stage};
 use super::{Owner, Purpose, Session};
-use crate::kinds::mhs::hub::Output;
+use crate::kinds::mhs::events::Output;
 use crate::kinds::mhs::rpc::Close;
 use crate::os::Time;
 
@@ -34,7 +34,7 @@ impl Session {
         let mut calls = self.stop.take().map(|stop| stop.calls).unwrap_or_default();
         let reason = if emergency { Reason::Estop } else { Reason::Stop };
         let mut uncovered = Vec::new();
-        for (id, call) in self.calls.iter_mut().filter(|(_, it)| emergency || it.moves) {
+        for (id, call) in self.calls.iter_mut().filter(|(_, call)| emergency || call.moves) {
             call.cut = call.cut.filter(|_| !emergency).or(Some(reason));
             // A read that runs on is no danger, and must not cry wolf.
             calls.extend((!call.only_reads).then(|| id.clone()));
@@ -59,14 +59,14 @@ impl Session {
         for (id, call) in &mut self.calls {
             // Long given up on, so the device may have forgotten it.
             let is_stale = call.moves && call.owner == Owner::Nobody && call.due.is_none();
-            if is_stale || stopped.iter().any(|it| it == id) {
+            if is_stale || stopped.iter().any(|ended| ended == id) {
                 call.note_ended(self.now);
             }
         }
         let Some(stop) = &mut self.stop else { return };
         if stop.request.take_if(|id| id == request).is_some() {
             let runs_on =
-                |it: &Call| it.moves && matches!(it.stage, Stage::Running | Stage::Paused);
+                |call: &Call| call.moves && matches!(call.stage, Stage::Running | Stage::Paused);
             let missed = stop.calls.iter().filter(|id| self.calls.get(*id).is_some_and(runs_on));
             for id in Vec::from_iter(missed.cloned()) {
                 self.cancel(Owner::Nobody, &id, Reason::Stop);

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use super::rail;
 use super::script::World;
-use crate::kinds::mhs::document::Document;
-use crate::kinds::mhs::offer;
+use crate::kinds::mhs::{offer, validation};
 
 fn changed(pointer: &str, value: Value) -> Value {
     let (mut document, (parent, key)) = (rail(), pointer.rsplit_once('/').unwrap());
@@ -15,7 +14,7 @@ fn changed(pointer: &str, value: Value) -> Value {
 }
 
 fn described(document: &Value) -> Description {
-    offer::describe(&Document::parse(document).unwrap(), "rail", "mhs:test").unwrap()
+    offer::describe(&validation::parse(document).unwrap(), "rail", "mhs:test").unwrap()
 }
 
 const MM: &str = "/tools/0/inputSchema/properties/mm";
@@ -75,7 +74,8 @@ fn a_full_hub_forgets_a_device_that_has_gone_before_it_turns_one_away() {
 #[test]
 fn each_tool_gets_its_tier_and_a_motion_is_never_a_read() {
     let rail = described(&changed("/tools/0/readOnly", json!(true)));
-    let actions = rail.actions.iter().map(|it| (it.name.as_str(), it.tier, it.moves));
+    let actions =
+        rail.actions.iter().map(|action| (action.name.as_str(), action.tier, action.moves));
     let expected = [
         ("slide", Tier::Hold, true),
         ("heat", Tier::Tap, false),
@@ -160,7 +160,8 @@ fn the_wiring_changes_with_what_can_be_sent_and_not_with_wording() {
 #[test]
 fn a_wiring_that_is_too_long_to_show_still_covers_every_limit() {
     let wiring = |last: &str| {
-        let choices = Vec::from_iter((0..3000).map(|it| format!("song{it}")).chain([last.into()]));
+        let choices =
+            Vec::from_iter((0..3000).map(|number| format!("song{number}")).chain([last.into()]));
         described(&changed(MM, json!({"type": "string", "enum": choices}))).wiring.unwrap()
     };
     assert!(wiring("a").len() < 1024 && wiring("a") != wiring("b"));

@@ -19,7 +19,8 @@ use serde_json::{Value, json};
 
 use super::rail;
 use crate::kinds::mhs::document::Document;
-use crate::kinds::mhs::hub::{Event, Hub, Line, Output};
+use crate::kinds::mhs::events::{ConnectionId, Event, Output};
+use crate::kinds::mhs::hub::Hub;
 use crate::kinds::mhs::rpc::Incoming;
 use crate::kinds::mhs::sample::Sample;
 use crate::os::Time;
@@ -42,9 +43,9 @@ pub struct World {
     pub sent: Vec<Value>,
     now: Time,
     hub: Hub,
-    lines: Line,
-    command: Line,
-    nerve: Line,
+    lines: ConnectionId,
+    command: ConnectionId,
+    nerve: ConnectionId,
     declared: Option<Arc<Document>>,
     jobs: u64,
     /// The requests that it has yet to answer, and the id of each tool's last call.
@@ -96,7 +97,10 @@ impl World {
     }
 
     pub fn order(&mut self, commands: impl IntoIterator<Item = Command>) {
-        self.hub.command(self.now, commands.into_iter().map(|it| ("rail".into(), it)).collect());
+        self.hub.command(
+            self.now,
+            commands.into_iter().map(|command| ("rail".into(), command)).collect(),
+        );
         self.settle();
     }
 
@@ -136,7 +140,7 @@ impl World {
 
     /// Words need no quotes.
     fn json(&self, body: &str) -> Value {
-        let is_mark = |it: char| "{}[]:,".contains(it);
+        let is_mark = |letter: char| "{}[]:,".contains(letter);
         let quoted = body.split_inclusive(is_mark).map(|piece| {
             let (word, mark) = piece.split_at(piece.len() - 1);
             match word.strip_prefix('@') {
@@ -186,14 +190,15 @@ impl World {
         if ["state", "progress", "result"].contains(&name) {
             return self.hear(json!({"method": method, "params": body}));
         }
-        let index = self.open.iter().position(|it| it["method"] == method).expect(&method);
+        let index =
+            self.open.iter().position(|request| request["method"] == method).expect(&method);
         let request = self.open.remove(index);
         let key = if body.get("code").is_some() { "error" } else { "result" };
         self.hear(json!({"id": request["id"], key: body}));
     }
 
     fn sense(&mut self, source: &str, mut data: Value) {
-        let lag = data.as_object_mut().unwrap().remove("lag").and_then(|it| it.as_f64());
+        let lag = data.as_object_mut().unwrap().remove("lag").and_then(|lag| lag.as_f64());
         let t = self.clock() - lag.unwrap_or_default();
         let message = json!({"type": "data", "source": source, "seq": 1, "t": t, "data": data});
         let (message, binary) = (serde_json::from_value(message).unwrap(), self.binary.clone());
@@ -209,7 +214,7 @@ impl World {
 
     fn wait(&mut self, time: Duration) {
         let end = self.now + time;
-        while let Some(deadline) = self.hub.deadline().filter(|it| *it <= end) {
+        while let Some(deadline) = self.hub.deadline().filter(|due| *due <= end) {
             self.now = self.now.max(deadline);
             self.hub.advance(self.now);
             self.settle();
@@ -230,7 +235,9 @@ impl World {
                 Output::Manual(_, text) => {
                     Some(format!(">jog:{}", text.parse::<Value>().unwrap()["axes"]["jog"]))
                 }
-                Output::Close(line, close) => Some(format!(">close{line}:{}", close as u16)),
+                Output::Close(connection, close) => {
+                    Some(format!(">close{connection}:{}", close as u16))
+                }
                 Output::Declare(_, document) => {
                     self.declared = document;
                     None
@@ -239,7 +246,9 @@ impl World {
             };
             self.trace.extend(word);
         }
-        let is_chore = |it: &Value| it["method"] == "mhs/time" || it["method"] == "mhs/configure";
+        let is_chore = |message: &Value| {
+            message["method"] == "mhs/time" || message["method"] == "mhs/configure"
+        };
         if let Some(index) = self.open.iter().position(is_chore) {
             let chore = self.open.remove(index);
             let result = json!({"t": self.clock(), "sources": chore["params"]["sources"]});
@@ -262,7 +271,8 @@ impl World {
             }
             FromBridge::Report { job, report } => {
                 let status = if report.paused { json!("paused") } else { json!(report.status) };
-                let reason = report.reason.map(|it| format!(":{}", json!(it))).unwrap_or_default();
+                let reason =
+                    report.reason.map(|reason| format!(":{}", json!(reason))).unwrap_or_default();
                 self.report = report;
                 return Some(format!("{}:{status}{reason}", job.0).replace('"', ""));
             }
@@ -289,8 +299,8 @@ impl World {
             }
             "set" => params["values"].to_string(),
             "configure" => {
-                let rate = |(id, it): (&String, &Value)| {
-                    format!("{id}={}", it["hz"].as_f64().unwrap_or(0.0))
+                let rate = |(id, setting): (&String, &Value)| {
+                    format!("{id}={}", setting["hz"].as_f64().unwrap_or(0.0))
                 };
                 Vec::from_iter(params["sources"].as_object()?.iter().map(rate)).join(",")
             }

@@ -46,7 +46,10 @@ async fn a_handshake_needs_one_of_two_paths_and_no_web_page() {
         let stream = UnixStream::connect(&socket).await.unwrap();
         let caller = listener.accept().await.unwrap();
         let (device, hub) = tokio::join!(client_async(request, stream), caller.upgrade());
-        assert_eq!((device.is_ok(), hub.ok().map(|it| it.0)), (expected.is_some(), expected));
+        assert_eq!(
+            (device.is_ok(), hub.ok().map(|upgraded| upgraded.0)),
+            (expected.is_some(), expected)
+        );
     }
 }
 

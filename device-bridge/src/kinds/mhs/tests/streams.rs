@@ -49,7 +49,7 @@ fn data_becomes_short_text() {
 fn a_picture_is_whole_although_newer_ones_come() {
     let jpeg = |seed: u8, size| {
         Vec::from_iter(
-            [0xff, 0xd8, 0xff].into_iter().chain((0..size).map(|it: usize| it as u8 ^ seed)),
+            [0xff, 0xd8, 0xff].into_iter().chain((0..size).map(|index: usize| index as u8 ^ seed)),
         )
     };
     let mut world = World::after("read:cam +9");

@@ -190,6 +190,6 @@ fn requests_get_the_standards_answers() {
         let mut world = World::after("");
         world.sent.clear();
         world.hear(message);
-        assert_eq!(Vec::from_iter(world.sent.iter().map(|it| &it["error"]["code"])), [&code]);
+        assert_eq!(Vec::from_iter(world.sent.iter().map(|reply| &reply["error"]["code"])), [&code]);
     }
 }

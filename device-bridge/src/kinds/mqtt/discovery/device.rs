@@ -7,7 +7,7 @@ use protocol::device::Values;
 
 use super::entity::{Announcement, Category, Entity};
 use super::feeds::{Feed, Feeds};
-use super::ids::{Basis, Wish};
+use super::ids::{Basis, Candidate};
 use super::names::{self, slug};
 use super::point::Point;
 use super::sources::Group;
@@ -54,14 +54,17 @@ impl Part {
         let name = names::take(&name, taken);
         self.action = entity.is_controllable().then(|| format!("set_{name}"));
         self.fields = vec![name.clone()];
-        self.fields.extend(points.skip(1).map(|it| names::take(&format!("{name}_{it}"), taken)));
+        self.fields
+            .extend(points.skip(1).map(|point| names::take(&format!("{name}_{point}"), taken)));
     }
 }
 
 impl Device {
     /// None if there is nothing to show of it.
     pub fn assemble(group: Group) -> Option<Self> {
-        let territories = Vec::from_iter(group.iter().filter_map(|(_, it)| it.territory.as_ref()));
+        let territories = Vec::from_iter(
+            group.iter().filter_map(|(_, announcement)| announcement.territory.as_ref()),
+        );
         let mut parts = Vec::new();
         for (_, announcement) in &group {
             for (index, entity) in announcement.entities.iter().enumerate() {
@@ -81,8 +84,10 @@ impl Device {
         (!parts.is_empty()).then_some(Self { group, parts })
     }
 
-    pub fn wish(&self) -> Wish {
-        let aliases = BTreeSet::from_iter(self.announcements().flat_map(|it| &it.aliases));
+    pub fn candidate(&self) -> Candidate {
+        let aliases = BTreeSet::from_iter(
+            self.announcements().flat_map(|announcement| &announcement.aliases),
+        );
         let aliases = Vec::from_iter(aliases.into_iter().cloned());
         let main = self.parts[0].entity();
         let (id, basis) = match self.name() {
@@ -92,7 +97,7 @@ impl Device {
                 (slug(&main.label).or_else(|| slug(&main.key)), Basis::Entity(main.key.clone()))
             }
         };
-        Wish { id: id.unwrap_or_else(|| main.category.name().into()), basis, aliases }
+        Candidate { id: id.unwrap_or_else(|| main.category.name().into()), basis, aliases }
     }
 
     pub fn label(&self) -> &str {
@@ -100,7 +105,10 @@ impl Device {
     }
 
     pub fn model(&self) -> &str {
-        self.announcements().map(|it| &*it.model).find(|it| !it.is_empty()).unwrap_or_default()
+        self.announcements()
+            .map(|announcement| &*announcement.model)
+            .find(|model| !model.is_empty())
+            .unwrap_or_default()
     }
 
     pub fn category(&self) -> Category {
@@ -144,7 +152,7 @@ impl Device {
     }
 
     fn name(&self) -> Option<&str> {
-        self.announcements().map(|it| &*it.name).find(|name| !name.is_empty())
+        self.announcements().map(|announcement| &*announcement.name).find(|name| !name.is_empty())
     }
 
     fn announcements(&self) -> impl Iterator<Item = &Announcement> {

@@ -95,7 +95,11 @@ impl Feeds {
             *count -= 1;
             *count == 0
         };
-        if topic.values.get_mut(&feed.selector).is_some_and(|it| is_last(&mut it.followers)) {
+        if topic
+            .values
+            .get_mut(&feed.selector)
+            .is_some_and(|followed| is_last(&mut followed.followers))
+        {
             topic.values.remove(&feed.selector);
         }
         if topic.devices.get_mut(device).is_some_and(is_last) {

@@ -11,7 +11,7 @@ const MAX_REMEMBERED: usize = 200_000;
 
 /// The id that a device would like.
 #[derive(Debug, Clone)]
-pub struct Wish {
+pub struct Candidate {
     pub id: String,
     pub basis: Basis,
     /// Sorted, and never empty.
@@ -26,7 +26,7 @@ pub enum Basis {
 }
 
 #[derive(Debug, Clone)]
-struct Grant {
+struct Assignment {
     id: String,
     basis: Basis,
     serial: u64,
@@ -34,7 +34,7 @@ struct Grant {
 
 #[derive(Debug, Default)]
 pub struct Ids {
-    by_alias: HashMap<String, Grant>,
+    by_alias: HashMap<String, Assignment>,
     /// Each id that was ever given, and an alias of the device that got it.
     owners: HashMap<String, String>,
     serial: u64,
@@ -42,55 +42,68 @@ pub struct Ids {
 
 impl Ids {
     /// An id for each wish, none of which `is_in_use`.
-    pub fn assign(&mut self, wishes: &[Wish], is_in_use: impl Fn(&str) -> bool) -> Vec<String> {
+    pub fn assign(
+        &mut self,
+        wishes: &[Candidate],
+        is_in_use: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
         let mut given = HashSet::new();
-        let mut keep = |wish| {
-            let id = &self.earlier_grant(wish)?.id;
+        let mut keep = |candidate| {
+            let id = &self.earlier_assignment(candidate)?.id;
             (!is_in_use(id) && given.insert(id.clone())).then(|| id.clone())
         };
         let kept = Vec::from_iter(wishes.iter().map(&mut keep));
         let mut demand = HashMap::<&str, usize>::new();
-        for (wish, _) in wishes.iter().zip(&kept).filter(|(_, kept)| kept.is_none()) {
-            *demand.entry(&wish.id).or_default() += 1;
+        for (candidate, _) in wishes.iter().zip(&kept).filter(|(_, kept)| kept.is_none()) {
+            *demand.entry(&candidate.id).or_default() += 1;
         }
-        let mut grant = |wish: &Wish| {
+        let mut assignment = |candidate: &Candidate| {
             let is_free = |id: &str| {
-                let is_own = self.owners.get(id).is_none_or(|owner| wish.aliases.contains(owner));
+                let is_own =
+                    self.owners.get(id).is_none_or(|owner| candidate.aliases.contains(owner));
                 is_own && !is_in_use(id) && !given.contains(id)
             };
             // Namesakes that come together all get a mark, so that their order does not matter.
-            let id = if demand[&*wish.id] == 1 && is_free(&wish.id) {
-                wish.id.clone()
+            let id = if demand[&*candidate.id] == 1 && is_free(&candidate.id) {
+                candidate.id.clone()
             } else {
-                let mark = text::sha256_hex(wish.aliases[0].as_bytes());
-                first_free(&format!("{}_{}", wish.id, &mark[..6]), is_free)
+                let mark = text::sha256_hex(candidate.aliases[0].as_bytes());
+                first_free(&format!("{}_{}", candidate.id, &mark[..6]), is_free)
             };
             given.insert(id.clone());
-            self.record(wish, &id);
+            self.record(candidate, &id);
             id
         };
-        wishes.iter().zip(kept).map(|(wish, kept)| kept.unwrap_or_else(|| grant(wish))).collect()
+        wishes
+            .iter()
+            .zip(kept)
+            .map(|(candidate, kept)| kept.unwrap_or_else(|| assignment(candidate)))
+            .collect()
     }
 
     /// Bounds the memory that a stream of passing devices can take.
     pub fn prune(&mut self, is_in_use: impl Fn(&str) -> bool) {
         if self.by_alias.len().max(self.owners.len()) > MAX_REMEMBERED {
-            self.by_alias.retain(|_, grant| is_in_use(&grant.id));
+            self.by_alias.retain(|_, assignment| is_in_use(&assignment.id));
             self.owners.retain(|id, _| is_in_use(id));
         }
     }
 
     /// When two devices turn out to be one, the older id stays.
-    fn earlier_grant(&self, wish: &Wish) -> Option<&Grant> {
-        let grants = wish.aliases.iter().filter_map(|alias| self.by_alias.get(alias));
-        let still_fits = |it: &&Grant| it.basis == Basis::DeviceName || it.basis == wish.basis;
-        grants.filter(still_fits).min_by_key(|grant| grant.serial)
+    fn earlier_assignment(&self, candidate: &Candidate) -> Option<&Assignment> {
+        let assignments = candidate.aliases.iter().filter_map(|alias| self.by_alias.get(alias));
+        let still_fits = |earlier: &&Assignment| {
+            earlier.basis == Basis::DeviceName || earlier.basis == candidate.basis
+        };
+        assignments.filter(still_fits).min_by_key(|assignment| assignment.serial)
     }
 
-    fn record(&mut self, wish: &Wish, id: &str) {
+    fn record(&mut self, candidate: &Candidate, id: &str) {
         self.serial += 1;
-        let grant = Grant { id: id.into(), basis: wish.basis.clone(), serial: self.serial };
-        self.by_alias.extend(wish.aliases.iter().map(|alias| (alias.clone(), grant.clone())));
-        self.owners.insert(grant.id, wish.aliases[0].clone());
+        let assignment =
+            Assignment { id: id.into(), basis: candidate.basis.clone(), serial: self.serial };
+        self.by_alias
+            .extend(candidate.aliases.iter().map(|alias| (alias.clone(), assignment.clone())));
+        self.owners.insert(assignment.id, candidate.aliases[0].clone());
     }
 }

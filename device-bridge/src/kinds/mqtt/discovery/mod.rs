@@ -62,7 +62,7 @@ pub enum Change {
 }
 
 #[derive(Debug)]
-pub struct Home {
+pub struct Model {
     options: Options,
     reader: formats::Reader,
     sources: Sources,
@@ -70,7 +70,7 @@ pub struct Home {
     complaints: Complaints,
 }
 
-impl Home {
+impl Model {
     pub fn new(options: Options) -> Self {
         let (reader, sources, roster, complaints) = Default::default();
         Self { options, reader, sources, roster, complaints }

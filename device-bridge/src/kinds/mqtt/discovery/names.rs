@@ -25,7 +25,7 @@ pub fn first_free(name: &str, is_free: impl Fn(&str) -> bool) -> String {
 
 /// Takes the first free form of `name`.
 pub fn take(name: &str, taken: &mut HashSet<String>) -> String {
-    let name = first_free(name, |it| !taken.contains(it));
+    let name = first_free(name, |candidate| !taken.contains(candidate));
     taken.insert(name.clone());
     name
 }

@@ -61,7 +61,8 @@ fn fields(part: &Part) -> impl Iterator<Item = Field> {
             Point { reading: None, .. } => "is not reported",
             _ => "",
         };
-        let notes = [&part.entity().label, point.note, gap].into_iter().filter(|it| !it.is_empty());
+        let notes =
+            [&part.entity().label, point.note, gap].into_iter().filter(|note| !note.is_empty());
         let mut field = Field::default()
             .with_name(name)
             .with_unit(&point.unit)

@@ -116,7 +116,7 @@ impl Meaning {
 
 /// The word for `payload`, unless it has none or several.
 pub fn sole_word<'a>(words: &'a Vocabulary, payload: &str) -> Option<&'a str> {
-    let mut matches = words.iter().filter(|(_, it)| it == payload);
+    let mut matches = words.iter().filter(|(_, known)| known == payload);
     matches.next().filter(|_| matches.next().is_none()).map(|(word, _)| word.as_str())
 }
 
@@ -189,8 +189,8 @@ impl Input {
 
     /// The payload that sets `value`, if that is allowed.
     pub fn payload(&self, value: &Value) -> Option<String> {
-        let within = |min, max| value.as_f64().filter(|it| (min..=max).contains(it));
-        let whole = |min, max| within(min, max).filter(|it| it.fract() == 0.0);
+        let within = |min, max| value.as_f64().filter(|number| (min..=max).contains(number));
+        let whole = |min, max| within(min, max).filter(|number| number.fract() == 0.0);
         Some(match self {
             Self::Words(words) => words.iter().find(|(word, _)| value == word)?.1.clone(),
             Self::Number { min, max, frame } => frame.around(within(*min, *max)?),

@@ -113,7 +113,8 @@ impl Roster {
         options: &Options,
         complaints: &mut Complaints,
     ) {
-        let mut former = BTreeMap::from_iter(changed.iter().filter_map(|it| self.take_holder(it)));
+        let mut former =
+            BTreeMap::from_iter(changed.iter().filter_map(|source| self.take_holder(source)));
         let kin = former.values().flat_map(|entry| &entry.device.group);
         changed.extend(kin.map(|(source, _)| source.clone()));
         let groups = sources.groups(changed);
@@ -127,7 +128,7 @@ impl Roster {
             .filter(|motor| !kept.contains(motor))
             .for_each(|gone| self.motions.forget(&gone));
 
-        let wishes = Vec::from_iter(devices.iter().map(Device::wish));
+        let wishes = Vec::from_iter(devices.iter().map(Device::candidate));
         let ids = self.ids.assign(&wishes, |id| self.entries.contains_key(id));
         for (id, mut device) in ids.into_iter().zip(devices) {
             let mut description = offer::describe(&device, &id, &options.address);
@@ -159,7 +160,8 @@ impl Roster {
             }
         }
         entry.device.entities().for_each(|entity| self.motions.observe(entity, &self.feeds));
-        self.by_source.extend(entry.device.group.iter().map(|(it, _)| (it.clone(), id.clone())));
+        self.by_source
+            .extend(entry.device.group.iter().map(|(source, _)| (source.clone(), id.clone())));
         self.stale.push(&id);
         self.entries.insert(id, entry);
     }

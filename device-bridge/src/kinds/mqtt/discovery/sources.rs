@@ -46,8 +46,9 @@ impl Sources {
         if self.weight - old.map_or(0, |old| old.weight()) + announcement.weight() > MAX_ENTITIES {
             return Err(format!("there would be over {MAX_ENTITIES} entities"));
         }
-        let kin = self.reached_from(&announcement.aliases).into_iter().filter(|it| **it != source);
-        let kin: usize = kin.map(|it| self.standing[it].weight()).sum();
+        let kin =
+            self.reached_from(&announcement.aliases).into_iter().filter(|other| **other != source);
+        let kin: usize = kin.map(|other| self.standing[other].weight()).sum();
         if kin + announcement.weight() > MAX_DEVICE_ENTITIES {
             return Err(format!("its device would have over {MAX_DEVICE_ENTITIES} entities"));
         }
@@ -66,7 +67,7 @@ impl Sources {
         let Some(old) = self.standing.remove(source) else { return };
         for alias in &old.aliases {
             let Some(sources) = self.by_alias.get_mut(alias) else { continue };
-            sources.retain(|it| it != source);
+            sources.retain(|other| other != source);
             if sources.is_empty() {
                 self.by_alias.remove(alias);
             }
@@ -106,7 +107,9 @@ impl Sources {
             }
             for source in self.by_alias.get(alias).into_iter().flatten() {
                 if reached.insert(source) {
-                    open.extend(self.standing[source].aliases.iter().filter(|it| *it != alias));
+                    open.extend(
+                        self.standing[source].aliases.iter().filter(|other| *other != alias),
+                    );
                 }
             }
         }

@@ -63,7 +63,8 @@ impl Selector {
             whole = Value::from(payload.trim());
             &whole
         };
-        let filtered = self.filters.iter().try_fold(found.clone(), |value, it| it.apply(&value));
+        let filtered =
+            self.filters.iter().try_fold(found.clone(), |value, filter| filter.apply(&value));
         Some(filtered.as_ref().and_then(printed).unwrap_or_default())
     }
 }
@@ -205,7 +206,9 @@ impl<'a> Cursor<'a> {
                 ("int", fallback) if !fallback.contains([',', '=']) => Filter::Int,
                 ("float", _) => Filter::Float,
                 ("round", "") => Filter::Round(0),
-                ("round", digits) => Filter::Round(digits.parse().ok().filter(|&it| it < 10)?),
+                ("round", digits) => {
+                    Filter::Round(digits.parse().ok().filter(|&count| count < 10)?)
+                }
                 _ => return None,
             });
         }

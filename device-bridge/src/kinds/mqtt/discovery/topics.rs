@@ -1,9 +1,6 @@
 //! Which topics carry discovery, and which ones a discovered entity may use.
 
-use protocol::text;
-
 use super::Options;
-use super::entity::Entity;
 
 const MAX_BYTES: usize = 256;
 const MAX_LEVELS: usize = 32;
@@ -46,24 +43,8 @@ impl Options {
         }
     }
 
-    /// Refuses an entity with a topic that could end the connection or reach beyond a device.
-    pub(super) fn check_topics(&self, entity: &Entity) -> Result<(), String> {
-        let refuse = |topic, why| Err(format!("the topic \"{}\" {why}", text::line(topic, 120)));
-        for topic in entity.command_topics().chain(entity.feeds().map(|feed| &*feed.topic)) {
-            if let Some(mistake) = mistake(topic) {
-                return refuse(topic, mistake);
-            }
-            if self.discovery(topic).is_some() {
-                return refuse(topic, "belongs to discovery");
-            }
-        }
-        match entity.command_topics().find(|topic| self.is_administrative(topic)) {
-            Some(topic) => refuse(topic, "commands a hub and not a device"),
-            None => Ok(()),
-        }
-    }
-
-    fn is_administrative(&self, topic: &str) -> bool {
+    /// Whether a command on `topic` would reach a hub, such as Zigbee2MQTT itself.
+    pub(super) fn is_administrative(&self, topic: &str) -> bool {
         below(topic, &self.zigbee_topic).is_some_and(|rest| is_within(rest, "bridge"))
             // A second Zigbee2MQTT has a base topic that we were not told.
             || topic.contains("/bridge/request/")

@@ -78,8 +78,9 @@ impl Write {
             return Err(mistake.into());
         }
         let lights_up = args.contains_key(BRIGHTNESS)
-            && control(BRIGHTNESS)
-                .is_some_and(|it| matches!(it.input, Input::Brightness { turns_on: true, .. }));
+            && control(BRIGHTNESS).is_some_and(|control| {
+                matches!(control.input, Input::Brightness { turns_on: true, .. })
+            });
         for point in &entity.points {
             let (Some(value), Some(Control { topic, input })) =
                 (args.get(point.name), &point.control)
@@ -115,14 +116,14 @@ impl Write {
 
     pub(super) fn verdict(&self, feeds: &Feeds) -> Verdict {
         // The server hands our own commands back to us, and they confirm nothing.
-        let mut heard_on = self.expected.iter().flat_map(|it| &it.reading.feeds);
+        let mut heard_on = self.expected.iter().flat_map(|expected| &expected.reading.feeds);
         let hears_itself =
             heard_on.any(|feed| self.publishes.iter().any(|(topic, _)| *topic == feed.topic));
         if self.is_blind || hears_itself {
             return Verdict::CannotTell;
         }
         // A stop expects nothing of what is at rest already.
-        let verdicts = self.expected.iter().map(|it| it.verdict(feeds, self.made_at));
+        let verdicts = self.expected.iter().map(|expected| expected.verdict(feeds, self.made_at));
         verdicts.max().unwrap_or(Verdict::Confirmed)
     }
 
@@ -153,7 +154,8 @@ impl Expectation {
     fn verdict(&self, feeds: &Feeds, since: Moment) -> Verdict {
         // A hub may repeat what it last knew of a device that it cannot reach.
         let heard = self.reading.latest(feeds).filter(|_| self.availability.is_online(feeds));
-        let fresh = heard.filter(|it| it.at > since && !it.is_retained && !it.text.is_empty());
+        let fresh =
+            heard.filter(|heard| heard.at > since && !heard.is_retained && !heard.text.is_empty());
         let Some(fresh) = fresh else { return Verdict::NoWord };
         let shown = self.reading.meaning.of(&fresh.text).unwrap_or_default();
         let is_same = match shown.as_f64().zip(self.value.as_f64()) {

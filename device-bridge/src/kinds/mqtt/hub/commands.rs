@@ -15,14 +15,16 @@ const NO_CONNECTION: &str = "there is no connection to the MQTT server";
 impl Hub {
     /// Takes all the commands that wait, so that a stop overtakes the calls before it.
     pub fn command(&mut self, commands: Vec<(String, Command)>, now: Time) {
-        self.home.set_time(now);
+        self.model.set_time(now);
         let mut runs = Vec::new();
         for (device, command) in commands {
             match command {
                 Command::Run { job, action, args } => runs.push((job, device, action, args)),
                 Command::Stop { stop, emergency, action } => {
                     let reason = if emergency { Reason::Estop } else { Reason::Stop };
-                    for (job, ..) in runs.extract_if(.., |(_, it, ..)| emergency || *it == device) {
+                    for (job, ..) in
+                        runs.extract_if(.., |(_, target, ..)| emergency || *target == device)
+                    {
                         self.report(
                             job,
                             Report::rejected(reason, "A stop came before it was sent."),
@@ -42,7 +44,7 @@ impl Hub {
     /// Answers each stop and call that has an answer by now.
     pub fn settle(&mut self, now: Time) {
         let answers = self.stops.iter_mut().filter_map(|(device, stop)| {
-            stop.poll(&self.home, now).map(|answer| (device.clone(), stop.number, answer))
+            stop.poll(&self.model, now).map(|answer| (device.clone(), stop.number, answer))
         });
         for (device, stop, answer) in Vec::from_iter(answers) {
             let problem = match answer {
@@ -76,14 +78,15 @@ impl Hub {
     }
 
     fn run(&mut self, job: RequestId, device: String, action: &str, args: &Values, now: Time) {
-        let delivery = match (self.home.write(&device, action, args), &mut self.session) {
-            (Ok(write), Some(session)) => Delivery::start(write, &mut self.home, session, now),
+        let delivery = match (self.model.write(&device, action, args), &mut self.session) {
+            (Ok(write), Some(session)) => Delivery::start(write, &mut self.model, session, now),
             (Ok(_), None) => {
                 return self.report(job, Report::rejected(Reason::Offline, NO_CONNECTION));
             }
             (Err(report), _) => return self.report(job, report),
         };
-        let moves = self.motions.get(&device).is_some_and(|all| all.iter().any(|it| it == action));
+        let moves =
+            self.motions.get(&device).is_some_and(|all| all.iter().any(|motion| motion == action));
         // What this call brings about must not pass for a late answer to an old stop.
         if let Some(stop) = self.stops.get_mut(&device) {
             stop.delivery = Err("another command has followed it".into());
@@ -97,11 +100,11 @@ impl Hub {
             call.cut_short(now);
             is_moving = true;
         }
-        let action = action.filter(|it| *it != StopAction::Keep);
+        let action = action.filter(|action| *action != StopAction::Keep);
         if let Some(action) = action.or(is_moving.then_some(StopAction::Stop)) {
-            let delivery = self.home.stop(&device, action).and_then(|write| {
+            let delivery = self.model.stop(&device, action).and_then(|write| {
                 let session = self.session.as_mut().ok_or(NO_CONNECTION)?;
-                Ok(Delivery::start(write, &mut self.home, session, now))
+                Ok(Delivery::start(write, &mut self.model, session, now))
             });
             self.stops.insert(device, Stop::new(number, delivery, now));
         } else if let Some(earlier) = self.stops.get_mut(&device) {
@@ -113,11 +116,11 @@ impl Hub {
 
     fn next_report(&mut self, now: Time) -> Option<(usize, Report)> {
         let mut calls = self.calls.iter_mut().enumerate();
-        calls.find_map(|(index, call)| Some((index, call.poll(&self.home, now)?)))
+        calls.find_map(|(index, call)| Some((index, call.poll(&self.model, now)?)))
     }
 
     fn pass_on_state_of(&mut self, device: &str) {
-        self.home.hasten(device).into_iter().for_each(|change| self.apply(change));
+        self.model.hasten(device).into_iter().for_each(|change| self.apply(change));
     }
 
     fn report(&mut self, job: RequestId, report: Report) {

@@ -15,14 +15,14 @@ use protocol::text;
 use super::announcements::Announcements;
 use super::call::Call;
 use super::decoder::Incoming;
-use super::discovery::{Change, Home, Options};
-use super::session::{News, Session, Terms};
+use super::discovery::{Change, Model, Options};
+use super::session::{Negotiated, News, Session};
 use super::stop::Stop;
 use crate::os::Time;
 
 #[derive(Debug)]
 pub struct Hub {
-    home: Home,
+    model: Model,
     session: Option<Session>,
     announcements: Announcements,
     /// Stands for the server on the broker's list while there is a problem with it.
@@ -45,9 +45,9 @@ impl Hub {
             .with_address(&options.address)
             .with_stop_action(StopAction::Keep);
         let (session, announcements, problem, denied) = Default::default();
-        let (home, (motions, calls, stops, outbox)) = (Home::new(options), Default::default());
+        let (model, (motions, calls, stops, outbox)) = (Model::new(options), Default::default());
         Self {
-            home,
+            model,
             session,
             announcements,
             placeholder,
@@ -61,35 +61,35 @@ impl Hub {
     }
 
     /// Devices stay offline until the server has said what it knows of them now.
-    pub fn connect(&mut self, terms: Terms, now: Time) {
-        let session = self.session.insert(Session::new(terms, now));
-        let topics = self.home.topics().map(String::from);
-        self.home
+    pub fn connect(&mut self, negotiated: Negotiated, now: Time) {
+        let session = self.session.insert(Session::new(negotiated, now));
+        let topics = self.model.topics().map(String::from);
+        self.model
             .discovery_filters()
             .into_iter()
             .chain(topics)
-            .for_each(|it| session.subscribe(it));
+            .for_each(|filter| session.subscribe(filter));
         self.announcements.doubt_all();
     }
 
     pub fn disconnect(&mut self, problem: String) {
         (self.session, self.denied) = (None, None);
         self.abandon(|_| true, "the connection to the MQTT server was lost");
-        self.home.set_link_problem(Some(problem.clone()));
+        self.model.set_link_problem(Some(problem.clone()));
         self.show_problem(Some(problem));
     }
 
     /// Takes what one read brought. It fails if the server says goodbye.
     pub fn receive(&mut self, packets: Vec<Incoming>, now: Time) -> Result<(), String> {
         self.session.iter_mut().for_each(|session| session.hear_from_server(now));
-        self.home.set_time(now);
+        self.model.set_time(now);
         for packet in packets {
             match packet {
                 Incoming::Message { topic, payload, is_retained } => {
-                    if self.home.is_discovery(&topic) {
+                    if self.model.is_discovery(&topic) {
                         self.announcements.hear(&topic, &payload);
                     }
-                    self.home.receive(&topic, &payload, is_retained);
+                    self.model.receive(&topic, &payload, is_retained);
                 }
                 Incoming::TooBig { topic, bytes } => {
                     tracing::warn!(
@@ -101,7 +101,9 @@ impl Hub {
                     return Err(format!("it hung up with code {code}"));
                 }
                 reply => {
-                    if let Some(news) = self.session.as_mut().and_then(|it| it.take_reply(reply)) {
+                    if let Some(news) =
+                        self.session.as_mut().and_then(|session| session.take_reply(reply))
+                    {
                         self.take_news(news);
                     }
                 }
@@ -118,7 +120,7 @@ impl Hub {
             return false;
         }
         while self.outbox.len() < room {
-            let Some(change) = self.home.poll_change() else { return false };
+            let Some(change) = self.model.poll_change() else { return false };
             self.apply(change);
         }
         true
@@ -145,15 +147,15 @@ impl Hub {
                 let calls = self.calls.iter_mut().map(|call| &mut call.delivery);
                 let stops = self.stops.values_mut().filter_map(|stop| stop.delivery.as_mut().ok());
                 for delivery in calls.chain(stops) {
-                    delivery.take_receipt(ticket, refusal, &mut self.home);
+                    delivery.take_receipt(ticket, refusal, &mut self.model);
                 }
             }
             News::Denied(filter) => _ = self.denied.get_or_insert(filter),
             News::CaughtUp => {
                 for topic in self.announcements.take_cleared() {
-                    self.home.receive(&topic, &[], true);
+                    self.model.receive(&topic, &[], true);
                 }
-                self.home.set_link_problem(None);
+                self.model.set_link_problem(None);
                 self.show_problem(self.denied.as_ref().map(|filter| {
                     format!(
                         "the MQTT server denied a subscription to {filter}; let this user read it"
@@ -187,13 +189,13 @@ impl Hub {
             Change::Unsubscribe(topic) => {
                 // Discovery may need the very same subscription.
                 if let Some(session) =
-                    self.session.as_mut().filter(|_| !self.home.is_discovery(&topic))
+                    self.session.as_mut().filter(|_| !self.model.is_discovery(&topic))
                 {
                     session.unsubscribe(&topic);
                 }
             }
             Change::Register(description, problem) => {
-                self.abandon(|it| it == description.id, "the device has changed or gone offline");
+                self.abandon(|id| id == description.id, "the device has changed or gone offline");
                 let motions = description.actions.iter().filter(|action| action.moves);
                 let motions = motions.map(|action| action.name.clone()).collect();
                 self.motions.insert(description.id.clone(), motions);
@@ -201,7 +203,7 @@ impl Hub {
             }
             Change::State(device, state) => self.outbox.push(FromBridge::State { device, state }),
             Change::Remove(device) => {
-                self.abandon(|it| it == device, "the device is no longer announced");
+                self.abandon(|id| id == device, "the device is no longer announced");
                 self.motions.remove(&device);
                 self.stops.remove(&device);
                 self.outbox.push(FromBridge::Remove { device });

@@ -26,9 +26,9 @@ const DEVICES: [(&str, &str, &str); 8] = [
 /// One packet for discovery, and one for the states.
 const SUBSCRIPTIONS: u16 = 2;
 
-struct Bench {
+struct Rig {
     hub: Hub,
-    terms: Terms,
+    negotiated: Negotiated,
     now: Time,
     /// The id of the last packet that was acknowledged. They are numbered in order.
     last_id: u16,
@@ -36,16 +36,16 @@ struct Bench {
     trace: Vec<String>,
 }
 
-impl Bench {
+impl Rig {
     fn new(version: Version, window: u16) -> Self {
         let [address, discovery_prefix, zigbee_topic] = ["mqtt://a", "ha", "z"].map(String::from);
         let options = Options { address, discovery_prefix, zigbee_topic, all_entities: false };
-        let (hub, terms) = (Hub::new("mqtt", options), Terms { version, window });
+        let (hub, negotiated) = (Hub::new("mqtt", options), Negotiated { version, window });
         let (now, commands, trace) = Default::default();
-        let mut bench = Self { hub, terms, now, last_id: SUBSCRIPTIONS, commands, trace };
-        bench.play("connect announce pong pong");
-        bench.trace.clear();
-        bench
+        let mut rig = Self { hub, negotiated, now, last_id: SUBSCRIPTIONS, commands, trace };
+        rig.play("connect announce pong pong");
+        rig.trace.clear();
+        rig
     }
 
     /// Steps that are joined by a comma happen in one turn.
@@ -60,10 +60,12 @@ impl Bench {
     fn step(&mut self, step: &str) {
         let stop = |emergency, action| Command::Stop { stop: 1, emergency, action };
         match step.split(':').collect::<Vec<_>>()[..] {
-            ["connect"] => self.hub.connect(self.terms, self.now),
+            ["connect"] => self.hub.connect(self.negotiated, self.now),
             ["lose"] => self.hub.disconnect("lost".into()),
-            ["announce"] => DEVICES.into_iter().for_each(|it| self.announce(it)),
-            ["announce", id] => self.announce(DEVICES.into_iter().find(|it| it.0 == id).unwrap()),
+            ["announce"] => DEVICES.into_iter().for_each(|device| self.announce(device)),
+            ["announce", id] => {
+                self.announce(DEVICES.into_iter().find(|device| device.0 == id).unwrap())
+            }
             ["rewire"] => self.announce(("plug", "switch", r#""stat_t": "plug", "pl_on": "GO""#)),
             ["pong"] => self.hear(Incoming::Pong),
             ["ack"] => self.step("ack:0"),
@@ -95,7 +97,7 @@ impl Bench {
     /// Wakes only when the hub asks for it.
     fn wait(&mut self, time: Duration) {
         let end = self.now + time;
-        while let Some(deadline) = self.hub.deadline().filter(|it| *it <= end) {
+        while let Some(deadline) = self.hub.deadline().filter(|due| *due <= end) {
             assert!(deadline > self.now, "the shell would spin");
             self.now = deadline;
             self.turn();
@@ -132,7 +134,7 @@ impl Bench {
     }
 
     fn note_output(&mut self, bytes: &[u8]) {
-        let mut decoder = Decoder::new(self.terms.version);
+        let mut decoder = Decoder::new(self.negotiated.version);
         decoder.feed(bytes);
         while let Some(packet) = decoder.next().unwrap() {
             if let Incoming::Message { payload, is_retained, .. } = packet {
@@ -168,7 +170,7 @@ fn in_short(message: FromBridge) -> Option<String> {
 fn check(version: Version, window: u16, cases: &[&str]) {
     for case in cases {
         let (script, expected) = case.split_once(" => ").unwrap();
-        assert_eq!(Bench::new(version, window).play(script), expected, "{script}");
+        assert_eq!(Rig::new(version, window).play(script), expected, "{script}");
     }
 }
 
@@ -247,7 +249,7 @@ fn a_halt_with_no_action_stops_only_what_we_are_moving() {
 fn check_stops(cases: &[&str]) {
     for case in cases {
         let (script, expected) = case.split_once(" => ").unwrap();
-        let trace = Bench::new(Version::V5, 20).play(script);
+        let trace = Rig::new(Version::V5, 20).play(script);
         let is_shown = |word: &&str| word.starts_with('>') || ["stopped", "unsure"].contains(word);
         let shown = Vec::from_iter(trace.split(' ').filter(is_shown));
         assert_eq!(shown.join(" "), expected, "{script}");

@@ -1,6 +1,6 @@
 //! Drives one robot. It does no I/O and reads no clock.
 //!
-//! Feed it commands and messages, call [`Pilot::advance`], and take what it has to send and to say.
+//! Feed it commands and messages, call [`Controller::advance`], and take what it has to send and to say.
 //! Only `advance` publishes, so a motion with a stop right behind it never leaves.
 
 mod brake;
@@ -40,7 +40,7 @@ pub enum Event {
 }
 
 #[derive(Debug)]
-pub struct Pilot {
+pub struct Controller {
     robot: Robot,
     session: Option<Session>,
     /// As the broker knows it.
@@ -69,7 +69,7 @@ struct Stop {
     has_failed: bool,
 }
 
-impl Pilot {
+impl Controller {
     pub fn new(robot: Robot) -> Self {
         Self {
             robot,
@@ -168,7 +168,7 @@ impl Pilot {
         }
         self.transmit(now);
         self.judge_braking(now);
-        let is_moving = self.odometry.is_some_and(|(_, it)| !it.velocity.is_rest());
+        let is_moving = self.odometry.is_some_and(|(_, odometry)| !odometry.velocity.is_rest());
         let gap = if is_moving { STATE_WHILE_MOVING } else { STATE_AT_REST };
         if self.last_state.is_none_or(|last| now >= last + gap) {
             self.report_state(now);

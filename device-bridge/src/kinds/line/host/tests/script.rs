@@ -33,7 +33,7 @@ pub enum Seen {
     Event(Event),
 }
 
-pub struct Bench {
+pub struct Rig {
     pub seen: Vec<(Time, Seen)>,
     pub calls: u64,
     host: Host,
@@ -47,7 +47,7 @@ pub struct Bench {
     ids: Vec<String>,
 }
 
-impl Bench {
+impl Rig {
     /// A board that is not plugged in yet. The host's ids soon wrap around.
     pub fn new() -> Self {
         let (seen, fault, held) = (Vec::new(), "unplug".into(), Vec::new());
@@ -69,11 +69,11 @@ impl Bench {
 
     /// Runs `script` on a board that has just come online.
     pub fn online(script: &str) -> Self {
-        let mut bench = Self::new();
-        bench.run("plug +20");
-        bench.seen.clear();
-        bench.run(script);
-        bench
+        let mut rig = Self::new();
+        rig.run("plug +20");
+        rig.seen.clear();
+        rig.run(script);
+        rig
     }
 
     pub fn run(&mut self, script: &str) {

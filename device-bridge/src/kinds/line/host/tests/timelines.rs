@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::script::{Bench, Seen};
+use super::script::{Rig, Seen};
 use crate::kinds::line::host::Event;
 
 /// Each line is `script => trace`, from a board that is online.
@@ -9,7 +9,7 @@ fn expect(cases: &str) {
     let mut wrong = Vec::new();
     for case in cases.lines().filter(|line| !line.trim().is_empty()) {
         let (script, expected) = case.split_once("=>").unwrap();
-        let trace = Bench::online(script).trace();
+        let trace = Rig::online(script).trace();
         wrong.extend((trace != expected.trim()).then(|| format!("{case}\n  but got {trace}")));
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
@@ -146,9 +146,9 @@ fn a_slow_boot_is_waited_for_and_a_wrong_board_is_explained() {
         ("plug deaf reboot +4000", Some("the baud rate")),
         ("plug deaf reboot answers:0,OK,HELLO,proto=1", Some("protocol 1")),
     ] {
-        let mut bench = Bench::new();
-        bench.run(script);
-        let last = bench.seen.iter().rev().find_map(|(_, seen)| match seen {
+        let mut rig = Rig::new();
+        rig.run(script);
+        let last = rig.seen.iter().rev().find_map(|(_, seen)| match seen {
             Seen::Event(Event::Online(_)) => Some(None),
             Seen::Event(Event::Offline(problem)) => Some(Some(problem)),
             _ => None,
@@ -161,23 +161,23 @@ fn a_slow_boot_is_waited_for_and_a_wrong_board_is_explained() {
 
 #[test]
 fn the_state_comes_often_while_moving_and_ahead_of_a_result() {
-    let at_rest = Bench::online("+10000");
+    let at_rest = Rig::online("+10000");
     assert_eq!((at_rest.states().count(), at_rest.lines().count()), (10, 43));
-    assert!((19..=22).contains(&Bench::online("drive:1,1,2000 +1000").states().count()));
+    assert!((19..=22).contains(&Rig::online("drive:1,1,2000 +1000").states().count()));
 
-    let bench = Bench::online("led:0,1,2,3 +20");
+    let rig = Rig::online("led:0,1,2,3 +20");
     let [.., (_, Seen::Event(Event::State(state))), (_, Seen::Event(Event::Report(..)))] =
-        &bench.seen[..]
+        &rig.seen[..]
     else {
-        panic!("{:?}", bench.seen);
+        panic!("{:?}", rig.seen);
     };
     assert_eq!(state["led0"], json!([1, 2, 3]));
 }
 
 #[test]
 fn a_read_gives_what_the_board_said() {
-    let bench = Bench::online("state ping describe +50");
-    let data = Vec::from_iter(bench.reports().map(|(_, report)| &report.data));
+    let rig = Rig::online("state ping describe +50");
+    let data = Vec::from_iter(rig.reports().map(|(_, report)| &report.data));
     assert_eq!(data[0]["servo1"], 90);
     assert_eq!(data[1]["reply"], "PONG");
     assert_eq!(data[2]["drive"]["max_ms"], 2000);
@@ -185,7 +185,7 @@ fn a_read_gives_what_the_board_said() {
 
 #[test]
 fn a_flood_of_commands_stays_under_the_rate_and_starves_nothing() {
-    let bench = Bench::online(&"~servo:0,10 +1 ~servo:0,170 +1 ".repeat(1000));
-    let count = |verb| bench.lines().filter(|(_, line)| line.starts_with(verb)).count();
+    let rig = Rig::online(&"~servo:0,10 +1 ~servo:0,170 +1 ".repeat(1000));
+    let count = |verb| rig.lines().filter(|(_, line)| line.starts_with(verb)).count();
     assert!(count("") <= 160 && count("SERVO") > 100 && count("HB") >= 6 && count("STATE") > 25);
 }

@@ -14,7 +14,7 @@ use crate::kinds::mhs::rpc::{self, Close};
 
 impl Probe {
     pub fn is_registered(&self) -> bool {
-        self.witness.device.is_some()
+        self.observer.device.is_some()
     }
 
     pub fn has_nerve(&self) -> bool {
@@ -27,7 +27,7 @@ impl Probe {
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let result = rpc::welcome(&format!("check-{time}"), time);
         command.send(&json!({"jsonrpc": "2.0", "id": dialled.request["id"], "result": result}));
-        self.witness.device = Some(device.clone());
+        self.observer.device = Some(device.clone());
     }
 
     pub fn close_command(&mut self, code: Close) {
@@ -36,7 +36,7 @@ impl Probe {
             command.close(code);
         }
         self.dialled = None;
-        self.witness.link_ended();
+        self.observer.link_ended();
     }
 
     pub fn close_nerve(&mut self) {
@@ -74,10 +74,10 @@ impl Probe {
     fn hear(&mut self, heard: Option<Heard>) {
         match heard {
             Some(Heard::Json(message)) => {
-                let answer = self.witness.hear(message, Instant::now());
+                let answer = self.observer.hear(message, Instant::now());
                 self.command.iter().zip(answer).for_each(|(peer, answer)| peer.send(&answer));
             }
-            Some(Heard::Ping) => self.witness.has_pinged = true,
+            Some(Heard::Ping) => self.observer.has_pinged = true,
             Some(Heard::Other) => self.report().fail("MSG-1", "a frame was not JSON text"),
             Some(Heard::TooLarge) => self.report().fail("MSG-3", "one did"),
             None => self.close_command(Close::GoingAway),
@@ -86,13 +86,17 @@ impl Probe {
 
     fn arrive(&mut self, Arrival { channel, peer, first }: Arrival) {
         let (rule, name) = match (channel, &first) {
-            (Channel::Command, Some(Heard::Json(it))) if it["method"] == "mhs/register" => {
-                ("CONN-2", Some(&it["params"]["device"]["id"]))
+            (Channel::Command, Some(Heard::Json(first_message)))
+                if first_message["method"] == "mhs/register" =>
+            {
+                ("CONN-2", Some(&first_message["params"]["device"]["id"]))
             }
             (Channel::Command, Some(Heard::TooLarge)) => ("MSG-3", None),
             (Channel::Command, _) => ("CONN-2", None),
-            (Channel::Nerve, Some(Heard::Json(it))) if it["type"] == "hello" => {
-                ("CONN-4", Some(&it["device"]))
+            (Channel::Nerve, Some(Heard::Json(first_message)))
+                if first_message["type"] == "hello" =>
+            {
+                ("CONN-4", Some(&first_message["device"]))
             }
             (Channel::Nerve, _) => ("CONN-4", None),
         };
@@ -118,7 +122,7 @@ impl Probe {
             return;
         }
         self.close_command(Close::GoingAway);
-        self.witness.envelope(message);
+        self.observer.envelope(message);
         self.dialled = Some(Dialled { at: Instant::now(), request: message.clone() });
         self.command = Some(peer);
         // The console's stop may have come while there was no link to pass it on.

@@ -12,19 +12,19 @@ use tokio::time::Instant;
 
 use super::body::{Body, Speed};
 use super::ids::Id;
-use super::observer::Witness;
+use super::observer::Observer;
 use super::report::{Report, Status};
 use super::samples::Leg;
 use super::wire::{Arrival, Peer};
 use super::{Miss, Outcome, REPLY_WITHIN, require, skip};
-use crate::kinds::check_limits::Terms;
+use crate::kinds::check_limits::CheckLimits;
 use crate::kinds::mhs::document::Tool;
 use crate::kinds::mhs::listener::Listener;
 
 const LATCHED: &str = "the console's emergency stop is latched; clear it with a hold";
 
 /// Manual input that is repeated for as long as the probe waits.
-struct Held {
+struct RepeatedInput {
     axes: Value,
     every: Duration,
     next: Instant,
@@ -37,7 +37,7 @@ pub struct Dialled {
 }
 
 pub struct Probe {
-    pub witness: Witness,
+    pub observer: Observer,
     pub body: Body,
     pub dialled: Option<Dialled>,
     /// Which sample the next motion is.
@@ -51,8 +51,8 @@ pub struct Probe {
     wanted: Option<String>,
     command: Option<Peer>,
     nerve: Option<Peer>,
-    held: Option<Held>,
-    terms: Terms,
+    held: Option<RepeatedInput>,
+    limits: CheckLimits,
     /// Something was asked for since the last stop.
     is_acting: bool,
     /// Why nothing more may be asked for. Clearing the console's stop does not resume the check.
@@ -63,9 +63,9 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub fn new(listener: Listener, terms: Terms, wanted: Option<String>) -> Self {
+    pub fn new(listener: Listener, limits: CheckLimits, wanted: Option<String>) -> Self {
         Self {
-            witness: Witness::default(),
+            observer: Observer::default(),
             body: Body::default(),
             dialled: None,
             leg: Leg::Out,
@@ -77,7 +77,7 @@ impl Probe {
             command: None,
             nerve: None,
             held: None,
-            terms,
+            limits,
             is_acting: false,
             barred: None,
             is_stopped: true,
@@ -86,11 +86,11 @@ impl Probe {
     }
 
     pub fn report(&mut self) -> &mut Report {
-        &mut self.witness.report
+        &mut self.observer.report
     }
 
     pub fn into_report(self) -> Report {
-        self.witness.report
+        self.observer.report
     }
 
     /// Notes why a step ended early. `ids` are those that it was testing.
@@ -104,16 +104,16 @@ impl Probe {
             Err(Miss::Manual(why)) => (Status::Manual, why),
             Err(Miss::Skip(why)) => (Status::Skip, why),
         };
-        ids.iter().for_each(|id| self.witness.report.note(id, status, &why));
+        ids.iter().for_each(|id| self.observer.report.note(id, status, &why));
     }
 
     // Consent, and what needs it.
 
     pub fn consent(&mut self) -> Outcome {
-        if !self.terms.may_move {
+        if !self.limits.may_move {
             return Err(skip("it moves or changes the device; make that safe, and pass --move"));
         }
-        if self.barred.is_none() && (self.terms.console_is_stopped)() {
+        if self.barred.is_none() && (self.limits.console_is_stopped)() {
             self.barred = Some(LATCHED);
         }
         self.barred.map_or(Ok(()), |why| Err(skip(why)))
@@ -138,7 +138,7 @@ impl Probe {
             self.act(tool.motion)?;
         }
         let id = self.request("mhs/call", json!({"name": tool.name, "arguments": arguments}));
-        self.witness.expect_call(&id, tool, Instant::now());
+        self.observer.expect_call(&id, tool, Instant::now());
         let reply = self.reply("CALL-2", "mhs/call", &id).await;
         if matches!(reply, Err(Miss::Fail(..))) {
             // It may be running all the same.
@@ -157,7 +157,7 @@ impl Probe {
     pub fn hold(&mut self, axes: Value, rate_hz: f64) -> Outcome {
         self.act(true)?;
         let every = Duration::from_secs_f64(1.0 / rate_hz.clamp(0.5, 100.0));
-        self.held = Some(Held { axes, every, next: Instant::now() });
+        self.held = Some(RepeatedInput { axes, every, next: Instant::now() });
         Ok(())
     }
 
@@ -188,8 +188,8 @@ impl Probe {
     }
 
     fn request(&mut self, method: &str, params: Value) -> String {
-        let id = format!("c{}", self.witness.replies.len());
-        self.witness.replies.insert(id.clone(), None);
+        let id = format!("c{}", self.observer.replies.len());
+        self.observer.replies.insert(id.clone(), None);
         if let Some(command) = &self.command {
             command.send(&json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
         }
@@ -203,9 +203,10 @@ impl Probe {
     }
 
     async fn reply(&mut self, rule: Id, method: &str, id: &str) -> Outcome<Value> {
-        let is_over = |it: &Self| it.witness.replies[id].is_some() || it.command.is_none();
+        let is_over =
+            |probe: &Self| probe.observer.replies[id].is_some() || probe.command.is_none();
         self.wait(REPLY_WITHIN, is_over).await?;
-        match &self.witness.replies[id] {
+        match &self.observer.replies[id] {
             None if self.command.is_none() => Err(skip("the link was lost")),
             None => Err(Miss::Fail(rule, format!("{method} got no reply in 2 s"))),
             Some(reply) => {

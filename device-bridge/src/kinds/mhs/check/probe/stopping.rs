@@ -46,7 +46,7 @@ impl Probe {
     }
 
     fn open_calls(&self) -> Vec<String> {
-        let open = self.witness.calls.iter().filter(|(_, call)| call.is_open());
+        let open = self.observer.calls.iter().filter(|(_, call)| call.is_open());
         open.map(|(id, _)| id.clone()).collect()
     }
 
@@ -76,14 +76,14 @@ impl Probe {
             // Odometry from before the stop may still be on its way.
             self.body.idle_from = Some(Instant::now() + SETTLE);
         }
-        let _ = self.wait(REPLY_WITHIN, |it| !it.witness.has_running_call()).await;
+        let _ = self.wait(REPLY_WITHIN, |probe| !probe.observer.has_running_call()).await;
     }
 
     /// The end of every check, however it went. Says whether the device confirmed the stop.
     pub async fn wind_down(&mut self) -> bool {
         self.is_acting = false;
         if self.command.is_none() && !self.is_stopped && !self.is_replaced {
-            let _ = self.wait(REPLY_WITHIN, |it| it.command.is_some()).await;
+            let _ = self.wait(REPLY_WITHIN, |probe| probe.command.is_some()).await;
         }
         if let Some(command) = &self.command {
             command.listen(true);

@@ -14,21 +14,21 @@ const RESTING_SAMPLES: u32 = 3;
 
 impl Probe {
     pub async fn result(&mut self, call: &str, within: Duration) -> Outcome<Option<Value>> {
-        self.wait(within, |it| !it.witness.calls[call].is_open()).await?;
+        self.wait(within, |probe| !probe.observer.calls[call].is_open()).await?;
         if !self.is_registered() {
             return Err(skip("the link was lost"));
         }
-        Ok(self.witness.calls[call].result.clone())
+        Ok(self.observer.calls[call].result.clone())
     }
 
     /// How long after `since` the device was seen at rest, unless it still moves after `limit`.
     pub async fn rest(&mut self, since: Instant, limit: Duration) -> Outcome<Option<Duration>> {
         self.body.resting = 0;
         let left = limit.saturating_sub(since.elapsed());
-        if !self.wait(left, |it| it.body.resting >= RESTING_SAMPLES).await? {
+        if !self.wait(left, |probe| probe.body.resting >= RESTING_SAMPLES).await? {
             // The device's own clock tells a late halt from a sample that was read late.
             let now = self.clock().await?;
-            if !self.wait(REPLY_WITHIN, |it| it.body.captured >= now).await? {
+            if !self.wait(REPLY_WITHIN, |probe| probe.body.captured >= now).await? {
                 return Err(Miss::Manual(
                     "its odometry fell silent; watch whether it halts".into(),
                 ));

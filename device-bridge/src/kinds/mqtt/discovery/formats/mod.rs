@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use protocol::text;
 
 use super::Options;
-use super::entity::Announcement;
+use super::entity::{Announcement, Entity};
 use super::sources::{Source, Sources};
 use super::topics::{self, Discovery};
 
@@ -46,7 +46,7 @@ impl Reader {
         match format {
             Discovery::Zigbee => read_list(text_of(payload, MAX_LIST)?, options, sources),
             Discovery::Tasmota { board, is_sensors } => {
-                let announce = |it| replace(Source::Tasmota(board.into()), it);
+                let announce = |found| replace(Source::Tasmota(board.into()), found);
                 self.tasmota.read(board, is_sensors, payload, announce)
             }
             Discovery::HomeAssistant { .. } if payload.is_empty() => {
@@ -55,7 +55,8 @@ impl Reader {
             Discovery::HomeAssistant { component, object } => {
                 let (payload, zigbee) = (text_of(payload, MAX_MESSAGE)?, &options.zigbee_topic);
                 let announcement = home_assistant::read(topic, component, object, payload, zigbee)?;
-                announcement.map_or(Ok(()), |it| replace(Source::Topic(topic.into()), Some(it)))
+                announcement
+                    .map_or(Ok(()), |found| replace(Source::Topic(topic.into()), Some(found)))
             }
         }
     }
@@ -72,10 +73,10 @@ pub fn text_of(payload: &[u8], max_bytes: usize) -> Result<&str, String> {
 fn read_list(payload: &str, options: &Options, sources: &mut Sources) -> Result<(), String> {
     let (mut listed, mut first_mistake) = (HashSet::new(), None);
     for (index, entry) in zigbee::entries(payload)?.into_iter().enumerate() {
-        let outcome = zigbee::read(entry, &options.zigbee_topic).and_then(|(address, it)| {
+        let outcome = zigbee::read(entry, &options.zigbee_topic).and_then(|(address, found)| {
             let source = Source::Zigbee(address.into());
             listed.insert(source.clone());
-            sources.insert(source, vetted(it, options)?)
+            sources.insert(source, vetted(found, options)?)
         });
         if let Err(mistake) = outcome {
             first_mistake.get_or_insert(format!("{mistake} (only its entry {})", index + 1));
@@ -101,7 +102,7 @@ fn vetted(mut announcement: Announcement, options: &Options) -> Result<Announcem
             entity.points.retain(|point| point.reading.is_some() || point.is_unsupported);
             entity.points.iter_mut().for_each(|point| point.control = None);
         }
-        options.check_topics(entity)?;
+        check_topics(entity, options)?;
         entity.key = text::line(&entity.key, MAX_NAME);
         entity.label = text::line(&entity.label, MAX_NAME);
     }
@@ -133,4 +134,21 @@ fn hex_digits(text: &str, count: usize) -> Option<String> {
 
 fn malformed(error: serde_json::Error) -> String {
     format!("it is malformed: {error}")
+}
+
+/// Refuses an entity with a topic that could end the connection or reach beyond a device.
+fn check_topics(entity: &Entity, options: &Options) -> Result<(), String> {
+    let refuse = |topic, why| Err(format!("the topic \"{}\" {why}", text::line(topic, 120)));
+    for topic in entity.command_topics().chain(entity.feeds().map(|feed| &*feed.topic)) {
+        if let Some(mistake) = topics::mistake(topic) {
+            return refuse(topic, mistake);
+        }
+        if options.discovery(topic).is_some() {
+            return refuse(topic, "belongs to discovery");
+        }
+    }
+    match entity.command_topics().find(|topic| options.is_administrative(topic)) {
+        Some(topic) => refuse(topic, "commands a hub and not a device"),
+        None => Ok(()),
+    }
 }

@@ -149,7 +149,7 @@ impl Board<'_> {
     fn outputs(&self) -> Vec<Entity> {
         let Config { outputs, labels, light_type, fan, .. } = self.config;
         let usable = if *fan == 0 { MAX_OUTPUTS } else { 1 };
-        let count = |kind, below| outputs[..below].iter().filter(|&&it| it == kind).count();
+        let count = |kind, below| outputs[..below].iter().filter(|&&output| output == kind).count();
         let entity = |(index, &kind): (usize, &i8)| {
             let entity = match kind {
                 RELAY => self.output(Category::Switch, index, None),

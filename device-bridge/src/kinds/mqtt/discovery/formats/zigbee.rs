@@ -102,7 +102,8 @@ pub fn read(entry: &RawValue, base: &str) -> Result<(String, Announcement), Stri
 fn availability(base: &str, device: &str) -> Availability {
     let topics = [format!("{base}/bridge/state"), format!("{device}/availability")];
     // Before version 2 the word could come bare.
-    let feeds = topics.iter().flat_map(|it| [Feed::new(it, &["state"]), Feed::new(it, &[])]);
+    let feeds =
+        topics.iter().flat_map(|topic| [Feed::new(topic, &["state"]), Feed::new(topic, &[])]);
     let signal = |feed| Signal { feed, online: "online".into(), offline: "offline".into() };
     Availability {
         signals: feeds.map(signal).collect(),
@@ -128,7 +129,9 @@ impl Topic {
         let (mut points, mut entities) = (Vec::<Point>::new(), Vec::new());
         for feature in exposed.features.iter().filter(|feature| feature.is_usable()) {
             match self.member(category, feature) {
-                Some(point) if points.iter().all(|it| it.name != point.name) => points.push(point),
+                Some(point) if points.iter().all(|other| other.name != point.name) => {
+                    points.push(point)
+                }
                 // What else can be set, such as a colour or a calibration, is a setting.
                 _ => entities.extend(self.single(feature).map(|mut entity| {
                     entity.is_auxiliary |= entity.is_controllable();
@@ -210,9 +213,11 @@ impl Topic {
     fn words(&self, name: &'static str, feature: &Feature, words: Vec<(String, &Value)>) -> Point {
         let frame = Frame::json(&feature.property);
         let short = |value| printed(value).filter(|text| text.len() <= MAX_WORD);
-        let words = words.into_iter().filter_map(|(word, it)| Some((word, short(it)?, it)));
-        let (states, commands): (Vocabulary, Vocabulary) =
-            words.map(|(word, text, it)| ((word.clone(), text), (word, frame.around(it)))).unzip();
+        let words =
+            words.into_iter().filter_map(|(word, value)| Some((word, short(value)?, value)));
+        let (states, commands): (Vocabulary, Vocabulary) = words
+            .map(|(word, text, value)| ((word.clone(), text), (word, frame.around(value))))
+            .unzip();
         self.point(name, feature, Meaning::Words(states), Input::words(commands))
     }
 

@@ -8,7 +8,7 @@ use protocol::device::StopAction;
 use serde_json::{Value, json};
 
 use super::rig::sent;
-use super::samples::{assert_reads_as, assert_same_in_any_order, home, replay};
+use super::samples::{assert_reads_as, assert_same_in_any_order, model, replay};
 use crate::kinds::mqtt::discovery::Verdict;
 use crate::kinds::mqtt::discovery::formats::home_assistant::components;
 use crate::kinds::mqtt::discovery::formats::home_assistant::config::{ABBREVIATIONS, Config};
@@ -83,8 +83,8 @@ fn recorded_traffic_confirms_what_was_answered_and_nothing_else() {
     for has_list in [true, false] {
         let is_heard =
             |message: &&Value| has_list || message["topic"] != "zigbee2mqtt/bridge/devices";
-        let mut bench = home(messages.iter().filter(is_heard));
-        replay(&mut bench, &traffic, true);
+        let mut rig = model(messages.iter().filter(is_heard));
+        replay(&mut rig, &traffic, true);
         let calls = [
             ("desk_lamp", "set", json!({"state": "ON", "brightness": 100}), Verdict::Confirmed),
             ("heater_plug", "set", json!({"state": "ON"}), Verdict::Confirmed),
@@ -97,17 +97,16 @@ fn recorded_traffic_confirms_what_was_answered_and_nothing_else() {
             ("bench", "set_pump", json!({"state": "ON"}), Verdict::Confirmed),
             ("relay", "set", json!({"state": "ON"}), Verdict::CannotTell),
         ];
-        let writes = calls.map(|(id, action, args, verdict)| {
-            (id, bench.call(id, action, args).unwrap(), verdict)
-        });
-        replay(&mut bench, &traffic, false);
+        let writes = calls
+            .map(|(id, action, args, verdict)| (id, rig.call(id, action, args).unwrap(), verdict));
+        replay(&mut rig, &traffic, false);
         for (id, write, verdict) in &writes {
-            assert_eq!(bench.home.verdict(write), *verdict, "{id}");
+            assert_eq!(rig.model.verdict(write), *verdict, "{id}");
             assert_eq!(write.only_echoes, !["front_door", "bench", "relay"].contains(id), "{id}");
         }
         let recorded = r#"zigbee2mqtt/desk_lamp/set {"state":"ON","brightness":100}"#;
         assert_eq!(sent(&writes[0].1), [recorded]);
-        assert_eq!(bench.stop("shed", StopAction::Off), ["shed/climate/heater/mode/command off"]);
-        assert_eq!(bench.state("blind")["position"], 40);
+        assert_eq!(rig.stop("shed", StopAction::Off), ["shed/climate/heater/mode/command off"]);
+        assert_eq!(rig.state("blind")["position"], 40);
     }
 }

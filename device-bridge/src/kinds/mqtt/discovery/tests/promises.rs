@@ -11,7 +11,7 @@ use protocol::text;
 use serde_json::{Value, json};
 
 use super::formats::{tasmota, zigbee_plug};
-use super::rig::Bench;
+use super::rig::Rig;
 use crate::kinds::mqtt::discovery::Verdict;
 use crate::kinds::mqtt::discovery::formats::home_assistant::config::ABBREVIATIONS;
 
@@ -73,13 +73,13 @@ fn damaged(topic: &'static str, sound: Value) -> impl Strategy<Value = (String, 
     fn pointers(value: &Value, at: &str) -> Vec<String> {
         let children = match value {
             Value::Array(items) => {
-                items.iter().enumerate().map(|(i, it)| (i.to_string(), it)).collect()
+                items.iter().enumerate().map(|(i, item)| (i.to_string(), item)).collect()
             }
-            Value::Object(keys) => keys.iter().map(|(key, it)| (key.clone(), it)).collect(),
+            Value::Object(keys) => keys.iter().map(|(key, child)| (key.clone(), child)).collect(),
             _ => Vec::new(),
         };
         let below =
-            children.into_iter().flat_map(|(step, it)| pointers(it, &format!("{at}/{step}")));
+            children.into_iter().flat_map(|(step, child)| pointers(child, &format!("{at}/{step}")));
         below.chain([at.to_owned()]).collect()
     }
     (any::<Index>(), value()).prop_map(move |(index, value)| {
@@ -114,11 +114,18 @@ fn assert_acceptable(device: &Description) {
     assert_names(device.actions.iter().map(|action| &action.name));
     for action in &device.actions {
         assert_names(action.parameters.iter().map(|parameter| &parameter.name));
-        for it in &action.parameters {
-            assert!(is_plain(&it.unit, 12) && !it.unit.contains([' ', ',', '=']), "{it:?}");
-            assert!(it.choices.iter().all(|choice| is_plain(choice, Parameter::MAX_TEXT)));
-            let is_bounded = it.min.zip(it.max).is_some_and(|(min, max)| min <= max);
-            assert!(if it.kind == Kind::String { !it.choices.is_empty() } else { is_bounded });
+        for parameter in &action.parameters {
+            assert!(
+                is_plain(&parameter.unit, 12) && !parameter.unit.contains([' ', ',', '=']),
+                "{parameter:?}"
+            );
+            assert!(parameter.choices.iter().all(|choice| is_plain(choice, Parameter::MAX_TEXT)));
+            let is_bounded = parameter.min.zip(parameter.max).is_some_and(|(min, max)| min <= max);
+            assert!(if parameter.kind == Kind::String {
+                !parameter.choices.is_empty()
+            } else {
+                is_bounded
+            });
         }
     }
     assert_eq!(device.wiring.is_some(), !device.actions.is_empty());
@@ -127,19 +134,20 @@ fn assert_acceptable(device: &Description) {
 }
 
 /// Whatever is offered can be sent, goes where the wiring says, and starts out unconfirmed.
-fn assert_writable(bench: &Bench, device: &Description) {
-    let mut writes = Vec::from_iter(bench.home.stop(&device.id, StopAction::Off));
+fn assert_writable(rig: &Rig, device: &Description) {
+    let mut writes = Vec::from_iter(rig.model.stop(&device.id, StopAction::Off));
     for action in &device.actions {
-        for it in &action.parameters {
-            let value = it.choices.first().map_or(it.max.into(), |choice| json!(choice));
-            match bench.call(&device.id, &action.name, json!({&it.name: value})) {
+        for parameter in &action.parameters {
+            let value =
+                parameter.choices.first().map_or(parameter.max.into(), |choice| json!(choice));
+            match rig.call(&device.id, &action.name, json!({&parameter.name: value})) {
                 Ok(write) => writes.push(write),
                 Err(reason) => assert_eq!(reason, Reason::Offline),
             }
         }
     }
     for write in writes.into_iter().filter(|write| !write.publishes.is_empty()) {
-        assert_ne!(bench.home.verdict(&write), Verdict::Confirmed);
+        assert_ne!(rig.model.verdict(&write), Verdict::Confirmed);
         for (topic, _) in &write.publishes {
             assert!(!topic.contains(['#', '+', '\0']) && !topic.starts_with('$'), "{topic}");
             assert!(!topic.starts_with("zigbee2mqtt/bridge/"), "{topic}");
@@ -156,20 +164,20 @@ proptest! {
         messages in vec((message(), any::<bool>()), 1..24),
         all_entities: bool,
     ) {
-        let mut bench = Bench::with_all_entities(all_entities);
+        let mut rig = Rig::with_all_entities(all_entities);
         for ((topic, payload), is_polled) in &messages {
-            bench.home.receive(topic, payload.as_bytes(), false);
+            rig.model.receive(topic, payload.as_bytes(), false);
             if *is_polled {
-                bench.poll();
-                for device in bench.devices.values() {
+                rig.poll();
+                for device in rig.devices.values() {
                     assert_acceptable(&device.description);
-                    assert_writable(&bench, &device.description);
+                    assert_writable(&rig, &device.description);
                 }
             }
         }
         for ((topic, _), _) in &messages {
-            bench.say(topic, "");
+            rig.say(topic, "");
         }
-        prop_assert!(bench.devices.is_empty() && bench.subscribed.is_empty());
+        prop_assert!(rig.devices.is_empty() && rig.subscribed.is_empty());
     }
 }

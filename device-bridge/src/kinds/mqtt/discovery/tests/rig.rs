@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use protocol::device::{Description, Reason, StopAction, Values};
 use serde_json::Value;
 
-use crate::kinds::mqtt::discovery::{Change, Home, Options, Write};
+use crate::kinds::mqtt::discovery::{Change, Model, Options, Write};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Listed {
@@ -14,35 +14,35 @@ pub struct Listed {
     pub state: Option<Values>,
 }
 
-pub struct Bench {
-    pub home: Home,
+pub struct Rig {
+    pub model: Model,
     pub devices: BTreeMap<String, Listed>,
     pub subscribed: BTreeSet<String>,
     pub complaints: Vec<String>,
     pub registrations: usize,
 }
 
-impl Bench {
+impl Rig {
     pub fn new() -> Self {
         Self::with_all_entities(false)
     }
 
     pub fn with_all_entities(all_entities: bool) -> Self {
-        let home = Home::new(Options {
+        let model = Model::new(Options {
             address: "mqtt://server".into(),
             discovery_prefix: "homeassistant".into(),
             zigbee_topic: "zigbee2mqtt".into(),
             all_entities,
         });
         let (devices, subscribed, complaints, registrations) = Default::default();
-        Self { home, devices, subscribed, complaints, registrations }
+        Self { model, devices, subscribed, complaints, registrations }
     }
 
     /// A home with the one entity at `place`, such as `lock/door`.
     pub fn of(place: &str, config: Value) -> Self {
-        let mut bench = Self::new();
-        bench.announce(place, config);
-        bench
+        let mut rig = Self::new();
+        rig.announce(place, config);
+        rig
     }
 
     pub fn announce(&mut self, place: &str, config: Value) {
@@ -54,18 +54,18 @@ impl Bench {
     }
 
     pub fn retained(&mut self, topic: &str, payload: &str) {
-        self.home.receive(topic, payload.as_bytes(), true);
+        self.model.receive(topic, payload.as_bytes(), true);
         self.poll();
     }
 
     pub fn say(&mut self, topic: &str, payload: &str) {
-        self.home.receive(topic, payload.as_bytes(), false);
+        self.model.receive(topic, payload.as_bytes(), false);
         self.poll();
     }
 
     /// Takes every change, and checks that each makes sense after those before it.
     pub fn poll(&mut self) {
-        while let Some(change) = self.home.poll_change() {
+        while let Some(change) = self.model.poll_change() {
             match change {
                 Change::Subscribe(topic) => assert!(self.subscribed.insert(topic)),
                 Change::Unsubscribe(topic) => assert!(self.subscribed.remove(&topic)),
@@ -81,7 +81,7 @@ impl Bench {
             }
         }
         assert!(self.devices.values().all(|device| device.state.is_some()));
-        assert_eq!(self.subscribed, self.home.topics().map(String::from).collect());
+        assert_eq!(self.subscribed, self.model.topics().map(String::from).collect());
     }
 
     pub fn ids(&self) -> Vec<&str> {
@@ -110,7 +110,9 @@ impl Bench {
     }
 
     pub fn call(&self, id: &str, action: &str, args: Value) -> Result<Write, Reason> {
-        self.home.write(id, action, args.as_object().unwrap()).map_err(|it| it.reason.unwrap())
+        self.model
+            .write(id, action, args.as_object().unwrap())
+            .map_err(|report| report.reason.unwrap())
     }
 
     pub fn set(&self, id: &str, args: Value) -> Write {
@@ -118,7 +120,7 @@ impl Bench {
     }
 
     pub fn stop(&self, id: &str, action: StopAction) -> Vec<String> {
-        self.home.stop(id, action).map(|write| sent(&write)).unwrap_or_default()
+        self.model.stop(id, action).map(|write| sent(&write)).unwrap_or_default()
     }
 }
 

@@ -4,7 +4,7 @@
 use protocol::device::StopAction;
 use serde_json::{Value, json};
 
-use super::rig::{Bench, Listed, sent};
+use super::rig::{Listed, Rig, sent};
 use crate::kinds::mqtt::discovery::Verdict;
 use crate::kinds::mqtt::discovery::entity::Entity;
 use crate::kinds::mqtt::discovery::formats::home_assistant;
@@ -19,22 +19,22 @@ fn samples() -> Vec<Value> {
     serde_json::from_str(DISCOVERY).unwrap()
 }
 
-pub fn home<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Bench {
-    let mut bench = Bench::new();
+pub fn model<'a>(messages: impl IntoIterator<Item = &'a Value>) -> Rig {
+    let mut rig = Rig::new();
     for message in messages {
-        bench.retained(message["topic"].as_str().unwrap(), &message["payload"].to_string());
+        rig.retained(message["topic"].as_str().unwrap(), &message["payload"].to_string());
     }
-    assert_eq!(bench.complaints, [""; 0]);
-    bench
+    assert_eq!(rig.complaints, [""; 0]);
+    rig
 }
 
 /// Hears the lines of `traffic` that are retained, or those that are not.
-pub fn replay(bench: &mut Bench, traffic: &str, retained: bool) {
+pub fn replay(rig: &mut Rig, traffic: &str, retained: bool) {
     let lines = traffic.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     for line in lines.filter(|line| line["retain"] == retained) {
         let [topic, payload] = ["topic", "payload"].map(|key| line[key].as_str().unwrap());
-        bench.home.receive(topic, payload.as_bytes(), retained);
-        bench.poll();
+        rig.model.receive(topic, payload.as_bytes(), retained);
+        rig.poll();
     }
 }
 
@@ -59,15 +59,15 @@ pub fn assert_reads_as(message: &Value, in_full: &[Value]) {
 
 /// `expected` has each device's id and type.
 pub fn assert_same_in_any_order(mut messages: Vec<Value>, expected: &str) {
-    let devices = home(&messages).devices;
+    let devices = model(&messages).devices;
     let summary = |Listed { description, .. }: &Listed| {
         format!("{} {}", description.id, description.category)
     };
     assert_eq!(Vec::from_iter(devices.values().map(summary)).join(", "), expected);
     for _ in 0..messages.len() {
         messages.rotate_left(1);
-        assert_eq!(home(&messages).devices, devices);
-        assert_eq!(home(messages.iter().rev()).devices, devices);
+        assert_eq!(model(&messages).devices, devices);
+        assert_eq!(model(messages.iter().rev()).devices, devices);
     }
 }
 
@@ -109,8 +109,8 @@ fn each_device_appears_once_whatever_the_order() {
 
 #[test]
 fn traffic_confirms_what_was_answered_and_nothing_else() {
-    let mut bench = home(&samples());
-    replay(&mut bench, TRAFFIC, true);
+    let mut rig = model(&samples());
+    replay(&mut rig, TRAFFIC, true);
     let calls = [
         ("bulb", "set", json!({"state": "ON", "brightness": 80}), Verdict::Confirmed),
         ("gate", "set", json!({"state": "UNLOCK"}), Verdict::NoWord),
@@ -123,14 +123,14 @@ fn traffic_confirms_what_was_answered_and_nothing_else() {
         ("barn", "set", json!({"state": "CLOSE"}), Verdict::Confirmed),
         ("urn", "set", json!({"state": "OFF"}), Verdict::Differs),
     ];
-    let writes = calls
-        .map(|(id, action, args, verdict)| (id, bench.call(id, action, args).unwrap(), verdict));
-    replay(&mut bench, TRAFFIC, false);
+    let writes =
+        calls.map(|(id, action, args, verdict)| (id, rig.call(id, action, args).unwrap(), verdict));
+    replay(&mut rig, TRAFFIC, false);
     for (id, write, verdict) in &writes {
-        assert_eq!(bench.home.verdict(write), *verdict, "{id}");
+        assert_eq!(rig.model.verdict(write), *verdict, "{id}");
         assert_eq!(write.only_echoes, ["bulb", "stairs"].contains(id), "{id}");
     }
     assert_eq!(sent(&writes[2].1), ["awning/go to 120"]);
-    assert_eq!(bench.stop("sauna", StopAction::Off), ["sauna/mode/set m=off"]);
-    assert_eq!(bench.stop("awning", StopAction::Stop), ["set/awning halt"]);
+    assert_eq!(rig.stop("sauna", StopAction::Off), ["sauna/mode/set m=off"]);
+    assert_eq!(rig.stop("awning", StopAction::Stop), ["set/awning halt"]);
 }

@@ -3,41 +3,41 @@
 use protocol::device::{Reason, StopAction};
 use serde_json::{Value, json};
 
-use super::rig::{Bench, sent};
+use super::rig::{Rig, sent};
 use crate::kinds::mqtt::discovery::Verdict;
 
 /// The device `it`, which is commanded on `set` and reports on `state`.
-fn it(platform: &str, mut config: Value) -> Bench {
+fn with_entity(platform: &str, mut config: Value) -> Rig {
     let topics = [("cmd_t", "set"), ("stat_t", "state")];
     for (key, topic) in topics {
         config.as_object_mut().unwrap().entry(key).or_insert(topic.into());
     }
-    Bench::of(&format!("{platform}/it"), config)
+    Rig::of(&format!("{platform}/it"), config)
 }
 
 /// The device `it`, with an entity of each of `platforms` that has topics of that name. A
 /// cover is opening.
-fn with_all(platforms: &[&str]) -> Bench {
+fn with_all(platforms: &[&str]) -> Rig {
     let component = |&name: &&str| {
         let state = format!("{name}/state");
         (name.to_owned(), json!({"p": name, "cmd_t": name, "mode_cmd_t": name, "stat_t": state}))
     };
     let components = Value::Object(platforms.iter().map(component).collect());
     let device = json!({"dev": {"ids": "1", "name": "It"}, "cmps": components});
-    let mut bench = Bench::of("device/it", device);
-    bench.say("cover/state", "opening");
-    bench
+    let mut rig = Rig::of("device/it", device);
+    rig.say("cover/state", "opening");
+    rig
 }
 
 #[test]
 fn only_a_fresh_live_message_confirms() {
-    let mut bench = it("lock", json!({}));
-    bench.say("state", "LOCKED");
-    let write = bench.set("it", json!({"state": "LOCK"}));
+    let mut rig = with_entity("lock", json!({}));
+    rig.say("state", "LOCKED");
+    let write = rig.set("it", json!({"state": "LOCK"}));
     assert_eq!((sent(&write), write.only_echoes), (vec!["set LOCK".into()], false));
-    assert_eq!(bench.home.verdict(&write), Verdict::NoWord);
-    bench.retained("state", "LOCKED");
-    assert_eq!(bench.home.verdict(&write), Verdict::NoWord);
+    assert_eq!(rig.model.verdict(&write), Verdict::NoWord);
+    rig.retained("state", "LOCKED");
+    assert_eq!(rig.model.verdict(&write), Verdict::NoWord);
     for (payload, verdict, shown) in [
         ("LOCKING", Verdict::Differs, json!("LOCKING")),
         ("JAMMED", Verdict::Differs, json!("JAMMED")),
@@ -45,19 +45,19 @@ fn only_a_fresh_live_message_confirms() {
         ("LOCK", Verdict::Differs, Value::Null),
         ("LOCKED", Verdict::Confirmed, json!("LOCK")),
     ] {
-        bench.say("state", payload);
-        assert_eq!((bench.home.verdict(&write), &bench.state("it")["state"]), (verdict, &shown));
+        rig.say("state", payload);
+        assert_eq!((rig.model.verdict(&write), &rig.state("it")["state"]), (verdict, &shown));
     }
 }
 
 #[test]
 fn a_message_about_something_else_is_no_word() {
-    let mut bench = it("switch", json!({"val_tpl": "{{ value_json.on | default('ON') }}"}));
-    bench.say("state", r#"{"on": "ON"}"#);
-    let write = bench.set("it", json!({"state": "ON"}));
+    let mut rig = with_entity("switch", json!({"val_tpl": "{{ value_json.on | default('ON') }}"}));
+    rig.say("state", r#"{"on": "ON"}"#);
+    let write = rig.set("it", json!({"state": "ON"}));
     for payload in [r#"{"power": 3}"#, "ON", r#"{"on": null}"#] {
-        bench.say("state", payload);
-        assert_eq!(bench.home.verdict(&write), Verdict::NoWord, "{payload}");
+        rig.say("state", payload);
+        assert_eq!(rig.model.verdict(&write), Verdict::NoWord, "{payload}");
     }
 }
 
@@ -69,33 +69,33 @@ fn some_devices_can_never_confirm() {
         json!({"val_tpl": "{{ value[:2] }}"}),
         json!({"stat_on": "ON", "stat_off": "ON"}),
     ] {
-        let mut bench = it("switch", config.clone());
-        let write = bench.set("it", json!({"state": "ON"}));
-        bench.say("set", "ON");
-        bench.say("state", "ON");
-        assert_eq!(bench.home.verdict(&write), Verdict::CannotTell, "{config}");
+        let mut rig = with_entity("switch", config.clone());
+        let write = rig.set("it", json!({"state": "ON"}));
+        rig.say("set", "ON");
+        rig.say("state", "ON");
+        assert_eq!(rig.model.verdict(&write), Verdict::CannotTell, "{config}");
     }
 }
 
 #[test]
 fn an_offline_device_is_switched_off_but_confirms_nothing() {
-    let mut bench = it("switch", json!({"avty_t": "lwt"}));
-    let write = bench.home.stop("it", StopAction::Off).unwrap();
+    let mut rig = with_entity("switch", json!({"avty_t": "lwt"}));
+    let write = rig.model.stop("it", StopAction::Off).unwrap();
     assert_eq!(sent(&write), ["set OFF"]);
-    bench.say("state", "OFF");
-    assert_eq!(bench.home.verdict(&write), Verdict::NoWord);
+    rig.say("state", "OFF");
+    assert_eq!(rig.model.verdict(&write), Verdict::NoWord);
 }
 
 #[test]
 fn an_unsupported_command_template_leaves_it_read_only() {
-    let bench = it("lock", json!({"cmd_tpl": "{{ value }} {{ code }}"}));
-    assert!(bench.actions("it").is_empty());
-    assert!(bench.description("it").fields[0].description.contains("unsupported template"));
+    let rig = with_entity("lock", json!({"cmd_tpl": "{{ value }} {{ code }}"}));
+    assert!(rig.actions("it").is_empty());
+    assert!(rig.description("it").fields[0].description.contains("unsupported template"));
 }
 
 #[test]
 fn arguments_are_checked_again() {
-    let bench = it("light", json!({"schema": "json", "brightness": true, "bri_scl": 100}));
+    let rig = with_entity("light", json!({"schema": "json", "brightness": true, "bri_scl": 100}));
     for args in [
         json!({}),
         json!({"state": "TOGGLE"}),
@@ -105,15 +105,15 @@ fn arguments_are_checked_again() {
         json!({"brightness": 1.5}),
         json!({"brightness": "5"}),
     ] {
-        assert_eq!(bench.call("it", "set", args.clone()).unwrap_err(), Reason::Invalid, "{args}");
+        assert_eq!(rig.call("it", "set", args.clone()).unwrap_err(), Reason::Invalid, "{args}");
     }
-    assert_eq!(bench.call("it", "open", json!({"state": "ON"})).unwrap_err(), Reason::Invalid);
+    assert_eq!(rig.call("it", "open", json!({"state": "ON"})).unwrap_err(), Reason::Invalid);
 }
 
 #[test]
 fn every_value_of_a_call_must_show() {
-    let mut bench = it("light", json!({"schema": "json", "sup_clrm": ["brightness"]}));
-    let write = bench.set("it", json!({"state": "ON", "brightness": 99}));
+    let mut rig = with_entity("light", json!({"schema": "json", "sup_clrm": ["brightness"]}));
+    let write = rig.set("it", json!({"state": "ON", "brightness": 99}));
     assert_eq!(sent(&write), [r#"set {"state":"ON","brightness":99}"#]);
     for (payload, verdict) in [
         (r#"{"state":"ON"}"#, Verdict::NoWord),
@@ -121,8 +121,8 @@ fn every_value_of_a_call_must_show() {
         (r#"{"state":"ON","brightness":98}"#, Verdict::Differs),
         (r#"{"state":"ON","brightness":99.0}"#, Verdict::Confirmed),
     ] {
-        bench.say("state", payload);
-        assert_eq!(bench.home.verdict(&write), verdict, "{payload}");
+        rig.say("state", payload);
+        assert_eq!(rig.model.verdict(&write), verdict, "{payload}");
     }
 }
 
@@ -130,52 +130,48 @@ fn every_value_of_a_call_must_show() {
 fn a_position_is_a_percentage_of_the_devices_own_range() {
     let range =
         json!({"stat_t": null, "set_pos_t": "to", "pos_t": "at", "pos_open": 0, "pos_clsd": 200});
-    let mut bench = it("cover", range);
+    let mut rig = with_entity("cover", range);
     let (quarter, open) = (json!({"position": 25}), json!({"state": "OPEN"}));
-    let (quarter, open) = (bench.set("it", quarter), bench.set("it", open));
+    let (quarter, open) = (rig.set("it", quarter), rig.set("it", open));
     assert_eq!(sent(&quarter), ["to 150"]);
-    bench.say("at", "150");
-    assert_eq!(bench.home.verdict(&quarter), Verdict::Confirmed);
-    assert_eq!(bench.home.verdict(&open), Verdict::Differs);
-    bench.say("at", "0");
-    assert_eq!(bench.home.verdict(&open), Verdict::Confirmed);
+    rig.say("at", "150");
+    assert_eq!(rig.model.verdict(&quarter), Verdict::Confirmed);
+    assert_eq!(rig.model.verdict(&open), Verdict::Differs);
+    rig.say("at", "0");
+    assert_eq!(rig.model.verdict(&open), Verdict::Confirmed);
 }
 
 #[test]
 fn heating_takes_a_mode_and_a_temperature_in_its_range() {
     let config =
         json!({"mode_cmd_t": "m", "temp_cmd_t": "t", "temp_stat_t": "is", "max_temp": "25"});
-    let mut bench = it("climate", config);
-    let both = bench.set("it", json!({"temperature": 21, "mode": "heat"}));
+    let mut rig = with_entity("climate", config);
+    let both = rig.set("it", json!({"temperature": 21, "mode": "heat"}));
     assert_eq!(sent(&both), ["m heat", "t 21"]);
-    assert!(bench.call("it", "set", json!({"temperature": 25.5})).is_err());
-    let write = bench.set("it", json!({"temperature": 21.3}));
-    bench.say("is", "21.299999");
-    assert_eq!(bench.home.verdict(&write), Verdict::Confirmed);
-    bench.say("is", "21.29");
-    assert_eq!(bench.home.verdict(&write), Verdict::Differs);
+    assert!(rig.call("it", "set", json!({"temperature": 25.5})).is_err());
+    let write = rig.set("it", json!({"temperature": 21.3}));
+    rig.say("is", "21.299999");
+    assert_eq!(rig.model.verdict(&write), Verdict::Confirmed);
+    rig.say("is", "21.29");
+    assert_eq!(rig.model.verdict(&write), Verdict::Differs);
 }
 
 #[test]
 fn off_locks_and_closes_and_a_stop_is_only_for_covers() {
-    let bench =
-        with_all(&["lock", "cover", "valve", "light", "switch", "button", "vacuum", "siren"]);
-    assert_eq!(bench.stop("it", StopAction::Stop), ["cover STOP"]);
+    let rig = with_all(&["lock", "cover", "valve", "light", "switch", "button", "vacuum", "siren"]);
+    assert_eq!(rig.stop("it", StopAction::Stop), ["cover STOP"]);
     assert_eq!(
-        bench.stop("it", StopAction::Off),
+        rig.stop("it", StopAction::Off),
         ["lock LOCK", "cover STOP", "valve CLOSE", "light OFF", "switch OFF"]
     );
 }
 
 #[test]
 fn beside_heating_off_leaves_lights_and_locks_alone() {
-    let bench = with_all(&["lock", "cover", "climate", "water_heater", "light"]);
-    assert_eq!(bench.description("it").stop_action, Some(StopAction::Off));
-    assert_eq!(
-        bench.stop("it", StopAction::Off),
-        ["cover STOP", "climate off", "water_heater off"]
-    );
-    assert_eq!(bench.stop("it", StopAction::Stop), ["cover STOP"]);
+    let rig = with_all(&["lock", "cover", "climate", "water_heater", "light"]);
+    assert_eq!(rig.description("it").stop_action, Some(StopAction::Off));
+    assert_eq!(rig.stop("it", StopAction::Off), ["cover STOP", "climate off", "water_heater off"]);
+    assert_eq!(rig.stop("it", StopAction::Stop), ["cover STOP"]);
 }
 
 #[test]
@@ -189,11 +185,11 @@ fn a_stop_is_never_a_toggle_or_a_guess() {
         ("fan", json!({"pl_off": "TOGGLE"})),
         ("climate", json!({"mode_cmd_t": "set", "modes": ["heat"]})),
     ] {
-        let mut bench = it(platform, config.clone());
-        bench.say("state", "opening");
-        let stop = bench.home.stop("it", StopAction::Off).unwrap();
+        let mut rig = with_entity(platform, config.clone());
+        rig.say("state", "opening");
+        let stop = rig.model.stop("it", StopAction::Off).unwrap();
         assert!(stop.publishes.is_empty() && stop.shortfall.is_some(), "{config}");
-        assert!(bench.description("it").on_estop.contains(match platform {
+        assert!(rig.description("it").on_estop.contains(match platform {
             "cover" => "run on",
             _ => "stays",
         }));
@@ -203,20 +199,20 @@ fn a_stop_is_never_a_toggle_or_a_guess() {
 #[test]
 fn covers_that_share_one_button_have_it_pressed_once() {
     let cover = json!({"cmd_t": "set", "stat_t": "state", "dev": {"ids": "1", "name": "It"}});
-    let mut bench = Bench::of("cover/left", cover.clone());
-    bench.announce("cover/right", cover);
-    bench.say("state", "opening");
-    assert_eq!(bench.stop("it", StopAction::Stop), ["set STOP"]);
+    let mut rig = Rig::of("cover/left", cover.clone());
+    rig.announce("cover/right", cover);
+    rig.say("state", "opening");
+    assert_eq!(rig.stop("it", StopAction::Stop), ["set STOP"]);
 }
 
 #[test]
 fn a_stop_that_misses_a_part_is_never_confirmed() {
-    let mut bench = it("cover", json!({"name": "it", "dev": {"ids": "1", "name": "It"}}));
-    bench.say("state", "opening");
-    let whole = bench.home.stop("it", StopAction::Stop).unwrap();
-    bench.announce("cover/other", json!({"cmd_t": "b", "pl_stop": null, "dev": {"ids": "1"}}));
-    let partial = bench.home.stop("it", StopAction::Stop).unwrap();
-    bench.say("state", "stopped");
-    assert_eq!(bench.home.verdict(&whole), Verdict::Confirmed);
-    assert_eq!(bench.home.verdict(&partial), Verdict::CannotTell);
+    let mut rig = with_entity("cover", json!({"name": "it", "dev": {"ids": "1", "name": "It"}}));
+    rig.say("state", "opening");
+    let whole = rig.model.stop("it", StopAction::Stop).unwrap();
+    rig.announce("cover/other", json!({"cmd_t": "b", "pl_stop": null, "dev": {"ids": "1"}}));
+    let partial = rig.model.stop("it", StopAction::Stop).unwrap();
+    rig.say("state", "stopped");
+    assert_eq!(rig.model.verdict(&whole), Verdict::Confirmed);
+    assert_eq!(rig.model.verdict(&partial), Verdict::CannotTell);
 }

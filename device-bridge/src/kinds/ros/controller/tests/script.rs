@@ -1,4 +1,4 @@
-//! Runs a pilot in virtual time, against a base that keeps its last speed.
+//! Runs a controller in virtual time, against a base that keeps its last speed.
 //!
 //! A script is `STEPS => VELOCITIES | EVENTS`. `0.22,0*4` is that speed and turn rate, four times.
 
@@ -9,7 +9,7 @@ use protocol::RequestId;
 use protocol::device::bridge::Command;
 use protocol::device::{Report, Values};
 
-use crate::kinds::ros::controller::{Event, Pilot};
+use crate::kinds::ros::controller::{Controller, Event};
 use crate::kinds::ros::velocity::Velocity;
 use crate::kinds::ros::wire::{Incoming, Odometry, Outgoing};
 use crate::os::Time;
@@ -34,7 +34,7 @@ pub fn check_from_start(script: &str) {
 
 struct World {
     now: Time,
-    pilot: Pilot,
+    controller: Controller,
     base: Velocity,
     faults: Vec<String>,
     sent: Vec<String>,
@@ -43,52 +43,52 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        let pilot = Pilot::new(Robot::load("tb3-jazzy", &[]).unwrap());
+        let controller = Controller::new(Robot::load("tb3-jazzy", &[]).unwrap());
         let (now, faults, sent, said) = Default::default();
-        Self { now, pilot, base: Velocity::ZERO, faults, sent, said }
+        Self { now, controller, base: Velocity::ZERO, faults, sent, said }
     }
 
     /// Commands that are joined by `&` arrive together.
     fn take(&mut self, step: &str) {
         match (step, step.split_at(1)) {
-            ("open", _) => self.pilot.opened(self.now),
-            ("cut", _) => self.pilot.closed(self.now, "cut".into()),
+            ("open", _) => self.controller.opened(self.now),
+            ("cut", _) => self.controller.closed(self.now, "cut".into()),
             ("forget", _) => (self.sent, self.said) = Default::default(),
             ("rolling", _) => self.base.speed = 0.1,
             (_, ("!", fault)) => self.faults.push(fault.into()),
-            (_, ("-", fault)) => self.faults.retain(|it| it != fault),
+            (_, ("-", fault)) => self.faults.retain(|other| other != fault),
             (_, ("+", ms)) => (0..ms.parse::<u64>().unwrap() / STEP_MS).for_each(|_| self.step()),
-            _ => step.split('&').for_each(|word| self.pilot.command(self.now, command(word))),
+            _ => step.split('&').for_each(|word| self.controller.command(self.now, command(word))),
         }
         self.advance();
     }
 
     fn has(&self, fault: &str) -> bool {
-        self.faults.iter().any(|it| it == fault)
+        self.faults.iter().any(|other| other == fault)
     }
 
     fn step(&mut self) {
         self.now += Duration::from_millis(STEP_MS);
         if self.now.as_millis() % 50 == 25 && !self.has("blind") {
             let odometry = Odometry { x: 0.0, y: 0.0, heading: 0.0, velocity: self.base };
-            self.pilot.receive(self.now, Incoming::Odometry(odometry));
+            self.controller.receive(self.now, Incoming::Odometry(odometry));
             self.advance();
-        } else if self.now >= self.pilot.deadline() {
+        } else if self.now >= self.controller.deadline() {
             self.advance();
         }
     }
 
     fn advance(&mut self) {
-        self.pilot.advance(self.now);
-        while let Some(message) = self.pilot.poll_transmit() {
+        self.controller.advance(self.now);
+        while let Some(message) = self.controller.poll_transmit() {
             if let Outgoing::Publish(Velocity { speed, turn_rate }) = message {
                 self.sent.push(format!("{speed},{turn_rate}"));
             }
             if let Some(answer) = self.serve(message) {
-                self.pilot.receive(self.now, answer);
+                self.controller.receive(self.now, answer);
             }
         }
-        while let Some(event) = self.pilot.poll_event() {
+        while let Some(event) = self.controller.poll_event() {
             self.said.push(match event {
                 Event::Online => "online".into(),
                 Event::Offline(why) => format!("offline:{}", why.split(' ').next().unwrap()),

@@ -31,12 +31,14 @@ pub fn read(
         return Ok(None);
     }
     let device = config.take_child("device");
-    let is_from = |prefix| device.texts("identifiers").any(|it| it.starts_with(prefix));
+    let is_from =
+        |prefix| device.texts("identifiers").any(|identifier| identifier.starts_with(prefix));
     let (is_zigbee, is_hub) = (is_from("zigbee2mqtt_"), is_from("zigbee2mqtt_bridge"));
     let mut entities = Vec::new();
     for (platform, key, config) in components(component, object, config)? {
         let mut entity = entity(&platform, &key, &config)?;
-        let is_relayed = is_zigbee || entity.command_topics().any(|it| is_within(it, zigbee_topic));
+        let is_relayed =
+            is_zigbee || entity.command_topics().any(|command| is_within(command, zigbee_topic));
         entity.only_echoes |= is_relayed && entity.category != Category::Lock;
         entity.is_auxiliary |= is_hub;
         entities.push(entity);
@@ -90,7 +92,7 @@ fn entity(platform: &str, key: &str, config: &Config) -> Result<Entity, String> 
     let entity = Entity {
         label: config.text("name").unwrap_or_default(),
         availability: availability(config)?,
-        is_auxiliary: config.text("entity_category").is_some_and(|it| !it.is_empty()),
+        is_auxiliary: config.text("entity_category").is_some_and(|category| !category.is_empty()),
         only_echoes: config.is_set("optimistic"),
         ..Entity::new(category, key, points)
     };
@@ -105,7 +107,9 @@ fn availability(config: &Config) -> Result<Availability, String> {
         return Err(format!("it has over {MAX_SIGNALS} availability topics"));
     }
     let signal = |config: &Config, topic, template| {
-        let word = |key, default| config.text_or(key, default).filter(|it| it.len() <= MAX_PAYLOAD);
+        let word = |key, default| {
+            config.text_or(key, default).filter(|payload| payload.len() <= MAX_PAYLOAD)
+        };
         let readable = || {
             Some(Signal {
                 feed: points::feed(config, topic, template)?,
@@ -115,7 +119,8 @@ fn availability(config: &Config) -> Result<Availability, String> {
         };
         config.topic(topic).map(|_| readable())
     };
-    let listed = config.availability().filter_map(|it| signal(&it, "topic", "value_template"));
+    let listed =
+        config.availability().filter_map(|entry| signal(&entry, "topic", "value_template"));
     let single = signal(config, "availability_topic", "availability_template");
     let rule = match config.text("availability_mode").as_deref() {
         Some("all") => Rule::All,
@@ -128,12 +133,14 @@ fn availability(config: &Config) -> Result<Availability, String> {
 }
 
 fn aliases(device: &Config) -> Vec<String> {
-    let identifiers = device.texts("identifiers").filter(|it| !it.is_empty()).map(|it| {
-        let ieee = it.strip_prefix("zigbee2mqtt_").and_then(ieee_alias);
-        ieee.or_else(|| mac_alias(&it)).unwrap_or_else(|| identifier_alias(&it))
-    });
+    let identifiers =
+        device.texts("identifiers").filter(|identifier| !identifier.is_empty()).map(|identifier| {
+            let ieee = identifier.strip_prefix("zigbee2mqtt_").and_then(ieee_alias);
+            ieee.or_else(|| mac_alias(&identifier)).unwrap_or_else(|| identifier_alias(&identifier))
+        });
     let connection = |pair: &Value| {
-        let (kind, address) = (pair[0].as_str()?, pair[1].as_str().filter(|it| !it.is_empty())?);
+        let (kind, address) =
+            (pair[0].as_str()?, pair[1].as_str().filter(|text| !text.is_empty())?);
         let known = mac_alias(address).or_else(|| ieee_alias(address));
         Some(known.unwrap_or_else(|| format!("link:{kind}:{address}")))
     };

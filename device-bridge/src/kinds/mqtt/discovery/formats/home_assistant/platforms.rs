@@ -82,7 +82,7 @@ fn cover(config: &Config) -> Vec<Point> {
         .read(("position_topic", "position_template"), Meaning::Percent(travel));
     // A template's `position` is a percentage, and its `value` is in the device's own range.
     let template = config.text("set_position_template");
-    let position = match template.and_then(|it| Frame::parse(&it, "position")) {
+    let position = match template.and_then(|text| Frame::parse(&text, "position")) {
         Some(frame) => position
             .send("set_position_topic", Some(Input::Percent { travel: Travel::PERCENT, frame })),
         None => position.set(("set_position_topic", "set_position_template"), |frame| {
@@ -158,7 +158,7 @@ fn light(config: &Config) -> Vec<Point> {
         Some("json") => json_light(config, max),
         Some("template") => vec![template_light(config)],
         _ => {
-            let turns_on = config.text("on_command_type").is_some_and(|it| it == "brightness");
+            let turns_on = config.text("on_command_type").is_some_and(|kind| kind == "brightness");
             let brightness = Draft::new(config, BRIGHTNESS)
                 .read(("brightness_state_topic", "brightness_value_template"), Meaning::Plain)
                 .set(("brightness_command_topic", "brightness_command_template"), |frame| {
@@ -171,12 +171,13 @@ fn light(config: &Config) -> Vec<Point> {
 
 fn json_light(config: &Config, max: f64) -> Vec<Point> {
     let words = verbatim(["ON".to_owned(), "OFF".to_owned()]);
-    let commands = words.iter().map(|(it, _)| (it.clone(), format!(r#"{{"state":"{it}"}}"#)));
+    let commands = words.iter().map(|(word, _)| (word.clone(), format!(r#"{{"state":"{word}"}}"#)));
     let state = Draft::new(config, STATE)
         .send("command_topic", Input::words(commands))
         .read_json("state", Meaning::Words(words));
     let mut points = vec![state.done()];
-    if config.is_set("brightness") || config.texts("supported_color_modes").any(|it| it != "onoff")
+    if config.is_set("brightness")
+        || config.texts("supported_color_modes").any(|mode| mode != "onoff")
     {
         let frame = Frame { before: r#"{"state":"ON","brightness":"#.into(), after: "}".into() };
         let brightness = Draft::new(config, BRIGHTNESS)
@@ -192,8 +193,9 @@ fn template_light(config: &Config) -> Point {
     let state =
         Draft::new(config, STATE).read(("state_topic", "state_template"), Meaning::Words(states));
     let command = |word: &str, key| {
-        let payload =
-            config.text(key).filter(|it| is_fixed(it) && it.len() <= super::MAX_PAYLOAD)?;
+        let payload = config
+            .text(key)
+            .filter(|payload| is_fixed(payload) && payload.len() <= super::MAX_PAYLOAD)?;
         Some((word.to_owned(), payload.trim().to_owned()))
     };
     match command("ON", "command_on_template").zip(command("OFF", "command_off_template")) {

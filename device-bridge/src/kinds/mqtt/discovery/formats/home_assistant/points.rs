@@ -35,7 +35,7 @@ impl<'a> Draft<'a> {
 
     pub fn set(self, keys: Keys, input: impl FnOnce(Frame) -> Option<Input>) -> Self {
         let template = self.config.text(keys.1);
-        match template.map_or(Some(Frame::default()), |it| Frame::parse(&it, "value")) {
+        match template.map_or(Some(Frame::default()), |text| Frame::parse(&text, "value")) {
             Some(frame) => self.send(keys.0, input(frame)),
             None => self.unsupported(keys.0),
         }
@@ -68,7 +68,7 @@ impl<'a> Draft<'a> {
 /// None if there is no such topic, or its template is not supported.
 pub fn feed(config: &Config, topic: &str, template: &str) -> Option<Feed> {
     let selector =
-        config.text(template).map_or(Some(Selector::default()), |it| Selector::parse(&it));
+        config.text(template).map_or(Some(Selector::default()), |text| Selector::parse(&text));
     Some(Feed { topic: config.topic(topic)?, selector: selector? })
 }
 
