@@ -48,7 +48,7 @@ pub fn pair() -> (Link, RuntimeEnd) {
 
 impl Link {
     /// The next command, with its device's id. Safe to cancel.
-    pub async fn next(&mut self) -> (String, Command) {
+    pub(super) async fn next(&mut self) -> (String, Command) {
         loop {
             let Some(delivery) = self.commands.recv().await else { return pending().await };
             if let Some(command) = self.unless_stale(delivery) {
@@ -57,8 +57,8 @@ impl Link {
         }
     }
 
-    /// A command that is already waiting. Take them all before acting: the last may be a stop.
-    pub fn next_waiting(&mut self) -> Option<(String, Command)> {
+    /// A command that is already waiting.
+    pub(super) fn next_waiting(&mut self) -> Option<(String, Command)> {
         loop {
             let delivery = self.commands.try_recv().ok()?;
             if let Some(command) = self.unless_stale(delivery) {
@@ -100,6 +100,9 @@ impl Link {
 
     /// Answers a device's newest stop: with no `problem` only if the device itself confirmed it.
     pub fn stopped(&self, device: &str, stop: u64, problem: Option<String>) {
+        if let Some(problem) = &problem {
+            tracing::warn!("{device} may be moving: {problem}");
+        }
         self.send(FromBridge::Stopped { device: device.into(), stop, problem });
     }
 
@@ -115,7 +118,7 @@ impl Link {
     }
 
     /// Completes when there is plenty of [`room`](Self::room).
-    pub fn until_room(&self) -> impl Future<Output = ()> + use<> {
+    pub(super) fn until_room(&self) -> impl Future<Output = ()> + use<> {
         let mut backlog = self.backlog.subscribe();
         async move { drop(backlog.wait_for(|waiting| *waiting < BACKLOG / 2).await) }
     }

@@ -6,6 +6,7 @@
 
 mod address_lock;
 mod broker;
+mod device_loop;
 mod ledger;
 mod link;
 
@@ -16,6 +17,7 @@ use protocol::Endpoint;
 
 pub use self::address_lock::AddressLock;
 use self::broker::BrokerConnection;
+pub use self::device_loop::{Driver, drive, stop_patience};
 pub use self::link::Link;
 use crate::os;
 

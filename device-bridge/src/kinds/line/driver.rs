@@ -1,134 +1,116 @@
-//! Runs a [`Host`] between a board and the runtime.
+//! Carries bytes between a board and its [`Host`], and lends the port for flashing.
 
 use std::convert::Infallible;
 use std::io;
-use std::pin::pin;
-use std::time::Duration;
+
+use protocol::device::Description;
+use protocol::device::bridge::Command;
 
 use super::capabilities::Capabilities;
-use super::host::{Event, Host};
+use super::host::{Event, Host, STOP_PATIENCE};
 use super::{Board, Wire, offer};
-use crate::os;
-use crate::runtime::Link;
-
-const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-/// Firmware that does not answer is a good reason to flash, so the wait has an end.
-const HALT_BEFORE_LENDING: Duration = Duration::from_millis(1500);
+use crate::os::{self, Time};
+use crate::runtime::{Driver, Link, drive};
 
 /// Serves `board` as the device `id`, through any number of unplugs.
 pub async fn serve(board: &impl Board, id: &str, link: Link) -> Infallible {
     // Ids start anywhere, so that a reply to an earlier host is not taken for ours.
     let host = Host::new(os::now().subsec_micros().into());
-    let mut shell = Shell { board, id, link, host, capabilities: None };
-    let mut pause = Duration::ZERO;
-    loop {
-        let problem = match shell.open_after(pause).await {
-            Ok(mut wire) => {
-                pause = Duration::ZERO;
-                shell.host.opened(os::now());
-                match shell.converse(&mut wire).await {
-                    Ok(()) => "its port is lent for flashing, and comes back by itself".to_owned(),
-                    Err(error) => format!("the port was lost: {error}; plug the board in again"),
-                }
-            }
-            Err(problem) => problem,
-        };
-        shell.host.closed(os::now(), problem);
-        pause = (pause * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE);
-    }
+    let driver = LineDriver { board, id, host, capabilities: None, lend_by: None };
+    drive(driver, link, async || board.open().await).await
 }
 
-struct Shell<'a, B> {
+struct LineDriver<'a, B> {
     board: &'a B,
     id: &'a str,
-    link: Link,
     host: Host,
     /// The last that were known, which an offline device keeps showing.
     capabilities: Option<Capabilities>,
+    /// Set once a flasher has asked for the port. The board is halted first, but the wait has an
+    /// end, since firmware that does not answer is a good reason to flash.
+    lend_by: Option<Time>,
 }
 
-impl<B: Board> Shell<'_, B> {
-    /// Commands are answered meanwhile.
-    async fn open_after(&mut self, pause: Duration) -> Result<B::Wire, String> {
-        let board = self.board;
-        let mut opening = pin!(async {
-            tokio::time::sleep(pause).await;
-            board.open().await
-        });
-        loop {
-            self.publish(None);
-            tokio::select! {
-                biased;
-                (_, command) = self.link.next() => self.host.command(os::now(), command),
-                opened = &mut opening => return opened,
-            }
-        }
+impl<B: Board> Driver for LineDriver<'_, B> {
+    type Connection = B::Wire;
+
+    fn connected(&mut self, now: Time, _: &B::Wire) {
+        self.lend_by = None;
+        self.host.opened(now);
     }
 
-    /// Returns when the port is to be lent, once the board has halted or failed to say so.
-    async fn converse(&mut self, wire: &mut B::Wire) -> io::Result<()> {
-        let mut lend_by = None;
-        loop {
-            if lend_by.is_some_and(|time| !self.host.is_stopping() || os::now() >= time) {
-                self.publish(Some(wire));
-                return Ok(());
-            }
-            while let Some((_, command)) = self.link.next_waiting() {
-                self.host.command(os::now(), command);
-            }
-            // The write comes first, since it may be a stop.
-            if let Some(line) = self.host.poll_transmit(os::now()) {
-                wire.write(line.as_bytes()).await?;
-            }
-            self.publish(Some(wire));
-            if lend_by.is_none() && wire.is_asked_for() {
-                lend_by = Some(os::now() + HALT_BEFORE_LENDING);
-                self.host.halt(os::now());
-            }
-            tokio::select! {
-                biased;
-                (_, command) = self.link.next() => self.host.command(os::now(), command),
-                bytes = wire.read() => self.host.receive(os::now(), &bytes?),
-                () = os::sleep_until(self.host.deadline()) => {}
-            }
-        }
+    fn disconnected(&mut self, now: Time, problem: String) {
+        self.host.closed(now, problem);
     }
 
-    fn publish(&mut self, wire: Option<&B::Wire>) {
+    fn command(&mut self, now: Time, commands: Vec<(String, Command)>) {
+        commands.into_iter().for_each(|(_, command)| self.host.command(now, command));
+    }
+
+    async fn act(&mut self, wire: Option<&mut B::Wire>, link: &Link) -> Result<(), String> {
+        let Some(wire) = wire else {
+            self.publish(None, link);
+            return Ok(());
+        };
+        if self.lend_by.is_some_and(|time| !self.host.is_stopping() || os::now() >= time) {
+            self.publish(Some(wire), link);
+            return Err("its port is lent for flashing, and comes back by itself".into());
+        }
+        if let Some(line) = self.host.poll_transmit(os::now()) {
+            wire.write(line.as_bytes()).await.map_err(lost)?;
+        }
+        self.publish(Some(wire), link);
+        if self.lend_by.is_none() && wire.is_asked_for() {
+            self.lend_by = Some(os::now() + STOP_PATIENCE);
+            self.host.halt(os::now());
+        }
+        Ok(())
+    }
+
+    async fn receive(&mut self, wire: &mut B::Wire) -> Result<(), String> {
+        let bytes = wire.read().await.map_err(lost)?;
+        self.host.receive(os::now(), &bytes);
+        Ok(())
+    }
+
+    fn deadline(&self) -> Time {
+        self.host.deadline()
+    }
+}
+
+impl<B: Board> LineDriver<'_, B> {
+    fn publish(&mut self, wire: Option<&B::Wire>, link: &Link) {
         let id = self.id;
         while let Some(event) = self.host.poll_event() {
             match event {
                 Event::Online(capabilities) => {
                     tracing::info!("{id} is online, and runs {}", capabilities.fw);
                     self.capabilities = Some(capabilities);
-                    self.register(None);
+                    link.register(self.description(), None);
                 }
                 Event::Offline(problem) => {
                     tracing::warn!("{id} is offline: {problem}");
-                    self.register(Some(problem));
+                    link.register(self.description(), Some(problem));
                 }
                 Event::State(mut state) => {
                     wire.inspect(|wire| wire.add_to_state(&mut state));
-                    self.link.state(id, state);
+                    link.state(id, state);
                 }
-                Event::Report(job, report) => self.link.report(job, report),
-                Event::Stopped { stop, problem } => {
-                    problem
-                        .iter()
-                        .for_each(|problem| tracing::warn!("{id} may be moving: {problem}"));
-                    self.link.stopped(id, stop, problem);
-                }
+                Event::Report(job, report) => link.report(job, report),
+                Event::Stopped { stop, problem } => link.stopped(id, stop, problem),
             }
         }
     }
 
-    fn register(&self, problem: Option<String>) {
+    fn description(&self) -> Description {
         let known = self.board.description().with_id(self.id);
-        let description = match &self.capabilities {
+        match &self.capabilities {
             Some(capabilities) => offer::description(known, capabilities),
             None => known,
-        };
-        self.link.register(description, problem);
+        }
     }
+}
+
+fn lost(error: io::Error) -> String {
+    format!("the port was lost: {error}; plug the board in again")
 }

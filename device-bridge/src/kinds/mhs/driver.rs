@@ -1,24 +1,24 @@
-//! Does the [`Hub`]'s I/O.
+//! Accepts devices, and carries messages between their connections and the [`Hub`].
 
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::future::pending;
-use std::iter;
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use protocol::device::bridge::Command;
 use support::bridges;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Semaphore, mpsc};
-use tokio::task::yield_now;
 
-use super::channels::{HubHandle, Outgoing, Outlet};
+use super::channels::{HubHandle, News, Outgoing, Outlet};
 use super::events::{ConnectionId, Event, Output};
 use super::hub::Hub;
 use super::listener::Listener;
-use crate::os;
-use crate::runtime::Link;
+use crate::os::{self, Time};
+use crate::runtime::{Driver, Link, drive};
 use crate::spec::Spec;
 
 /// Callers that have yet to say who they are. Any more wait in the socket's backlog.
@@ -29,45 +29,62 @@ const MOST_UNREAD: usize = 4;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(5);
 
 /// Serves every device that dials `socket`. It fails only at the start.
-pub async fn serve(spec: &Spec, socket: &Path, mut link: Link) -> anyhow::Result<Infallible> {
+pub async fn serve(spec: &Spec, socket: &Path, link: Link) -> anyhow::Result<Infallible> {
     let listener = Listener::bind(socket)?;
     tracing::info!("listening for MHS devices on {}", socket.display());
-    let (news, mut all_news) = mpsc::channel(MOST_UNREAD);
-    let (data, mut all_data) = mpsc::channel(MOST_UNREAD);
+    let (news, all_news) = mpsc::channel(MOST_UNREAD);
+    let (data, all_data) = mpsc::channel(MOST_UNREAD);
     let handle = HubHandle { news, data, nerve_thread: start_nerve_thread()? };
-    let mut accepting = std::pin::pin!(accept(listener, handle));
-    let mut hub = Hub::new(spec.device.name.as_deref(), &bridges::address(&spec.device));
-    let mut outlets = HashMap::new();
-    loop {
-        carry_out(&mut hub, &mut outlets, &link);
-        // The connections write now, and a flood leaves the runtime its turn.
-        yield_now().await;
-        let deadline = hub.deadline();
-        let (command, event) = tokio::select! {
+    let accepting = Box::pin(accept(listener, handle));
+    let hub = Hub::new(spec.device.name.as_deref(), &bridges::address(&spec.device));
+    let driver = MhsDriver { hub, accepting, all_news, all_data, outlets: HashMap::new() };
+    Ok(drive(driver, link, async || Ok(())).await)
+}
+
+struct MhsDriver {
+    hub: Hub,
+    accepting: Pin<Box<dyn Future<Output = Infallible>>>,
+    all_news: mpsc::Receiver<News>,
+    all_data: mpsc::Receiver<Event>,
+    outlets: HashMap<ConnectionId, Outlet>,
+}
+
+impl Driver for MhsDriver {
+    /// The devices dial us, so there is nothing to open or to lose.
+    type Connection = ();
+
+    fn command(&mut self, now: Time, commands: Vec<(String, Command)>) {
+        self.hub.command(now, commands);
+    }
+
+    async fn act(&mut self, _: Option<&mut ()>, link: &Link) -> Result<(), String> {
+        self.hub.advance(os::now());
+        carry_out(&mut self.hub, &mut self.outlets, link);
+        Ok(())
+    }
+
+    async fn receive(&mut self, (): &mut ()) -> Result<(), String> {
+        // News goes before data, since it may be the answer to a stop.
+        let (event, outlet) = tokio::select! {
             biased;
-            command = link.next() => (Some(command), None),
-            never = &mut accepting => match never {},
-            Some((event, outlet)) = all_news.recv() => {
-                outlets.extend(outlet);
-                (None, Some(event))
-            }
-            Some(event) = all_data.recv() => (None, Some(event)),
-            () = os::sleep_until(deadline.unwrap_or_default()), if deadline.is_some() => (None, None),
+            never = &mut self.accepting => match never {},
+            Some(news) = self.all_news.recv() => news,
+            Some(event) = self.all_data.recv() => (event, None),
         };
-        // Before the event: these were approved for the devices as they were.
-        let commands = command.into_iter().chain(iter::from_fn(|| link.next_waiting())).collect();
-        let now = os::now();
-        hub.command(now, commands);
-        if let Some(event) = event {
-            if let Event::Lost(connection, _) = &event {
-                outlets.remove(connection);
-            }
-            hub.handle(now, event);
+        self.outlets.extend(outlet);
+        if let Event::Lost(connection, _) = &event {
+            self.outlets.remove(connection);
         }
-        hub.advance(now);
+        self.hub.handle(os::now(), event);
+        Ok(())
+    }
+
+    fn deadline(&self) -> Time {
+        self.hub.deadline().unwrap_or(Time::MAX)
     }
 }
 
+/// Passes the hub's output to the connections' tasks and to the broker.
 fn carry_out(hub: &mut Hub, outlets: &mut HashMap<ConnectionId, Outlet>, link: &Link) {
     let mut outputs = hub.take_output();
     while !outputs.is_empty() {
@@ -125,6 +142,7 @@ async fn accept(listener: Listener, handle: HubHandle) -> Infallible {
     pending().await
 }
 
+/// The thread on which streams are read, so that no amount of data delays a stop.
 fn start_nerve_thread() -> std::io::Result<Handle> {
     let runtime = Builder::new_current_thread().enable_time().build()?;
     let handle = runtime.handle().clone();

@@ -57,8 +57,8 @@ impl Dialer {
 
     async fn log_in(&self, version: Version) -> Result<(Wire, Negotiated), Failure> {
         let mut wire = Wire::new(self.open().await?, version);
-        wire.queue(packet::connect(version, &client_id(), &self.login));
-        let (cause, fix, may_be_old) = match greeting(&mut wire).await {
+        let request = packet::connect(version, &client_id(), &self.login);
+        let (cause, fix, may_be_old) = match greet(&mut wire, request).await {
             Ok((0, window)) => return Ok((wire, Negotiated { version, window })),
             Ok((code, _)) if WRONG_LOGIN.contains(&code) => {
                 ("refused the login".into(), "check --mqtt-user and the password", false)
@@ -101,8 +101,9 @@ impl Dialer {
     }
 }
 
-/// The CONNACK's code and window.
-async fn greeting(wire: &mut Wire) -> io::Result<(u8, u16)> {
+/// Sends a CONNECT, and gives the CONNACK's code and window.
+async fn greet(wire: &mut Wire, request: Vec<u8>) -> io::Result<(u8, u16)> {
+    wire.send(request).await?;
     loop {
         match wire.exchange().await?[..] {
             [] => {}

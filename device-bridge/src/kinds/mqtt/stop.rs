@@ -5,9 +5,10 @@ use std::time::Duration;
 use super::delivery::{Delivery, Progress};
 use super::discovery::{Model, Verdict};
 use crate::os::Time;
+use crate::runtime::stop_patience;
 
-/// Less than the broker's, so that it hears the cause.
-const PATIENCE: Duration = Duration::from_millis(1800);
+/// No write can hold this kind up, so a small margin will do.
+const STOP_PATIENCE: Duration = stop_patience(Duration::from_millis(200));
 
 #[derive(Debug)]
 pub struct Stop {
@@ -26,7 +27,7 @@ pub enum Answer {
 
 impl Stop {
     pub fn new(number: u64, delivery: Result<Delivery, String>, now: Time) -> Self {
-        Self { number, delivery, due: Some(now + PATIENCE) }
+        Self { number, delivery, due: Some(now + STOP_PATIENCE) }
     }
 
     /// Makes it answer for a later halt that sends nothing, and so must confirm nothing.

@@ -30,9 +30,15 @@ impl Wire {
         Self { stream, decoder: Decoder::new(version), unsent: Vec::new(), scratch }
     }
 
-    /// The bytes leave during [`Self::exchange`].
-    pub fn queue(&mut self, bytes: Vec<u8>) {
+    /// Writes what the socket takes now, and never waits. The rest leaves during
+    /// [`Self::exchange`].
+    pub async fn send(&mut self, bytes: Vec<u8>) -> io::Result<()> {
         self.unsent.extend(bytes);
+        poll_fn(|context| {
+            let _ = self.poll_write(context)?;
+            Poll::Ready(Ok(()))
+        })
+        .await
     }
 
     /// Writes what it can until some bytes come, and gives the packets that they complete, which

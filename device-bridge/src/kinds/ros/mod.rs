@@ -16,8 +16,8 @@ use protocol::{Endpoint, Home};
 use support::bridges::Server;
 
 use self::controller::Controller;
-use self::driver::Shell;
-use crate::runtime::Link;
+use self::driver::{RosDriver, connect};
+use crate::runtime::{Link, drive};
 use crate::spec::Spec;
 use crate::tls;
 
@@ -38,7 +38,6 @@ pub async fn serve(
     let description = offer::description(&robot, runs_on_the_robot)
         .with_id(&spec.id)
         .with_address(server.address());
-    Ok(Shell { url: server.url(), tls, description, link, controller: Controller::new(robot) }
-        .run()
-        .await)
+    let driver = RosDriver { description, controller: Controller::new(robot) };
+    Ok(drive(driver, link, async || connect(&server.url(), tls.clone()).await).await)
 }

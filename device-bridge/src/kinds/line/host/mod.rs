@@ -19,6 +19,7 @@ use protocol::device::{Reason, Report, Values};
 use self::greeting::Greeting;
 use self::outlet::Outlet;
 use self::session::Session;
+pub use self::stop::STOP_PATIENCE;
 use self::stop::Stop;
 use super::capabilities::Capabilities;
 use super::frame::{Frame, Reader, Reply};

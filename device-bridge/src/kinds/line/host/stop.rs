@@ -5,11 +5,12 @@ use std::time::Duration;
 use super::Event;
 use super::outlet::{Number, Outlet};
 use crate::os::Time;
+use crate::runtime::stop_patience;
 
 const REPEAT: Duration = Duration::from_millis(30);
 const REPEAT_AFTER_FAILURE: Duration = Duration::from_millis(250);
-/// Leaves time for the bad news to reach the broker within its own limit.
-const PATIENCE: Duration = Duration::from_millis(1500);
+/// The margin allows for a write to a stuck port, which can take that long to fail.
+pub const STOP_PATIENCE: Duration = stop_patience(Duration::from_millis(500));
 
 #[derive(Debug)]
 pub struct Stop {
@@ -30,7 +31,7 @@ impl Stop {
             emergency,
             first_sent: None,
             next_try: now,
-            overdue_at: Some(now + PATIENCE),
+            overdue_at: Some(now + STOP_PATIENCE),
         }
     }
 

@@ -12,9 +12,10 @@ use super::{Owner, Purpose, Session};
 use crate::kinds::mhs::events::Output;
 use crate::kinds::mhs::rpc::Close;
 use crate::os::Time;
+use crate::runtime::stop_patience;
 
-/// Just short of the broker's own patience, so that the person hears the cause.
-const PATIENCE: Duration = Duration::from_millis(1800);
+/// No write can hold this kind up, so a small margin will do.
+const STOP_PATIENCE: Duration = stop_patience(Duration::from_millis(200));
 
 /// The newest stop, until it is confirmed.
 #[derive(Debug)]
@@ -41,7 +42,7 @@ impl Session {
             uncovered.extend((!call.moves && call.stage != Stage::Ended).then(|| id.clone()));
         }
         uncovered.iter().for_each(|id| self.cancel(Owner::Nobody, id, reason));
-        self.stop = Some(Stop { number, request, calls, due: Some(self.now + PATIENCE) });
+        self.stop = Some(Stop { number, request, calls, due: Some(self.now + STOP_PATIENCE) });
     }
 
     pub(super) fn send_stop(&mut self) -> String {

@@ -6,13 +6,14 @@ use super::PERIOD;
 use super::session::Session;
 use crate::kinds::ros::velocity::Velocity;
 use crate::os::Time;
+use crate::runtime::stop_patience;
 
 /// ROS may drop any one message.
 const ZEROS: u32 = 5;
 /// A single reading of rest may come before a speed that is still on its way to the wheels.
 const SETTLING: Duration = Duration::from_millis(200);
-/// Within the time that the broker gives a stop.
-const PATIENCE: Duration = Duration::from_millis(1500);
+/// The margin allows for a write to a full socket, and for the pace of the controller.
+const STOP_PATIENCE: Duration = stop_patience(Duration::from_millis(500));
 
 #[derive(Debug)]
 pub struct Brake {
@@ -71,7 +72,7 @@ impl Brake {
     }
 
     pub fn is_overdue(&self, now: Time) -> bool {
-        now >= self.began + PATIENCE
+        now >= self.began + STOP_PATIENCE
     }
 
     pub fn sees_motion(&self) -> bool {
