@@ -1,21 +1,21 @@
 //! Connects a device to the broker: one [`runtime`], and one module for each of the [`kinds`].
 
+mod config;
 mod kinds;
 mod options;
 mod os;
 mod runtime;
-mod spec;
 mod tls;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use protocol::{Endpoint, Home};
-use support::bridges::PROGRAM;
+use support::bridges::{PROGRAM, Spec};
 
+use crate::config::Config;
 use crate::options::{Command, Options};
 use crate::runtime::AddressLock;
-use crate::spec::{Kind, Spec};
 
 fn main() -> ExitCode {
     support::usage::write_if_asked(|| [Options::command()]);
@@ -38,28 +38,29 @@ fn run(options: &Options) -> anyhow::Result<()> {
     let home = Home::locate(options.home.as_deref())?;
     let socket = options.socket.as_deref().map(std::path::absolute).transpose()?;
     let endpoint = Endpoint::new(&home, socket.as_deref());
-    let spec = Spec { recording: options.for_eval.clone(), ..Spec::parse(options.device()?)? };
+    let config = Config::new(options.device()?, options.for_eval.clone())?;
+    let is_sim = matches!(config.spec, Spec::Sim(_));
     if options.for_eval.is_some() {
-        anyhow::ensure!(spec.kind == Kind::Sim, "--for-eval records a simulator; give sim");
+        anyhow::ensure!(is_sim, "--for-eval records a simulator; give sim");
         std::thread::spawn(exit_when_input_ends);
     }
     if options.detach {
         os::detach();
     }
-    let lock = || AddressLock::take(&home, &spec.device, options.detach);
+    let lock = || AddressLock::take(&home, &config.spec, options.detach);
 
     let tokio = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = tokio.block_on(async {
         match &options.command {
             Some(Command::Check { may_move, for_mhs, .. }) => {
                 // Each simulator is a car of its own, so checking one takes nothing from a bridge.
-                let _lock = (spec.kind != Kind::Sim).then(lock).transpose()?;
+                let _lock = (!is_sim).then(lock).transpose()?;
                 let limits = kinds::CheckLimits::new(&home, &endpoint, *may_move);
-                kinds::check(&spec, &home, limits, for_mhs).await
+                kinds::check(&config, &home, limits, for_mhs).await
             }
             None => {
-                runtime::run(&endpoint, lock()?, kinds::serves(&spec), |link| {
-                    kinds::serve(&spec, &home, &endpoint, link)
+                runtime::run(&endpoint, lock()?, kinds::serves(&config), |link| {
+                    kinds::serve(&config, &home, &endpoint, link)
                 })
                 .await
             }

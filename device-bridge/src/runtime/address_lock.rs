@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use protocol::{Home, text};
-use support::bridges::{self, Claim};
-use support::settings::Device;
+use support::bridges::{Claim, Spec};
 
 const POLL: Duration = Duration::from_millis(400);
 /// So many looks in a row, which lets a program that restarts keep its bridge, and another bridge
@@ -16,7 +15,7 @@ const LOOKS_BEFORE_ENDING: u32 = 3;
 #[derive(Debug)]
 pub struct AddressLock {
     home: Home,
-    device: Device,
+    spec: Spec,
     /// The address as written, and then the one that it leads to, if that is another.
     claims: Vec<(String, Claim)>,
     only_while_wanted: bool,
@@ -24,11 +23,11 @@ pub struct AddressLock {
 }
 
 impl AddressLock {
-    pub fn take(home: &Home, device: &Device, only_while_wanted: bool) -> anyhow::Result<Self> {
-        let claims = vec![claim(home, bridges::address_as_written(device))?];
+    pub fn take(home: &Home, spec: &Spec, only_while_wanted: bool) -> anyhow::Result<Self> {
+        let claims = vec![claim(home, spec.address_as_written())?];
         support::log::keep_short(claims[0].1.log_file());
-        let (home, device) = (home.clone(), device.clone());
-        let mut lock = Self { home, device, claims, only_while_wanted, contested_looks: 0 };
+        let (home, spec) = (home.clone(), spec.clone());
+        let mut lock = Self { home, spec, claims, only_while_wanted, contested_looks: 0 };
         lock.follow_symlink()?;
         Ok(lock)
     }
@@ -62,7 +61,7 @@ impl AddressLock {
     }
 
     fn follow_symlink(&mut self) -> anyhow::Result<()> {
-        let address = bridges::address(&self.device);
+        let address = self.spec.address();
         match self.claims.iter().position(|(claimed, _)| *claimed == address) {
             Some(index) => self.claims.truncate(index + 1),
             None => {
@@ -90,6 +89,8 @@ mod tests {
     use std::fs;
     use std::path::Path;
 
+    use support::bridges::Device;
+
     use super::*;
 
     fn plug(folder: &Path, board: &str, port: &str) {
@@ -101,7 +102,7 @@ mod tests {
     fn lock(folder: &Path, board: &str, port: &str) -> AddressLock {
         plug(folder, board, port);
         let device = Device::new(folder.join(board).to_str().unwrap());
-        AddressLock::take(&Home::at(folder).unwrap(), &device, false).unwrap()
+        AddressLock::take(&Home::at(folder).unwrap(), &Spec::of(&device).unwrap(), false).unwrap()
     }
 
     #[test]

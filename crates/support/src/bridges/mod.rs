@@ -3,17 +3,17 @@
 //! It all rests on file locks in the home, which the OS frees however a process ends. Those who
 //! want a device share one lock ([`Wanted`]), and its bridge has another to itself ([`Claim`]).
 
-mod address;
 mod claim;
 mod device;
 mod files;
 mod server;
+mod spec;
 mod wanted;
 
-pub use address::{Port, SIMULATOR, address, address_as_written, hub_in_spec, project_in_spec};
 pub use claim::Claim;
 pub use device::Device;
 pub use server::{Server, Service};
+pub use spec::{Port, SIMULATOR, Spec, address};
 pub use wanted::Wanted;
 
 /// The bridge's program. Its last words start with this and a colon.

@@ -10,9 +10,8 @@ use std::{io, thread};
 
 use protocol::{Endpoint, Home, text};
 
-use super::address::{address, address_as_written};
 use super::files::Files;
-use super::{Device, PROGRAM, Server};
+use super::{Device, PROGRAM, Spec};
 use crate::file_lock::FileLock;
 use crate::log::Log;
 use crate::{environment, launch};
@@ -32,7 +31,13 @@ impl Wanted {
     /// Returns at once. A thread starts the bridge if there is none, and again if it dies.
     pub fn start(home: &Home, endpoint: &Endpoint, device: &Device) -> Self {
         let (_ends_thread, dropped) = mpsc::channel();
+        // Before the SPEC, which may hold a password, is among any process's arguments.
+        let spec = match Spec::of(device) {
+            Ok(spec) => spec,
+            Err(mistake) => return Self { problem: Arc::new(Some(mistake).into()), _ends_thread },
+        };
         let keeper = Keeper {
+            spec,
             home: home.clone(),
             endpoint: endpoint.clone(),
             device: device.clone(),
@@ -58,6 +63,7 @@ struct Keeper {
     home: Home,
     endpoint: Endpoint,
     device: Device,
+    spec: Spec,
     problem: Arc<Mutex<Option<String>>>,
     /// On the address as written, and on where that leads now. A bridge claims the same two, so
     /// it stays wanted and is not doubled while a symlink changes.
@@ -103,7 +109,7 @@ impl Keeper {
     }
 
     fn hold_locks(&mut self) -> io::Result<()> {
-        let addresses = [address_as_written(&self.device), address(&self.device)];
+        let addresses = [self.spec.address_as_written(), self.spec.address()];
         let wanted = addresses.map(|address| Files::of(&self.home, &address));
         if self.locks.iter().map(|(files, _)| files).eq(&wanted) {
             return Ok(());
@@ -126,14 +132,12 @@ impl Keeper {
     }
 
     fn spawn(&self) -> io::Result<(Child, Log)> {
-        // Before the SPEC, which may hold a password, is among any process's arguments.
-        Server::in_spec(&self.device.spec).transpose().map_err(io::Error::other)?;
         let mut options: Vec<OsString> = Vec::new();
         if let Endpoint::Forwarded(socket) = &self.endpoint {
             options.extend(["--socket".into(), socket.into()]);
         }
         options.extend(self.device.to_args(self.home.path()));
-        let log = Log::open(&Files::of(&self.home, &address_as_written(&self.device)).log)?;
+        let log = Log::open(&Files::of(&self.home, &self.spec.address_as_written()).log)?;
         let password = self.device.mqtt_password_env.as_deref();
         let password = password.and_then(|name| Some((name, std::env::var_os(name)?)));
         let environment = environment::kept().chain(password);

@@ -8,12 +8,11 @@ use std::time::Duration;
 use firmware::Simulator;
 use protocol::device::{Description, Field, Values};
 use serde_json::json;
-use support::bridges;
 use support::home::private_file;
 use tokio::time::{Instant, sleep};
 
 use super::{Board, Wire};
-use crate::spec::Spec;
+use crate::config::Config;
 
 const STEP_WHILE_MOVING: Duration = Duration::from_millis(10);
 /// Longer than the gap between a host's heartbeats, so that a car at rest wakes nobody.
@@ -26,8 +25,8 @@ pub struct Sim {
 }
 
 impl Sim {
-    pub fn new(spec: &Spec) -> Self {
-        Self { address: bridges::address(&spec.device), recording: spec.recording.clone() }
+    pub fn new(config: &Config) -> Self {
+        Self { address: config.spec.address(), recording: config.recording.clone() }
     }
 }
 

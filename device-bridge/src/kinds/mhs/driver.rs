@@ -9,7 +9,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::device::bridge::Command;
-use support::bridges;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Semaphore, mpsc};
 
@@ -17,9 +16,9 @@ use super::channels::{HubHandle, News, Outgoing, Outlet};
 use super::events::{ConnectionId, Event, Output};
 use super::hub::Hub;
 use super::listener::Listener;
+use crate::config::Config;
 use crate::os::{self, Time};
 use crate::runtime::{Driver, Link, drive};
-use crate::spec::Spec;
 
 /// Callers that have yet to say who they are. Any more wait in the socket's backlog.
 const MOST_HALF_OPEN: usize = 32;
@@ -29,14 +28,14 @@ const MOST_UNREAD: usize = 4;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(5);
 
 /// Serves every device that dials `socket`. It fails only at the start.
-pub async fn serve(spec: &Spec, socket: &Path, link: Link) -> anyhow::Result<Infallible> {
+pub async fn serve(config: &Config, socket: &Path, link: Link) -> anyhow::Result<Infallible> {
     let listener = Listener::bind(socket)?;
     tracing::info!("listening for MHS devices on {}", socket.display());
     let (news, all_news) = mpsc::channel(MOST_UNREAD);
     let (data, all_data) = mpsc::channel(MOST_UNREAD);
     let handle = HubHandle { news, data, nerve_thread: start_nerve_thread()? };
     let accepting = Box::pin(accept(listener, handle));
-    let hub = Hub::new(spec.device.name.as_deref(), &bridges::address(&spec.device));
+    let hub = Hub::new(config.device.name.as_deref(), &config.spec.address());
     let driver = MhsDriver { hub, accepting, all_news, all_data, outlets: HashMap::new() };
     Ok(drive(driver, link, async || Ok(())).await)
 }

@@ -27,20 +27,20 @@ use self::dialer::Dialer;
 use self::discovery::Options;
 use self::driver::MqttDriver;
 use self::hub::Hub;
+use crate::config::Config;
 use crate::runtime::{Link, drive};
-use crate::spec::Spec;
 
 const LONGEST_BASE_TOPIC: usize = 128;
 
 /// Serves every device on `server`. It fails only at the start, on a mistake in the options.
-pub async fn serve(server: &Server, spec: &Spec, link: Link) -> anyhow::Result<Infallible> {
-    let dialer = Dialer::new(server, &spec.device)?;
-    let hub = Hub::new(&spec.id, options(server, spec)?);
+pub async fn serve(config: &Config, server: &Server, link: Link) -> anyhow::Result<Infallible> {
+    let dialer = Dialer::new(server, &config.device)?;
+    let hub = Hub::new(&config.id, options(server, config)?);
     let driver = MqttDriver { url: server.url(), hub, awaits_room: false };
     Ok(drive(driver, link, async || dialer.dial().await).await)
 }
 
-fn options(server: &Server, Spec { device, .. }: &Spec) -> anyhow::Result<Options> {
+fn options(server: &Server, Config { device, .. }: &Config) -> anyhow::Result<Options> {
     let (prefix, zigbee) =
         (device.mqtt_discovery_prefix.as_deref(), device.mqtt_zigbee_topic.as_deref());
     Ok(Options {

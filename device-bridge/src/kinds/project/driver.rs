@@ -15,9 +15,9 @@ use super::actions::Action;
 use super::job::Job;
 use super::offer;
 use super::target::{Detector, Target};
+use crate::config::Config;
 use crate::os::Time;
 use crate::runtime::{Driver, Link, drive};
-use crate::spec::Spec;
 
 /// How often an idle project is looked at afresh.
 const DETECT_EVERY: Duration = Duration::from_secs(2);
@@ -25,12 +25,12 @@ const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
 /// Serves the project in `folder`. It fails only at the start, if that is no project.
 pub async fn serve(
-    spec: &Spec,
+    config: &Config,
     folder: &Path,
     home: &Home,
     link: Link,
 ) -> anyhow::Result<Infallible> {
-    let detector = Detector::new(spec, folder, home);
+    let detector = Detector::new(config, folder, home);
     let (news, inbox) = mpsc::unbounded_channel();
     let mut driver = ProjectDriver {
         target: detector.detect(None)?,

@@ -6,11 +6,11 @@ use anyhow::Result;
 use protocol::Home;
 use protocol::device::Values;
 use serde_json::json;
-use support::bridges::{self, Device};
+use support::bridges::Device;
 use toolchains::Project;
 use toolchains::ports::{self, Found, PortLock};
 
-use crate::spec::Spec;
+use crate::config::Config;
 
 /// What the person said of a project.
 #[derive(Debug, Clone)]
@@ -30,14 +30,14 @@ pub struct Target {
 }
 
 impl Detector {
-    pub fn new(spec: &Spec, folder: &Path, home: &Home) -> Self {
-        let (id, address) = (spec.id.clone(), bridges::address(&spec.device));
+    pub fn new(config: &Config, folder: &Path, home: &Home) -> Self {
+        let (id, address) = (config.id.clone(), config.spec.address());
         Self {
             id,
             address,
             home: home.clone(),
             folder: folder.into(),
-            options: spec.device.clone(),
+            options: config.device.clone(),
         }
     }
 

@@ -17,26 +17,26 @@ use support::bridges::Server;
 
 use self::controller::Controller;
 use self::driver::{RosDriver, connect};
+use crate::config::Config;
 use crate::runtime::{Link, drive};
-use crate::spec::Spec;
 use crate::tls;
 
 /// Serves the robot behind `server`. It fails only at the start, on a mistake in the options.
 pub async fn serve(
-    spec: &Spec,
+    config: &Config,
     server: &Server,
     home: &Home,
     broker: &Endpoint,
     link: Link,
 ) -> anyhow::Result<Infallible> {
     let named = server.fragment.as_deref().unwrap_or_default();
-    let robot = Robot::load(named, &[&spec.folder, home.path()])?;
+    let robot = Robot::load(named, &[&config.folder, home.path()])?;
     let tls =
-        server.is_secure.then(|| tls::connector(spec.device.ca_file.as_deref())).transpose()?;
+        server.is_secure.then(|| tls::connector(config.device.ca_file.as_deref())).transpose()?;
     // Then the link that can be lost is the broker's, and the zeros do not have to cross it.
     let runs_on_the_robot = server.is_loopback() && !matches!(broker, Endpoint::Local(_));
     let description = offer::description(&robot, runs_on_the_robot)
-        .with_id(&spec.id)
+        .with_id(&config.id)
         .with_address(server.address());
     let driver = RosDriver { description, controller: Controller::new(robot) };
     Ok(drive(driver, link, async || connect(&server.url(), tls.clone()).await).await)
