@@ -1,4 +1,24 @@
-//! Connects a device to the broker: one [`runtime`], and one module for each of the [`kinds`].
+//! Connects one device, or one server's worth of devices, to the broker.
+//!
+//! The broker decides what may run. A bridge carries that out, reports what really happened, and
+//! halts the device when the broker is gone. **A motion is never sent twice, and only the device's
+//! own word confirms a stop.**
+//!
+//! ```text
+//! broker <-socket-> runtime <-Link-> the kind's driver <-port or socket-> device
+//!                                           |
+//!                               its logic, with no I/O or clock
+//! ```
+//!
+//! | module | holds |
+//! |---|---|
+//! | [`options`], [`config`] | the command line, and what it says to serve |
+//! | [`runtime`] | what all kinds share: the broker's connection, the device loop, the address lock |
+//! | [`kinds`] | a folder for each kind of device, and how to add one |
+//! | [`tls`] | certificates, for the kinds that dial a server |
+//! | [`os`] | the clock, signals, and facts about serial ports |
+//!
+//! `support::bridges` reads a `SPEC`, and lets the other programs start a bridge.
 
 mod config;
 mod kinds;

@@ -33,7 +33,7 @@ pub fn order(mut client: Client, request: DeviceRequest) -> Result<Report, Error
 /// Waits for the devices' answers to an emergency stop that the broker has taken.
 pub fn after_stop(client: Client) -> Result<Vec<Halted>, Error> {
     let status = status_once(client, |status| !status.devices.iter().any(is_pending))?;
-    // An appliance that was told nothing is none of the stop's business.
+    // An appliance that the stop sent nothing to has no answer to give.
     let is_concerned =
         |device: &&Device| device.stop.is_some() || (device.moves && device.adopted.is_none());
     let concerned = status.devices.iter().filter(is_concerned);

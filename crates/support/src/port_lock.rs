@@ -1,6 +1,8 @@
-//! One user at a time for a physical port, by file locks that die with their process.
+//! File locks that give one of our programs at a time the use of a serial port.
 //!
-//! A serial bridge keeps its port for days, so it lends it: it lets go while someone is asking.
+//! A serial bridge keeps its port for days, and a flasher needs it now and then. So there is a
+//! second lock, which the flasher takes to ask for the port. The bridge sees that, halts its board
+//! and closes the port, and opens it again when both locks are free.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -76,7 +78,7 @@ impl Files {
     }
 
     fn take(self, holder: &str, terms: &str) -> io::Result<PortLock> {
-        // Or a lender would take it back before the borrower has had it.
+        // A bridge that has just let go must not take the port back before the flasher has had it.
         if FileLock::is_taken(&self.asking) {
             return Err(self.in_use());
         }

@@ -1,4 +1,5 @@
-//! What a check is allowed to do.
+//! What `device-bridge check` may do to a device. It bypasses the broker, so it has to heed the
+//! emergency stop by itself.
 
 use protocol::client::{Client, Error};
 use protocol::{Endpoint, Home};

@@ -1,4 +1,31 @@
-//! One module for each kind of device.
+//! A folder for each kind of device.
+//!
+//! | kind | `SPEC` | serves |
+//! |---|---|---|
+//! | [`mod@line`] | `sim`, `COM5`, `/dev/ttyUSB0` | a board that speaks our line protocol |
+//! | [`ros`] | `ws://HOST#ROBOT` | a ROS 2 robot |
+//! | [`mqtt`] | `mqtt://HOST` | every device that an MQTT server announces |
+//! | [`mhs`] | `mhs:SOCKET` | every Model Hardware Standard device that dials in |
+//! | [`project`] | `board:FOLDER` | a firmware project, to compile and flash |
+//!
+//! # Add a device kind
+//!
+//! 1. Add a variant to [`Spec`], and a line to `Device::SPECS` for the help. The compiler then asks
+//!    for its address, which must hold no secret, its usual id, and its arms in this file.
+//! 2. Make a folder here, with a `serve` that checks the options and calls
+//!    [`drive`](crate::runtime::drive). [`ros`] is the smallest example.
+//! 3. In `offer.rs`, describe the device: its actions, their limits and tiers, and which of them
+//!    move. The broker's gate checks each call against that before you see it.
+//! 4. Put the logic in a type with no I/O and no clock, and test it in virtual time.
+//! 5. In `driver.rs`, implement [`Driver`](crate::runtime::Driver) to do its I/O. Never block: the
+//!    thread is shared with the broker's connection. Through the [`Link`]:
+//!    - register the device, and again when it changes or goes offline;
+//!    - accept or reject a call within 2 s, send the state, and then give the call's one result;
+//!    - answer a stop within [`stop_patience`](crate::runtime::stop_patience).
+//! 6. Never send a motion again after a lost reply or connection. Report it as unknown.
+//! 7. Add its `SPEC` to `docs/hardware/bridges.md`, and an end-to-end test.
+//!
+//! Another way to reach a line-protocol board needs only a [`line::Board`] and a [`line::Wire`].
 
 mod check_limits;
 mod line;
@@ -18,6 +45,7 @@ use self::line::sim::Sim;
 use crate::config::Config;
 use crate::runtime::{Link, Serves};
 
+/// Whether `config` names one device or many.
 pub fn serves(config: &Config) -> Serves {
     match config.spec {
         Spec::Sim(_) | Spec::Serial(..) | Spec::Ros(_) | Spec::Project(_) => Serves::One,

@@ -1,4 +1,7 @@
-//! A bridge's right to its device, and its reason to keep running.
+//! A file lock that gives one bridge sole use of a device's address.
+//!
+//! A port may be named by a symlink that leads elsewhere after a replug, so the lock follows it.
+//! A bridge that another program started exits when no program wants that address any more.
 
 use std::io;
 use std::time::Duration;
@@ -8,8 +11,8 @@ use protocol::{Home, text};
 use support::bridges::{Claim, Spec};
 
 const POLL: Duration = Duration::from_millis(400);
-/// So many looks in a row, which lets a program that restarts keep its bridge, and another bridge
-/// let go of a port that is no longer its own.
+/// How many polls in a row must agree before the bridge ends. That gives a program time to restart
+/// and keep its bridge, and another bridge time to let go of a port that is no longer its own.
 const LOOKS_BEFORE_ENDING: u32 = 3;
 
 #[derive(Debug)]
@@ -44,7 +47,8 @@ impl AddressLock {
         Ok(())
     }
 
-    /// The port's own lock keeps two bridges apart until this is settled.
+    /// Follows the symlink, and fails if another bridge keeps its new target. Until then the lock on
+    /// the port itself keeps the two apart.
     fn look(&mut self) -> anyhow::Result<()> {
         match self.follow_symlink() {
             Ok(()) => self.contested_looks = 0,

@@ -107,7 +107,7 @@ impl BrokerConnection {
                 () = async {}, if self.ledger.has_outgoing() => {
                     // The kind goes first: it may have a stop to pass on.
                     yield_now().await;
-                    // Or a stop's answer, which must not wait for a whole picture.
+                    // It may also have a stop's answer, which must not wait behind a picture.
                     if self.ledger.has_only_bulk() {
                         self.take_waiting_news();
                     }
@@ -127,10 +127,12 @@ impl BrokerConnection {
         }
     }
 
+    /// The time, or an error if the broker has been silent for too long.
     fn now_unless_silent(&self) -> Result<Time, Error> {
         Some(os::now()).filter(|now| *now < self.last_heard + SILENCE).ok_or(Error::TimedOut)
     }
 
+    /// Acts on a message. It gives the reason if the broker has refused our one device for good.
     fn take(&mut self, message: ServerMessage) -> Option<String> {
         match message {
             ServerMessage::Bridge(ToBridge::Command { device, command }) => {
@@ -168,7 +170,8 @@ impl BrokerConnection {
     }
 }
 
-/// A connection to a broker that has answered. A frozen one would accept, and register us late.
+/// Connects, and waits for an answer to a heartbeat. A frozen broker would accept the connection,
+/// and act on our messages long after.
 async fn wait_for_broker(endpoint: &Endpoint) -> AsyncClient {
     let (mut pause, mut last_said) = (FIRST_PAUSE, String::new());
     loop {

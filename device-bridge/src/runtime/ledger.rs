@@ -1,7 +1,9 @@
-//! What a bridge remembers between its kind and the broker. It does no I/O.
+//! The devices, calls and stops that are open between the kind and the broker. It does no I/O.
 //!
-//! A new broker counts jobs and stops from the start again. So the kind gets numbers that never
-//! repeat, and a late answer to one broker cannot pass for an answer to the next.
+//! A broker may restart at any time, and the kind is not told. The ledger registers each device
+//! again with its last state. It also renumbers calls and stops: a new broker counts from the start
+//! again, so the kind gets numbers that never repeat, and a late answer to one broker cannot pass
+//! for an answer to the next.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -9,7 +11,8 @@ use protocol::RequestId;
 use protocol::device::bridge::{Command, FromBridge};
 use protocol::device::{Description, JobStatus, Picture, Values, Vitals};
 
-/// A refusal can be due to our own last connection, whose end the broker has yet to notice.
+/// How often to try to register a device. The broker may refuse it only because it has yet to
+/// notice that our own last connection has ended.
 pub const MOST_REFUSALS: u32 = 6;
 
 #[derive(Debug, Default)]
@@ -167,6 +170,7 @@ impl Ledger {
         }
     }
 
+    /// Records `message`, and puts the broker's numbers in it. None if the broker is not to get it.
     fn note(&mut self, message: &mut FromBridge) -> Option<()> {
         match message {
             FromBridge::Register { description, problem } => {
@@ -237,6 +241,7 @@ impl Ledger {
 }
 
 impl Device {
+    /// The messages that tell a broker all that is known of the device.
     fn introduction(&mut self) -> impl Iterator<Item = FromBridge> {
         self.awaits_retry = false;
         let (description, problem) = (self.description.clone(), self.problem.clone());

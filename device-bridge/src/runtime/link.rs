@@ -10,7 +10,8 @@ use tokio::sync::watch;
 
 use crate::os::{self, Time};
 
-/// How many messages a kind that minds [`Link::room`] has waiting, and so ahead of a stop's answer.
+/// The most messages that wait for the broker, if the kind heeds [`Link::room`]. That bounds how
+/// many can be ahead of a stop's answer.
 const BACKLOG: usize = 64;
 
 /// A link that is always up, for any number of devices. A lost broker and the bridge's own end
@@ -67,7 +68,8 @@ impl Link {
         }
     }
 
-    /// The process can be frozen between reading a command and getting here.
+    /// Drops a command that is too old to run, since the process was frozen after reading it. A stop
+    /// or a cancel is never too old.
     fn unless_stale(
         &self,
         Delivery { device, command, arrived }: Delivery,

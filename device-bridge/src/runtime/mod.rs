@@ -1,8 +1,13 @@
-//! What every kind of device gets for nothing: the connection to the broker, halts when that is
-//! lost or the bridge ends, and one bridge for one address.
+//! What every kind of device shares.
 //!
-//! A kind is an async function that serves a [`Link`]. It shares one task with the connection, so
-//! a stop reaches it with no thread to wake, and it must never block.
+//! - [`broker`] keeps the connection to the broker, and halts the devices when that is lost or the
+//!   bridge ends. Its [`ledger`] remembers what a new broker must be told.
+//! - [`link`] is the pair of queues between that connection and the kind.
+//! - [`device_loop`] connects to the device, and gives the kind its commands.
+//! - [`address_lock`] keeps a second bridge away from the same device.
+//!
+//! All of it runs in one task. So a stop that is read from the broker's socket is written to the
+//! device in the same poll, with no thread to wake, and nothing here or in a kind may block.
 
 mod address_lock;
 mod broker;
@@ -24,13 +29,13 @@ use crate::os;
 /// How many devices a kind has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Serves {
-    /// The bridge ends if the broker refuses it.
+    /// The bridge ends if the broker refuses its device.
     One,
-    /// They come and go, so the next may well be taken.
+    /// Devices come and go, so the bridge goes on when the broker refuses one.
     Many,
 }
 
-/// Runs the kind that `serve` starts, until the bridge is told to end or loses its `lease`.
+/// Runs the kind that `serve` starts, until the bridge is told to end or loses its `lock`.
 pub async fn run<Kind>(
     endpoint: &Endpoint,
     mut lock: AddressLock,
@@ -55,7 +60,8 @@ where
         connection.close().await;
         outcome
     };
-    // In this order, the kind hears of a silence before it acts on any timer of its own.
+    // The broker's connection is polled first. After a freeze or a sleep, the kind then gets its
+    // halt before it acts on any timer of its own.
     tokio::select! {
         biased;
         outcome = until_the_end => outcome,

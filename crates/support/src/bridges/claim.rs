@@ -1,4 +1,4 @@
-//! A bridge's sole right to an address.
+//! The file lock that lets only one bridge serve an address.
 
 use std::io;
 use std::path::PathBuf;

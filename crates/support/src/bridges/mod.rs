@@ -16,5 +16,5 @@ pub use server::{Server, Service};
 pub use spec::{Port, SIMULATOR, Spec, address};
 pub use wanted::Wanted;
 
-/// The bridge's program. Its last words start with this and a colon.
+/// The bridge's program. The error that it exits with starts with this and a colon.
 pub const PROGRAM: &str = "device-bridge";

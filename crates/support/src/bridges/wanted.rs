@@ -36,7 +36,7 @@ impl Wanted {
             Ok(spec) => spec,
             Err(mistake) => return Self { problem: Arc::new(Some(mistake).into()), _ends_thread },
         };
-        let keeper = Keeper {
+        let supervisor = Supervisor {
             spec,
             home: home.clone(),
             endpoint: endpoint.clone(),
@@ -47,8 +47,8 @@ impl Wanted {
             next_start: Instant::now(),
             pause: POLL,
         };
-        let problem = Arc::clone(&keeper.problem);
-        thread::spawn(move || keeper.run(&dropped));
+        let problem = Arc::clone(&supervisor.problem);
+        thread::spawn(move || supervisor.run(&dropped));
         Self { problem, _ends_thread }
     }
 
@@ -59,7 +59,7 @@ impl Wanted {
     }
 }
 
-struct Keeper {
+struct Supervisor {
     home: Home,
     endpoint: Endpoint,
     device: Device,
@@ -73,10 +73,10 @@ struct Keeper {
     pause: Duration,
 }
 
-impl Keeper {
+impl Supervisor {
     fn run(mut self, dropped: &mpsc::Receiver<Infallible>) {
         loop {
-            if let Err(error) = self.tend() {
+            if let Err(error) = self.poll() {
                 self.set_problem(Some(error.to_string()));
             }
             if dropped.recv_timeout(POLL) != Err(RecvTimeoutError::Timeout) {
@@ -90,16 +90,16 @@ impl Keeper {
         }
     }
 
-    fn tend(&mut self) -> io::Result<()> {
+    fn poll(&mut self) -> io::Result<()> {
         self.hold_locks()?;
-        let last_words = self.reap()?;
+        let exit_error = self.reap()?;
         if self.locks.iter().any(|(files, _)| FileLock::is_taken(&files.claimed)) {
             self.set_problem(None);
             if self.next_start.elapsed() > LONGEST_PAUSE {
                 self.pause = POLL;
             }
-        } else if last_words.is_some() {
-            self.set_problem(last_words);
+        } else if exit_error.is_some() {
+            self.set_problem(exit_error);
         } else if self.started.is_none() && Instant::now() >= self.next_start {
             self.next_start = Instant::now() + self.pause;
             self.pause = (self.pause * 2).min(LONGEST_PAUSE);
@@ -127,8 +127,8 @@ impl Keeper {
         self.started = None;
         // A bridge that was killed, or that ended in good order, will start again.
         let prefix = format!("{PROGRAM}: ");
-        let last_words = messages.lines().rev().find_map(|line| line.strip_prefix(&prefix));
-        Ok(last_words.filter(|_| !status.success()).map(|words| text::line(words, 1000)))
+        let exit_error = messages.lines().rev().find_map(|line| line.strip_prefix(&prefix));
+        Ok(exit_error.filter(|_| !status.success()).map(|words| text::line(words, 1000)))
     }
 
     fn spawn(&self) -> io::Result<(Child, Log)> {

@@ -1,4 +1,13 @@
-//! The host's side of the line protocol, which serial boards and the simulator speak.
+//! A board that speaks our line protocol, which `docs/hardware/firmware.md` defines.
+//!
+//! | module | job |
+//! |---|---|
+//! | [`serial`], [`sim`] | the two ways to reach a board: each is a [`Board`] with its [`Wire`] |
+//! | [`driver`] | carries bytes between the wire and the host |
+//! | [`host`] | the logic: the handshake, calls, heartbeats and stops |
+//! | [`frame`], [`capabilities`], [`state`] | read what the board says |
+//! | [`call`], [`offer`] | turn its limits into checked requests, and into actions for the broker |
+//! | [`check`] | `device-bridge check`, which tests the board's own safety rules |
 
 mod call;
 pub mod capabilities;

@@ -28,7 +28,7 @@ const MOST_UNSENT: usize = 256;
 /// However fast a device sends, the hub hears of it no more often than this.
 const PACE: Duration = Duration::from_millis(20);
 
-/// The hub's hold on a connection, which ends when this is dropped.
+/// The hub's way to write to a connection. Dropping it closes the connection.
 pub enum Outlet {
     Command(mpsc::Sender<Outgoing>),
     Nerve {
@@ -46,6 +46,7 @@ pub enum Outgoing {
 /// An event, with the connection's outlet if it is the first.
 pub type News = (Event, Option<(ConnectionId, Outlet)>);
 
+/// What a connection's task needs to reach the hub.
 #[derive(Clone)]
 pub struct HubHandle {
     pub news: mpsc::Sender<News>,

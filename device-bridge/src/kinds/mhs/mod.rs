@@ -1,6 +1,16 @@
-//! A hub for MHS devices, which dial in through a local socket.
+//! A hub for devices of the Model Hardware Standard (MHS), which dial in through a local socket.
 //!
-//! The [`hub`] and its [`session`]s decide everything, and the [`driver`] does their I/O.
+//! A device opens two WebSockets. On its command channel it registers with a [`document`], and then
+//! takes calls in JSON-[`rpc`]. Its Nerve channel streams sensor data, and takes manual input.
+//!
+//! | module | job |
+//! |---|---|
+//! | [`listener`], [`wire`], [`channels`], [`driver`] | the I/O, with a task for each WebSocket |
+//! | [`hub`] | admits devices, pairs their channels, and routes [`events`] and commands |
+//! | [`session`] | one device's calls, stops, state and streams |
+//! | [`validation`], [`offer`], [`wiring`] | check a document, and describe it to the broker |
+//! | [`sample`], [`summary`] | reduce streamed data to something small |
+//! | [`check`] | `device-bridge check`, which tests a device against the standard |
 
 mod channels;
 pub mod check;

@@ -1,4 +1,4 @@
-//! Boils a Nerve message down to something small, on the thread that read it.
+//! Reduces a Nerve message to something small, on the thread that read it.
 
 use std::mem;
 

@@ -1,4 +1,12 @@
-//! The devices of an MQTT home: a thin shell that does the [`hub`]'s I/O.
+//! Every device that an MQTT server announces.
+//!
+//! | module | job |
+//! |---|---|
+//! | [`discovery`] | the model: which devices there are, their state, and what to publish for a call |
+//! | [`hub`] | joins the model to the broker, and follows each [`call`] and [`stop`] to its result |
+//! | [`session`] | what one connection has sent, and what the server has yet to acknowledge |
+//! | [`driver`], [`dialer`], [`wire`] | the I/O |
+//! | [`packet`], [`decoder`] | MQTT 5 and 3.1.1 as bytes |
 //!
 //! The client is our own, since the usual ones are built to deliver at any cost: they queue and
 //! resend across a disconnect, and hang up on a message that is too big.

@@ -12,7 +12,7 @@ use toolchains::ports::{self, Found, PortLock};
 
 use crate::config::Config;
 
-/// What the person said of a project.
+/// Finds a project's [`Target`], from its files and the options that the person gave.
 #[derive(Debug, Clone)]
 pub struct Detector {
     pub id: String,
@@ -22,7 +22,7 @@ pub struct Detector {
     options: Device,
 }
 
-/// A project as it was at one look.
+/// A project with its board, toolchain and port, as they were when it was last detected.
 #[derive(Debug, Clone)]
 pub struct Target {
     pub project: Project,

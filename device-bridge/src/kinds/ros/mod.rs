@@ -1,7 +1,11 @@
-//! A ROS 2 robot, through rosbridge.
+//! A ROS 2 robot, through rosbridge's WebSocket.
 //!
-//! rosbridge acknowledges nothing and reports no errors, so all that is said of the robot comes from
-//! its odometry. The [`controller`] holds the logic, and the [`driver`] does its I/O.
+//! rosbridge acknowledges nothing and reports no errors, and a robot may keep its last speed for
+//! ever. So a drive is a stream of velocities that ends in zeros, and only fresh odometry shows that
+//! the robot has moved or stopped.
+//!
+//! The [`controller`] holds that logic, and the [`driver`] does its I/O in the JSON of [`wire`].
+//! [`offer`] turns the robot's profile into actions for the broker.
 
 mod controller;
 mod driver;

@@ -1,4 +1,8 @@
 //! Tests one MHS device against the standard's core, motion and manual requirements.
+//!
+//! The [`probe`] plays the hub, and the steps use it in turn: [`connection`], [`calls`],
+//! [`settings`] and [`manual`]. Meanwhile the [`observer`] judges every message, whichever step
+//! caused it. Both write to the [`report`], under the requirements' [`ids`].
 
 mod body;
 mod calls;

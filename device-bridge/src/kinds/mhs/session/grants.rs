@@ -1,6 +1,6 @@
-//! What the person's hands send: manual axes, and bindings of settings.
+//! Input that the person gives from the keyboard under a grant: manual axes, and bound settings.
 //!
-//! The hub repeats nothing, so a device's deadman trips when the broker falls silent.
+//! The hub repeats nothing, so a device's deadman timer stops it when the broker falls silent.
 
 use std::collections::BTreeMap;
 use std::mem;

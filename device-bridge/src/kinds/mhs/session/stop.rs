@@ -37,7 +37,7 @@ impl Session {
         let mut uncovered = Vec::new();
         for (id, call) in self.calls.iter_mut().filter(|(_, call)| emergency || call.moves) {
             call.cut = call.cut.filter(|_| !emergency).or(Some(reason));
-            // A read that runs on is no danger, and must not cry wolf.
+            // A read that runs on is no danger, and must not make the stop look unconfirmed.
             calls.extend((!call.only_reads).then(|| id.clone()));
             uncovered.extend((!call.moves && call.stage != Stage::Ended).then(|| id.clone()));
         }

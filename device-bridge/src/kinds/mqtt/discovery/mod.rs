@@ -1,8 +1,17 @@
-//! An MQTT home as a model with no I/O and no clock: messages go in, and [`Change`]s come out.
+//! A [`Model`] of the devices on an MQTT server, with no I/O and no clock: messages go in, and
+//! [`Change`]s come out.
 //!
-//! The [`formats`] read discovery into announcements, [`sources`] groups those by device, and the
-//! [`roster`] keeps the broker told of each [`device`]. [`motion`] follows what is moving, which
-//! decides what a [`stop`] may send.
+//! 1. [`formats`] reads a discovery message of Home Assistant, Zigbee2MQTT or Tasmota into an
+//!    announcement. That lists [entities](entity), such as a light, each with [points](point), such
+//!    as its brightness.
+//! 2. [`sources`] groups the announcements that are of one physical [`device`].
+//! 3. The [`roster`] gives each device an id, follows its topics through [`feeds`], and works out
+//!    what the broker has yet to be told.
+//! 4. [`mod@write`] turns a call into publishes, and judges whether the state has shown it since.
+//! 5. [`motion`] follows what is moving, which decides what a [`stop`] may send.
+//!
+//! Anyone who can publish on the server writes this input, so its sizes, topics and names are all
+//! checked, and no template is ever run.
 
 mod availability;
 mod complaints;

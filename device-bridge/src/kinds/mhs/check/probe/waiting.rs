@@ -1,4 +1,4 @@
-//! Waits for the device, with an eye on the console's stop.
+//! Waits for the device, and gives up if the console is stopped meanwhile.
 
 use std::time::Duration;
 
