@@ -13,7 +13,7 @@
 //! | module | holds |
 //! |---|---|
 //! | [`options`], [`config`] | the command line, and what it says to serve |
-//! | [`runtime`] | what all kinds share: the broker's connection, the device loop, the address lock |
+//! | [`runtime`] | the broker's connection, the device loop, the address lock |
 //! | [`kinds`] | a folder for each kind of device, and how to add one |
 //! | [`tls`] | certificates, for the kinds that dial a server |
 //! | [`os`] | the clock, signals, and facts about serial ports |

@@ -16,9 +16,9 @@ pub fn connector(ca_file: Option<&str>) -> anyhow::Result<TlsConnector> {
         let certificates = certificates(Path::new(file))
             .with_context(|| format!("cannot use --ca-file {}", text::line(file, 300)))?;
         builder.disable_built_in_roots(true);
-        certificates
-            .into_iter()
-            .for_each(|certificate| _ = builder.add_root_certificate(certificate));
+        for certificate in certificates {
+            builder.add_root_certificate(certificate);
+        }
     }
     builder.build().context("cannot set up TLS")
 }

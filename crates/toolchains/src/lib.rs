@@ -5,8 +5,8 @@
 //! | module | job |
 //! |---|---|
 //! | `project` | the entry point: [`Project::detect`], and then compile, flash or erase |
-//! | `toolchains` | one module for each toolchain, which recognises a project and describes commands |
-//! | `step`, `chip`, `programs` | such a command, the chip makers' flashers, and where programs are |
+//! | `toolchains` | one module each, which recognises a project and describes commands |
+//! | `step`, `chip`, `programs` | a command, the chip makers' flashers, and where programs are |
 //! | `run` | runs a command until it ends, times out or is cancelled |
 //! | `build` | reads errors and sizes from a compiler's output |
 //! | [`ports`] | lists serial ports, and reads what a board prints |

@@ -47,8 +47,8 @@ impl AddressLock {
         Ok(())
     }
 
-    /// Follows the symlink, and fails if another bridge keeps its new target. Until then the lock on
-    /// the port itself keeps the two apart.
+    /// Follows the symlink, and fails if another bridge keeps its new target. Until then the lock
+    /// on the port itself keeps the two apart.
     fn look(&mut self) -> anyhow::Result<()> {
         match self.follow_symlink() {
             Ok(()) => self.contested_looks = 0,

@@ -130,9 +130,7 @@ impl Ledger {
         let device = self.devices.get_mut(&id)?;
         self.last_number += 1;
         let ours = self.last_number;
-        let find = |brokers| {
-            self.jobs.iter().find(|(_, job)| job.brokers == brokers).map(|entry| *entry.0)
-        };
+        let find = |id| Some(*self.jobs.iter().find(|(_, job)| job.brokers == id)?.0);
         let renumber = |job: &mut RequestId, cancel_on, is_bulk| {
             let brokers = std::mem::replace(job, RequestId(ours));
             Job { brokers, cancel_on, is_bulk, is_cancelled: false }

@@ -24,6 +24,21 @@ pub struct Link {
     backlog: watch::Sender<usize>,
 }
 
+/// What the logic of a kind with one device has to tell the broker.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event<Facts = ()> {
+    /// With what the device has said of itself, if anything.
+    Online(Facts),
+    /// With the cause and the fix.
+    Offline(String),
+    /// The whole of its state.
+    State(Values),
+    /// A call is running, or has its one result.
+    Report(RequestId, Report),
+    /// Answers the newest stop by its number: with no problem only if the device confirmed it.
+    Stopped(u64, Option<String>),
+}
+
 /// The runtime's end of a [`Link`].
 #[derive(Debug)]
 pub struct RuntimeEnd {
@@ -68,8 +83,8 @@ impl Link {
         }
     }
 
-    /// Drops a command that is too old to run, since the process was frozen after reading it. A stop
-    /// or a cancel is never too old.
+    /// Drops a command that is too old to run, since the process was frozen after reading it. A
+    /// stop or a cancel is never too old.
     fn unless_stale(
         &self,
         Delivery { device, command, arrived }: Delivery,
@@ -80,35 +95,34 @@ impl Link {
         }
         if let Command::Run { job, .. } | Command::Control { job, .. } = command {
             let why = "The bridge was held up, so the call was not sent. Try again.";
-            self.report(job, Report::rejected(Reason::Offline, why));
+            self.send(FromBridge::Report { job, report: Report::rejected(Reason::Offline, why) });
         }
         None
     }
 
-    /// Adds a device or replaces it. It is offline if it has a `problem`.
-    pub fn register(&self, description: Description, problem: Option<String>) {
-        self.send(FromBridge::Register { description: Box::new(description), problem });
+    /// Logs an event of the device `id`, and passes it on. The device is registered anew, as
+    /// `describe` gives it, when it comes online or goes offline.
+    pub fn publish<F>(&self, id: &str, event: Event<F>, describe: impl FnOnce() -> Description) {
+        let register = |problem| FromBridge::Register { description: describe().into(), problem };
+        self.send(match event {
+            Event::Online(_) => {
+                tracing::info!("{id} is online");
+                register(None)
+            }
+            Event::Offline(problem) => {
+                tracing::warn!("{id} is offline: {problem}");
+                register(Some(problem))
+            }
+            Event::State(state) => FromBridge::State { device: id.into(), state },
+            Event::Report(job, report) => FromBridge::Report { job, report },
+            Event::Stopped(stop, problem) => {
+                problem.iter().for_each(|problem| tracing::warn!("{id} may be moving: {problem}"));
+                FromBridge::Stopped { device: id.into(), stop, problem }
+            }
+        });
     }
 
-    /// Gives the whole of a device's state.
-    pub fn state(&self, device: &str, state: Values) {
-        self.send(FromBridge::State { device: device.into(), state });
-    }
-
-    /// Says that a call is running, or gives its one result.
-    pub fn report(&self, job: RequestId, report: Report) {
-        self.send(FromBridge::Report { job, report });
-    }
-
-    /// Answers a device's newest stop: with no `problem` only if the device itself confirmed it.
-    pub fn stopped(&self, device: &str, stop: u64, problem: Option<String>) {
-        if let Some(problem) = &problem {
-            tracing::warn!("{device} may be moving: {problem}");
-        }
-        self.send(FromBridge::Stopped { device: device.into(), stop, problem });
-    }
-
-    /// Sends any message, such as a [`FromBridge::Remove`].
+    /// Sends any message. A kind with many devices uses only this.
     pub fn send(&self, message: FromBridge) {
         self.backlog.send_modify(|waiting| *waiting += 1);
         let _ = self.news.send(message);

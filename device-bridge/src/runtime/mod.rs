@@ -23,7 +23,7 @@ use protocol::Endpoint;
 pub use self::address_lock::AddressLock;
 use self::broker::BrokerConnection;
 pub use self::device_loop::{Driver, drive, stop_patience};
-pub use self::link::Link;
+pub use self::link::{Event, Link};
 use crate::os;
 
 /// How many devices a kind has.

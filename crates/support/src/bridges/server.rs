@@ -112,7 +112,7 @@ impl Server {
 fn host_and_port(authority: &str, usual_port: u16) -> Option<(String, u16)> {
     let (host, rest) = match authority.strip_prefix('[') {
         Some(bracketed) => {
-            bracketed.split_once(']').filter(|parts| parts.0.parse::<IpAddr>().is_ok())?
+            bracketed.split_once(']').filter(|(ip, _)| ip.parse::<IpAddr>().is_ok())?
         }
         None => authority.split_at(authority.find(':').unwrap_or(authority.len())),
     };

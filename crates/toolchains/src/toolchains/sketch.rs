@@ -104,9 +104,8 @@ fn is_apart(clues: &Clues) -> bool {
     let overlaps =
         |other: PathBuf| other.starts_with(clues.folder) || clues.folder.starts_with(other);
     let sketchbooks = [user.join("Arduino"), user.join("Documents/Arduino")];
-    let mut shared = sketchbooks
-        .iter()
-        .flat_map(|sketchbook| [sketchbook.join("libraries"), sketchbook.join("hardware")]);
+    let mut shared =
+        sketchbooks.iter().flat_map(|book| [book.join("libraries"), book.join("hardware")]);
     !home.starts_with(clues.folder) && !shared.any(overlaps)
 }
 
@@ -138,10 +137,8 @@ pub fn sources(job: &Job) -> Result<Vec<PathBuf>> {
     let (mut files, mut bytes) = (Vec::new(), 0);
     // A dangling link, such as an editor's lock, is no source.
     for (count, entry) in walk.filter_entry(is_wanted).flatten().enumerate() {
-        let is_source = entry
-            .path()
-            .extension()
-            .is_some_and(|extension| SOURCES.iter().any(|s| extension == *s));
+        let is_source =
+            SOURCES.iter().any(|ending| entry.path().extension() == Some(ending.as_ref()));
         if is_source && entry.file_type().is_file() {
             let file = entry.path().strip_prefix(job.folder)?;
             check_name(file)?;

@@ -80,25 +80,16 @@ impl<B: Board> Driver for LineDriver<'_, B> {
 
 impl<B: Board> LineDriver<'_, B> {
     fn publish(&mut self, wire: Option<&B::Wire>, link: &Link) {
-        let id = self.id;
-        while let Some(event) = self.host.poll_event() {
-            match event {
-                Event::Online(capabilities) => {
-                    tracing::info!("{id} is online, and runs {}", capabilities.fw);
-                    self.capabilities = Some(capabilities);
-                    link.register(self.description(), None);
+        while let Some(mut event) = self.host.poll_event() {
+            match (&mut event, wire) {
+                (Event::Online(capabilities), _) => {
+                    tracing::info!("{} runs {}", self.id, capabilities.fw);
+                    self.capabilities = Some(capabilities.clone());
                 }
-                Event::Offline(problem) => {
-                    tracing::warn!("{id} is offline: {problem}");
-                    link.register(self.description(), Some(problem));
-                }
-                Event::State(mut state) => {
-                    wire.inspect(|wire| wire.add_to_state(&mut state));
-                    link.state(id, state);
-                }
-                Event::Report(job, report) => link.report(job, report),
-                Event::Stopped { stop, problem } => link.stopped(id, stop, problem),
+                (Event::State(state), Some(wire)) => wire.add_to_state(state),
+                _ => {}
             }
+            link.publish(self.id, event, || self.description());
         }
     }
 

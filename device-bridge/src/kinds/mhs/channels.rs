@@ -15,7 +15,7 @@ use tokio::task::yield_now;
 use tokio::time::{Instant, sleep_until};
 
 use super::document::Document;
-use super::events::{ConnectionId, Event};
+use super::events::{Event, PeerId};
 use super::listener::{Caller, Channel, MAX_NERVE_TEXT};
 use super::rpc::{self, Close, Incoming};
 use super::sample::{Data, Sample};
@@ -44,7 +44,7 @@ pub enum Outgoing {
 }
 
 /// An event, with the connection's outlet if it is the first.
-pub type News = (Event, Option<(ConnectionId, Outlet)>);
+pub type News = (Event, Option<(PeerId, Outlet)>);
 
 /// What a connection's task needs to reach the hub.
 #[derive(Clone)]
@@ -57,19 +57,14 @@ pub struct HubHandle {
 
 impl HubHandle {
     /// Serves `caller`. Its `place` among the half-open is free once the hub has been told of it.
-    pub async fn serve(
-        self,
-        connection: ConnectionId,
-        caller: Caller,
-        place: OwnedSemaphorePermit,
-    ) {
+    pub async fn serve(self, peer: PeerId, caller: Caller, place: OwnedSemaphorePermit) {
         match caller.upgrade().await {
             Ok((channel, socket)) => {
                 let thread = match channel {
                     Channel::Command => Handle::current(),
                     Channel::Nerve => self.nerve_thread.clone(),
                 };
-                thread.spawn(self.converse(connection, channel, Wire::new(socket), place));
+                thread.spawn(self.converse(peer, channel, Wire::new(socket), place));
             }
             Err(error) => {
                 tracing::warn!("turned a caller away: {}", text::line(&error.to_string(), 200));
@@ -79,31 +74,31 @@ impl HubHandle {
 
     async fn converse(
         self,
-        connection: ConnectionId,
+        peer: PeerId,
         channel: Channel,
         mut wire: Wire,
         place: OwnedSemaphorePermit,
     ) {
         let mut place = Some(place);
         let Err(loss) = match channel {
-            Channel::Command => self.carry_commands(connection, &mut wire, &mut place).await,
-            Channel::Nerve => self.carry_data(connection, &mut wire, &mut place).await,
+            Channel::Command => self.carry_commands(peer, &mut wire, &mut place).await,
+            Channel::Nerve => self.carry_data(peer, &mut wire, &mut place).await,
         };
-        let _ = self.news.send((Event::Lost(connection, loss.cause), None)).await;
+        let _ = self.news.send((Event::Lost(peer, loss.cause), None)).await;
         wire.close(loss.close).await;
     }
 
     async fn carry_commands(
         &self,
-        connection: ConnectionId,
+        peer: PeerId,
         wire: &mut Wire,
         place: &mut Option<OwnedSemaphorePermit>,
     ) -> Result<Infallible, Loss> {
         let first = incoming(wire.first().await?);
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
         let (outlet, mut outgoing) = mpsc::channel(MOST_UNSENT);
-        let dialled = Event::Dialled(connection, first, time);
-        let _ = self.news.send((dialled, Some((connection, Outlet::Command(outlet))))).await;
+        let dialled = Event::Dialled(peer, first, time);
+        let _ = self.news.send((dialled, Some((peer, Outlet::Command(outlet))))).await;
         *place = None;
         let mut heard = None;
         loop {
@@ -119,7 +114,7 @@ impl HubHandle {
                     }
                 }
                 frame = wire.next(), if heard.is_none() => {
-                    heard = Some(Event::Heard(connection, incoming(frame?)));
+                    heard = Some(Event::Heard(peer, incoming(frame?)));
                 }
             }
         }
@@ -127,7 +122,7 @@ impl HubHandle {
 
     async fn carry_data(
         &self,
-        connection: ConnectionId,
+        peer: PeerId,
         wire: &mut Wire,
         place: &mut Option<OwnedSemaphorePermit>,
     ) -> Result<Infallible, Loss> {
@@ -135,8 +130,7 @@ impl HubHandle {
         let (newest, mut outgoing) = watch::channel(None);
         let (document, declared) = watch::channel(None);
         let outlet = Outlet::Nerve { newest, document };
-        let _ =
-            self.news.send((Event::Hello(connection, device), Some((connection, outlet)))).await;
+        let _ = self.news.send((Event::Hello(peer, device), Some((peer, outlet)))).await;
         *place = None;
         let (mut batch, mut next_batch) = (Batch::default(), Instant::now());
         loop {
@@ -151,7 +145,7 @@ impl HubHandle {
                     write(wire, message).await?;
                 }
                 Ok(room) = turn, if !batch.newest.is_empty() => {
-                    room.send(Event::Sensed(connection, mem::take(&mut batch.newest).into_values().collect()));
+                    room.send(Event::Sensed(peer, mem::take(&mut batch.newest).into_values().collect()));
                     next_batch = Instant::now() + PACE;
                 }
                 frame = wire.next() => {

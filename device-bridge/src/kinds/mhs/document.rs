@@ -137,9 +137,7 @@ impl Field {
             FieldType::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
             FieldType::Boolean => value.is_boolean(),
             FieldType::String => value.as_str().is_some_and(|text| {
-                self.choices
-                    .as_ref()
-                    .is_none_or(|choices| choices.iter().any(|choice| choice == text))
+                self.choices.as_ref().is_none_or(|choices| choices.contains(&text.into()))
             }),
         }
     }

@@ -13,7 +13,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::{Semaphore, mpsc};
 
 use super::channels::{HubHandle, News, Outgoing, Outlet};
-use super::events::{ConnectionId, Event, Output};
+use super::events::{Event, Output, PeerId};
 use super::hub::Hub;
 use super::listener::Listener;
 use crate::config::Config;
@@ -45,7 +45,7 @@ struct MhsDriver {
     accepting: Pin<Box<dyn Future<Output = Infallible>>>,
     all_news: mpsc::Receiver<News>,
     all_data: mpsc::Receiver<Event>,
-    outlets: HashMap<ConnectionId, Outlet>,
+    outlets: HashMap<PeerId, Outlet>,
 }
 
 impl Driver for MhsDriver {
@@ -71,8 +71,8 @@ impl Driver for MhsDriver {
             Some(event) = self.all_data.recv() => (event, None),
         };
         self.outlets.extend(outlet);
-        if let Event::Lost(connection, _) = &event {
-            self.outlets.remove(connection);
+        if let Event::Lost(peer, _) = &event {
+            self.outlets.remove(peer);
         }
         self.hub.handle(os::now(), event);
         Ok(())
@@ -84,17 +84,17 @@ impl Driver for MhsDriver {
 }
 
 /// Passes the hub's output to the connections' tasks and to the broker.
-fn carry_out(hub: &mut Hub, outlets: &mut HashMap<ConnectionId, Outlet>, link: &Link) {
+fn carry_out(hub: &mut Hub, outlets: &mut HashMap<PeerId, Outlet>, link: &Link) {
     let mut outputs = hub.take_output();
     while !outputs.is_empty() {
         for output in outputs {
-            let (connection, outgoing) = match output {
-                Output::Send(connection, text) | Output::Manual(connection, text) => {
-                    (connection, Outgoing::Text(text))
+            let (peer, outgoing) = match output {
+                Output::Send(peer, text) | Output::Manual(peer, text) => {
+                    (peer, Outgoing::Text(text))
                 }
-                Output::Close(connection, close) => (connection, Outgoing::Close(close)),
-                Output::Declare(connection, declared) => {
-                    if let Some(Outlet::Nerve { document, .. }) = outlets.get(&connection) {
+                Output::Close(peer, close) => (peer, Outgoing::Close(close)),
+                Output::Declare(peer, declared) => {
+                    if let Some(Outlet::Nerve { document, .. }) = outlets.get(&peer) {
                         document.send_replace(declared);
                     }
                     continue;
@@ -108,11 +108,11 @@ fn carry_out(hub: &mut Hub, outlets: &mut HashMap<ConnectionId, Outlet>, link: &
                     continue;
                 }
             };
-            match outlets.get(&connection) {
+            match outlets.get(&peer) {
                 Some(Outlet::Nerve { newest, .. }) => drop(newest.send_replace(Some(outgoing))),
                 Some(Outlet::Command(queue)) if queue.capacity() == 0 => {
-                    outlets.remove(&connection);
-                    hub.handle(os::now(), Event::Lost(connection, "it has stopped reading".into()));
+                    outlets.remove(&peer);
+                    hub.handle(os::now(), Event::Lost(peer, "it has stopped reading".into()));
                 }
                 Some(Outlet::Command(queue)) => drop(queue.try_send(outgoing)),
                 None => {}
@@ -124,12 +124,12 @@ fn carry_out(hub: &mut Hub, outlets: &mut HashMap<ConnectionId, Outlet>, link: &
 
 async fn accept(listener: Listener, handle: HubHandle) -> Infallible {
     let half_open = Arc::new(Semaphore::new(MOST_HALF_OPEN));
-    let mut connection = 0;
+    let mut peer = 0;
     while let Ok(place) = half_open.clone().acquire_owned().await {
         match listener.accept().await {
             Ok(caller) => {
-                connection += 1;
-                tokio::spawn(handle.clone().serve(connection, caller, place));
+                peer += 1;
+                tokio::spawn(handle.clone().serve(peer, caller, place));
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
             Err(error) => {

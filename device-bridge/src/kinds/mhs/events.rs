@@ -9,18 +9,18 @@ use super::rpc::{Close, Incoming};
 use super::sample::Sample;
 
 /// One WebSocket. No number is used twice.
-pub type ConnectionId = u64;
+pub type PeerId = u64;
 
 #[derive(Debug)]
 pub enum Event {
     /// A command channel's first message, with the time of day in Unix seconds.
-    Dialled(ConnectionId, Incoming, f64),
+    Dialled(PeerId, Incoming, f64),
     /// A Nerve channel has named its device.
-    Hello(ConnectionId, String),
-    Heard(ConnectionId, Incoming),
-    Sensed(ConnectionId, Vec<Sample>),
+    Hello(PeerId, String),
+    Heard(PeerId, Incoming),
+    Sensed(PeerId, Vec<Sample>),
     /// With the cause.
-    Lost(ConnectionId, String),
+    Lost(PeerId, String),
 }
 
 #[derive(Debug)]
@@ -28,12 +28,12 @@ pub enum Event {
 pub enum Output {
     Broker(FromBridge),
     /// On a command channel.
-    Send(ConnectionId, String),
+    Send(PeerId, String),
     /// On a Nerve channel, in place of any that has not left yet.
-    Manual(ConnectionId, String),
+    Manual(PeerId, String),
     /// Tells a Nerve channel's reader which data to keep.
-    Declare(ConnectionId, Option<Arc<Document>>),
-    Close(ConnectionId, Close),
+    Declare(PeerId, Option<Arc<Document>>),
+    Close(PeerId, Close),
     /// For the person, who cannot see the device's own log.
     Warn(String),
 }

@@ -98,9 +98,7 @@ fn tool(tool: &Tool) -> Action {
         })
         .collect();
     (Action::default().with_name(action_name(tool)).with_description(&tool.description))
-        .with_parameters(
-            flat.filter(|parameters| parameters.len() <= MOST_PARAMETERS).unwrap_or_default(),
-        )
+        .with_parameters(flat.filter(|flat| flat.len() <= MOST_PARAMETERS).unwrap_or_default())
         .with_schema(schema)
         .with_tier(tier)
         .with_moves(tool.motion)
@@ -172,13 +170,8 @@ fn field_schema(field: &Field) -> Value {
         FieldType::Boolean => "boolean",
         FieldType::String => "string",
     };
-    let bound = |number: f64| {
-        if number.fract() == 0.0 && number.abs() < 1e15 {
-            json!(number as i64)
-        } else {
-            json!(number)
-        }
-    };
+    let is_whole = |number: f64| number.fract() == 0.0 && number.abs() < 1e15;
+    let bound = |number| if is_whole(number) { json!(number as i64) } else { json!(number) };
     let keywords = [
         ("type", Some(kind.into())),
         ("minimum", field.min.map(bound)),

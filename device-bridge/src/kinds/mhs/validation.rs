@@ -108,11 +108,7 @@ impl Problems {
             let is_short = words.is_none_or(|words| words.chars().count() <= LONGEST_TEXT);
             self.unless(is_short, &format!("device.{key}"), "must be 40 characters or fewer");
         }
-        self.unless(
-            device.radius.is_none_or(|radius| radius >= 0.0),
-            "device.radius",
-            "is negative",
-        );
+        self.unless(device.radius.unwrap_or(0.0) >= 0.0, "device.radius", "is negative");
         for key in ["weight_kg", "max_speed", "reach_m", "payload_kg", "runtime_min"] {
             let is_size =
                 profile.get(key).is_none_or(|size| size.as_f64().is_some_and(|size| size >= 0.0));
@@ -227,9 +223,7 @@ impl Problems {
             ),
             "minimum" | "maximum" => (value.is_number(), "a number"),
             "maxLength" | "minItems" | "maxItems" => (value.is_u64(), "a whole number, 0 or more"),
-            "enum" => {
-                (value.as_array().is_some_and(|choices| !choices.is_empty()), "a list of values")
-            }
+            "enum" => (value.as_array().is_some_and(|list| !list.is_empty()), "a list of values"),
             "description" => (value.is_string(), "a string"),
             "ui" => (value.is_object(), "an object"),
             _ => return self.add(at, format!("the keyword {key} is not allowed; remove it")),

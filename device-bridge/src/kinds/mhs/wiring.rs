@@ -26,11 +26,8 @@ pub fn of(document: &Document, actions: &[Action]) -> Result<String, String> {
     };
     let listings: [Vec<_>; 2] =
         [entries.iter().map(whole).collect(), entries.iter().map(brief).collect()];
-    match listings
-        .into_iter()
-        .map(|listing| listing.join("\n"))
-        .find(|listing| listing.len() <= LONGEST)
-    {
+    let mut listings = listings.into_iter().map(|lines| lines.join("\n"));
+    match listings.find(|listing| listing.len() <= LONGEST) {
         Some(listing) if listing.is_empty() => Ok("no tools, settings or axes".into()),
         Some(listing) => Ok(listing),
         None => Err("tools: there are more than a person can check; declare fewer".into()),

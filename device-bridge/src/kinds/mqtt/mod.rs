@@ -2,8 +2,8 @@
 //!
 //! | module | job |
 //! |---|---|
-//! | [`discovery`] | the model: which devices there are, their state, and what to publish for a call |
-//! | [`hub`] | joins the model to the broker, and follows each [`call`] and [`stop`] to its result |
+//! | [`discovery`] | the model: the devices, their state, and what to publish for a call |
+//! | [`hub`] | joins the model to the broker, and follows each [`call`] and [`stop`] |
 //! | [`session`] | what one connection has sent, and what the server has yet to acknowledge |
 //! | [`driver`], [`dialer`], [`wire`] | the I/O |
 //! | [`packet`], [`decoder`] | MQTT 5 and 3.1.1 as bytes |

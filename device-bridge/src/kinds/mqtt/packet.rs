@@ -24,9 +24,10 @@ const KEEP_ALIVE_SECS: u16 = 30;
 /// A property list that keeps the server from holding a command over 3 s for an absent device.
 const EXPIRES_SOON: [u8; 6] = [5, 0x02, 0, 0, 0, 3];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Version {
     V3 = 4,
+    #[default]
     V5 = 5,
 }
 
@@ -42,12 +43,8 @@ pub fn connect(version: Version, client_id: &str, login: &Login) -> Vec<u8> {
         u8::from(login.user.is_some()) << 7 | u8::from(login.password.is_some()) << 6 | 0b10;
     let mut body = Body::default().text("MQTT").bytes(&[version as u8, flags]);
     body = body.number(KEEP_ALIVE_SECS).properties(version, &[0]).text(client_id);
-    login
-        .user
-        .iter()
-        .chain(&login.password)
-        .fold(body, |body, field| body.text(field))
-        .seal(CONNECT, 0)
+    let fields = login.user.iter().chain(&login.password);
+    fields.fold(body, |body, field| body.text(field)).seal(CONNECT, 0)
 }
 
 /// A command, which is never retained. With an `id` it is acknowledged.

@@ -18,7 +18,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(15);
 const FILTERS_PER_PACKET: usize = 200;
 
 /// What was agreed at the login.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Negotiated {
     pub version: Version,
     /// How many publishes may await a PUBACK. With 0, commands go at QoS 0 and a ping follows:
@@ -55,7 +55,7 @@ struct Command {
     payload: String,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Session {
     negotiated: Negotiated,
     output: Vec<u8>,
@@ -73,21 +73,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(negotiated: Negotiated, now: Time) -> Self {
-        let (output, held, published, wanted, subscribing, pings) = Default::default();
-        let (last_id, last_ticket, next_ping, last_heard) = (0, 0, now + PING_EVERY, now);
-        Self {
-            negotiated,
-            output,
-            last_id,
-            last_ticket,
-            held,
-            published,
-            wanted,
-            subscribing,
-            pings,
-            next_ping,
-            last_heard,
-        }
+        Self { negotiated, next_ping: now + PING_EVERY, last_heard: now, ..Self::default() }
     }
 
     /// Each publish gets one [`News::Receipt`].
@@ -166,12 +152,8 @@ impl Session {
             Ping::AfterPublishing(_, due) => Some(*due),
             _ => None,
         });
-        self.held
-            .iter()
-            .chain(self.published.values())
-            .map(|command| command.due)
-            .chain(pinged)
-            .min()
+        let commands = self.held.iter().chain(self.published.values());
+        commands.map(|command| command.due).chain(pinged).min()
     }
 
     fn send_commands(&mut self) {

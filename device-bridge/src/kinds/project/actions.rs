@@ -62,7 +62,7 @@ impl Action {
         [self, other].iter().all(|action| action.writes() || *action == Self::Compile)
     }
 
-    /// `bench` is what the person was asked about.
+    /// `target` is what the person was asked about.
     pub fn run(self, detector: &Detector, target: &Target, args: &Values, watch: &Watch) -> Report {
         let work = Work { action: self, detector, target, watch };
         let result = match self {

@@ -107,23 +107,19 @@ impl ProjectDriver {
                 let report = self.start(job, &action, args);
                 self.report(job, report);
             }
-            Command::Cancel { job } => {
-                self.jobs
-                    .iter()
-                    .filter(|running| running.id == job)
-                    .for_each(|job| job.watch.call_off());
-            }
+            Command::Cancel { job: id } => self.call_off(|job| job.id == id),
             // Nothing here moves. A job that has begun to write the board goes on to its end.
             Command::Stop { stop, .. } => {
-                self.jobs
-                    .iter()
-                    .filter(|running| running.action.writes())
-                    .for_each(|job| job.watch.call_off());
+                self.call_off(|job| job.action.writes());
                 let device = self.detector.id.clone();
                 self.outbox.push(FromBridge::Stopped { device, stop, problem: None });
             }
             _ => {}
         }
+    }
+
+    fn call_off(&self, is_meant: impl Fn(&Job) -> bool) {
+        self.jobs.iter().filter(|job| is_meant(job)).for_each(|job| job.watch.call_off());
     }
 
     fn start(&mut self, id: RequestId, name: &str, args: Values) -> Report {
@@ -137,8 +133,8 @@ impl ProjectDriver {
         let (detector, target, news) =
             (self.detector.clone(), self.target.clone(), self.news.clone());
         self.jobs.push(Job::start(id, action, move |watch| {
-            let _ =
-                news.send(News::Result(id, action.run(&detector, &target, &args, watch).into()));
+            let report = action.run(&detector, &target, &args, watch);
+            let _ = news.send(News::Result(id, report.into()));
         }));
         self.publish_state();
         Report::running()

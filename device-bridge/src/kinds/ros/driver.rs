@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{Error, Message};
 use tokio_tungstenite::{Connector, MaybeTlsStream, WebSocketStream};
 
-use super::controller::{Controller, Event};
+use super::controller::Controller;
 use super::wire::{self, Frame};
 use crate::os::{self, Time};
 use crate::runtime::{Driver, Link};
@@ -60,7 +60,9 @@ impl Driver for RosDriver {
             let sent = timeout(WRITE, socket.send(message)).await;
             sent.map_err(|_| lost("it takes no more data"))?.map_err(lost)?;
         }
-        self.publish(link);
+        while let Some(event) = self.controller.poll_event() {
+            link.publish(&self.description.id, event, || self.description.clone());
+        }
         if self.controller.is_link_dead(os::now()) {
             return Err(lost("it has stopped answering"));
         }
@@ -81,27 +83,6 @@ impl Driver for RosDriver {
 
     fn deadline(&self) -> Time {
         self.controller.deadline()
-    }
-}
-
-impl RosDriver {
-    fn publish(&mut self, link: &Link) {
-        let id = &self.description.id;
-        while let Some(event) = self.controller.poll_event() {
-            match event {
-                Event::Online => {
-                    tracing::info!("{id} is online");
-                    link.register(self.description.clone(), None);
-                }
-                Event::Offline(problem) => {
-                    tracing::warn!("{id} is offline: {problem}");
-                    link.register(self.description.clone(), Some(problem));
-                }
-                Event::State(state) => link.state(id, state),
-                Event::Report(job, report) => link.report(job, report),
-                Event::Stopped { stop, problem } => link.stopped(id, stop, problem),
-            }
-        }
     }
 }
 

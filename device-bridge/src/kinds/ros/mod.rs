@@ -1,8 +1,8 @@
 //! A ROS 2 robot, through rosbridge's WebSocket.
 //!
 //! rosbridge acknowledges nothing and reports no errors, and a robot may keep its last speed for
-//! ever. So a drive is a stream of velocities that ends in zeros, and only fresh odometry shows that
-//! the robot has moved or stopped.
+//! ever. So a drive is a stream of velocities that ends in zeros, and only fresh odometry shows
+//! that the robot has moved or stopped.
 //!
 //! The [`controller`] holds that logic, and the [`driver`] does its I/O in the JSON of [`wire`].
 //! [`offer`] turns the robot's profile into actions for the broker.

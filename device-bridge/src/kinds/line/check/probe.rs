@@ -98,7 +98,7 @@ impl<W: Wire> Probe<W> {
     }
 
     /// Sends a request that must succeed, and gives its payload.
-    pub async fn order(&mut self, request: &str) -> Result<String, Miss> {
+    pub async fn ask_ok(&mut self, request: &str) -> Result<String, Miss> {
         let reply = self.ask(request).await?;
         reply.map_err(|error| Miss::Fail(format!("{request} got ERR {}", text::line(&error, 100))))
     }
@@ -114,7 +114,7 @@ impl<W: Wire> Probe<W> {
     }
 
     pub async fn state(&mut self, board: &Capabilities) -> Result<State, Miss> {
-        let state = State::parse(&self.order("STATE").await?, board);
+        let state = State::parse(&self.ask_ok("STATE").await?, board);
         state.ok_or_else(|| Miss::Fail("STATE lacks a part that DESCRIBE lists".into()))
     }
 
@@ -136,13 +136,13 @@ impl<W: Wire> Probe<W> {
 
     /// The reply with this id, or an error with id 0: the board could not read whose it was.
     pub async fn reply_to(&mut self, id: u16, within: Duration) -> Result<Option<Reply>, Miss> {
-        let is_it = |frame: &Frame| match frame {
+        let is_awaited = |frame: &Frame| match frame {
             Frame::Reply { id: answered, reply } => {
                 *answered == id || (*answered == 0 && reply.is_err())
             }
             _ => false,
         };
-        Ok(match self.wait_for(within, is_it).await? {
+        Ok(match self.wait_for(within, is_awaited).await? {
             Some(Frame::Reply { reply, .. }) => Some(reply),
             _ => None,
         })
@@ -156,7 +156,7 @@ impl<W: Wire> Probe<W> {
     pub async fn wait_for(
         &mut self,
         within: Duration,
-        is_it: impl Fn(&Frame) -> bool,
+        is_awaited: impl Fn(&Frame) -> bool,
     ) -> Result<Option<Frame>, Miss> {
         let until = Instant::now() + within;
         loop {
@@ -168,7 +168,7 @@ impl<W: Wire> Probe<W> {
             }
             let next_look = until.min(Instant::now() + LOOK_EVERY);
             while let Some(frame) = self.next_frame(next_look).await? {
-                if is_it(&frame) {
+                if is_awaited(&frame) {
                     return Ok(Some(frame));
                 }
             }

@@ -80,7 +80,7 @@ pub async fn handshake(probe: &mut Probe<impl Wire>) -> Result<Capabilities, Mis
         require(start.elapsed() < BOOT_WITHIN, fault)?;
     };
     capabilities::check_hello(&hello).map_err(Miss::Fail)?;
-    let board = Capabilities::parse(&probe.order("DESCRIBE").await?).map_err(Miss::Fail)?;
+    let board = Capabilities::parse(&probe.ask_ok("DESCRIBE").await?).map_err(Miss::Fail)?;
     probe.gap = Duration::from_secs(2) / board.max_rate_hz;
     probe.state(&board).await?;
     Ok(board)
@@ -135,7 +135,7 @@ async fn overlong(probe: &mut Probe<impl Wire>, board: &Capabilities) -> Verdict
         "LINE_TOO_LONG",
     )?;
 
-    probe.order("PING").await?;
+    probe.ask_ok("PING").await?;
     let ran = probe.heard.iter().filter(|frame| matches!(frame, Frame::Reply { reply: Ok(_), .. }));
     require(ran.count() == 1, "the end of a long line was run")?;
     Ok(format!("no part of a line over {} bytes ran", board.max_line))
@@ -162,7 +162,7 @@ async fn malformed(probe: &mut Probe<impl Wire>) -> Verdict {
     probe.write("0 PING\n").await?;
     let reply = probe.reply_to(0, REPLY_WITHIN).await?;
     refused("id 0", reply.ok_or_else(|| fail("id 0 got no reply"))?, "BAD_ID")?;
-    probe.order("PING").await?;
+    probe.ask_ok("PING").await?;
     Ok(format!("{} lines refused", requests.len() + 1))
 }
 
@@ -200,7 +200,7 @@ async fn watchdog(probe: &mut Probe<impl Wire>, board: &Capabilities) -> Verdict
             "it would turn the servos to their safe angles; pass --move".into(),
         ));
     }
-    probe.order("HB").await?;
+    probe.ask_ok("HB").await?;
     if let Some(drive) = board.drive.filter(|_| probe.may_move()) {
         start_drive(probe, drive, drive.max_ms.min(2000)).await?;
     }
@@ -222,7 +222,7 @@ async fn latch(probe: &mut Probe<impl Wire>, board: &Capabilities) -> Verdict {
     // This latch is the check's own, unless the person has asked for one meanwhile.
     probe.pause(probe.gap).await?;
     probe.unless_stopped()?;
-    probe.order("RESET").await?;
+    probe.ask_ok("RESET").await?;
     require(probe.state(board).await?.mode != Mode::Estop, "RESET did not clear the latch")?;
     verdict
 }

@@ -12,9 +12,8 @@ mod stop;
 #[cfg(test)]
 mod tests;
 
-use protocol::RequestId;
 use protocol::device::bridge::Command;
-use protocol::device::{Reason, Report, Values};
+use protocol::device::{Reason, Report};
 
 use self::greeting::Greeting;
 use self::outlet::Outlet;
@@ -26,18 +25,7 @@ use super::frame::{Frame, Reader, Reply};
 use super::state::Mode;
 use crate::os::Time;
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Event {
-    Online(Capabilities),
-    /// With the cause and the fix.
-    Offline(String),
-    State(Values),
-    Report(RequestId, Report),
-    Stopped {
-        stop: u64,
-        problem: Option<String>,
-    },
-}
+pub type Event = crate::runtime::Event<Capabilities>;
 
 #[derive(Debug)]
 pub struct Host {

@@ -174,9 +174,7 @@ impl Session {
 
     pub fn take_reply(&mut self, now: Time, number: Number, reply: Reply, out: &mut Outlet) {
         self.unanswered_since = None;
-        if let Some(state) =
-            reply.as_ref().ok().and_then(|payload| State::parse(payload, &self.board))
-        {
+        if let Some(state) = reply.as_ref().ok().and_then(|text| State::parse(text, &self.board)) {
             self.take_state(now, number, state, out);
         }
         if self.reset.take_if(|reset| reply.is_ok() && reset.sent.contains(&number)).is_some() {

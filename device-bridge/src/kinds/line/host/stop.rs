@@ -68,13 +68,13 @@ impl Stop {
     /// Says once that it is not confirmed. It is still repeated.
     pub fn fail(&mut self, problem: &str, out: &mut Outlet) {
         if let (Some(_), Some(stop)) = (self.overdue_at.take(), self.asked_as) {
-            out.tell(Event::Stopped { stop, problem: Some(problem.into()) });
+            out.tell(Event::Stopped(stop, Some(problem.into())));
         }
     }
 
     pub fn confirm(self, out: &mut Outlet) {
         if let Some(stop) = self.asked_as {
-            out.tell(Event::Stopped { stop, problem: None });
+            out.tell(Event::Stopped(stop, None));
         }
     }
 }

@@ -29,11 +29,8 @@ pub async fn register(probe: &mut Probe, wait: Duration) -> Option<Document> {
     probe.wait(wait, is_over).await.ok()?;
     let params = probe.dialled.as_ref()?.request["params"].clone();
     let device = document(probe, &params)?;
-    probe.body.source = device
-        .sources
-        .iter()
-        .find(|source| source.kind == "odometry")
-        .map(|source| source.id.clone());
+    let odometry = device.sources.iter().find(|source| source.kind == "odometry");
+    probe.body.source = odometry.map(|source| source.id.clone());
     probe.body.idle_from = Some(Instant::now() + SETTLE);
     for_a_person(probe, &device);
 
@@ -168,10 +165,8 @@ pub async fn command_loss(probe: &mut Probe, device: &Document) -> Outcome {
     probe.close_command(Close::GoingAway);
 
     // The console's stop ends the wait, but the device is still let back in.
-    let _ = probe.wait(GIVE_UP_AFTER, |probe| probe.dialled.is_some()).await;
-    probe
-        .wait(GIVE_UP_AFTER.saturating_sub(since.elapsed()), |probe| probe.dialled.is_some())
-        .await?;
+    let _ = probe.wait(GIVE_UP_AFTER, Probe::has_dialled).await;
+    probe.wait(GIVE_UP_AFTER.saturating_sub(since.elapsed()), Probe::has_dialled).await?;
     let fault = format!("nothing dialled as {} in {GIVE_UP_AFTER:?}", device.device.id);
     let delay = probe.dialled.as_ref().ok_or(Miss::Fail("CONN-6", fault))?.at - since;
     let status = if delay <= REDIAL_WITHIN { Status::Pass } else { Status::Fail };
@@ -221,13 +216,13 @@ pub async fn silence(probe: &mut Probe, device: &Document) -> Outcome {
     probe.report().pass("CONN-9", "a WebSocket ping or mhs/ping came");
     let (since, limit) = (Instant::now(), NOTICE_WITHIN + REDIAL_WITHIN);
     probe.deafen();
-    if probe.wait(limit, |probe| probe.dialled.is_some()).await? {
+    if probe.wait(limit, Probe::has_dialled).await? {
         let seen = format!("it dialled again {:.1?} into the silence", since.elapsed());
         probe.report().pass("CONN-5", seen);
     } else {
         probe.report().fail("CONN-5", format!("it had not dialled again after {limit:.1?}"));
         probe.close_command(Close::GoingAway);
-        probe.wait(GIVE_UP_AFTER, |probe| probe.dialled.is_some()).await?;
+        probe.wait(GIVE_UP_AFTER, Probe::has_dialled).await?;
     }
     admit(probe, device).await
 }
@@ -237,7 +232,7 @@ pub async fn replacement(probe: &mut Probe) -> Outcome {
     probe.consent()?;
     probe.stop().await?;
     probe.close_command(Close::Replaced);
-    let is_back = probe.wait(REDIAL_WITHIN, |probe| probe.dialled.is_some()).await?;
+    let is_back = probe.wait(REDIAL_WITHIN, Probe::has_dialled).await?;
     require(!is_back, "CONN-8", "it dialled again")?;
     probe.report().pass("CONN-8", format!("it stayed away for {REDIAL_WITHIN:?}; restart it"));
     Ok(())

@@ -119,10 +119,8 @@ impl Observer {
 
     fn reason(&mut self, outcome: &Value, allowed: &[&str]) {
         let (status, reason) = (&outcome["status"], &outcome["reason"]);
-        if reason
-            .as_str()
-            .is_some_and(|reason| allowed.contains(&reason) || reason.starts_with("x_"))
-        {
+        let is_allowed = |reason: &str| allowed.contains(&reason) || reason.starts_with("x_");
+        if reason.as_str().is_some_and(is_allowed) {
             self.report.pass("RES-1", "each reason was one that a device may give");
         } else {
             self.report.fail("RES-1", format!("the status {status} had the reason {reason}"));
@@ -141,7 +139,7 @@ impl Observer {
                 (_, Some(field)) => field.admits(value),
                 ("problem", _) => value.is_null() || value.is_string(),
                 ("faults", _) => {
-                    value.as_array().is_some_and(|faults| faults.iter().all(Value::is_string))
+                    value.as_array().is_some_and(|all| all.iter().all(Value::is_string))
                 }
                 _ => false,
             };

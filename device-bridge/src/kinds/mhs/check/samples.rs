@@ -1,6 +1,6 @@
 //! Arguments for a tool, made from its schema.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::kinds::mhs::document::Tool;
 use crate::kinds::mhs::schema::{is_required, properties};
@@ -93,10 +93,7 @@ fn value(schema: &Value, leg: Leg, room: &mut u64) -> Value {
     match schema["type"].as_str() {
         Some("object") => {
             let required = properties(schema).filter(|(name, _)| is_required(schema, name));
-            Map::from_iter(
-                required.map(|(name, property)| (name.clone(), value(property, leg, room))),
-            )
-            .into()
+            required.map(|(name, property)| (name, value(property, leg, room))).collect()
         }
         Some("array") => {
             let count = schema["minItems"].as_u64().unwrap_or(0).min(*room);

@@ -21,13 +21,11 @@ pub async fn set(probe: &mut Probe, device: &Document) -> Outcome {
     probe.report().pass("STATE-3", "it refused a read-only field");
 
     // The minimum is tried first, since less heat or speed is the safer mistake.
-    let mut bounds =
-        device.state.iter().filter(|(_, field)| field.writable).flat_map(|(name, field)| {
-            let ends = [field.min.map(|min| (min, -1.0)), field.max.map(|max| (max, 1.0))];
-            ends.into_iter()
-                .flatten()
-                .map(move |(bound, direction)| (name, field, bound, direction))
-        });
+    let writable = device.state.iter().filter(|(_, field)| field.writable);
+    let mut bounds = writable.flat_map(|(name, field)| {
+        let ends = [field.min.map(|min| (min, -1.0)), field.max.map(|max| (max, 1.0))];
+        ends.into_iter().flatten().map(move |(bound, direction)| (name, field, bound, direction))
+    });
     let state = &probe.observer.state;
     let chosen = bounds.find_map(|(name, field, bound, direction)| {
         let old =

@@ -7,7 +7,7 @@ use protocol::device::{Description, name_mistake};
 use protocol::text;
 use serde_json::Value;
 
-use super::{ConnectionId, Hub, Output};
+use super::{Hub, Output, PeerId};
 use crate::kinds::mhs::document::{Document, PROTOCOL};
 use crate::kinds::mhs::rpc::{self, Close, Incoming};
 use crate::kinds::mhs::session::Session;
@@ -17,26 +17,20 @@ use crate::os::Time;
 pub const MOST_DEVICES: usize = 64;
 
 impl Hub {
-    pub(super) fn admit(
-        &mut self,
-        now: Time,
-        connection: ConnectionId,
-        first: Incoming,
-        time: f64,
-    ) {
+    pub(super) fn admit(&mut self, now: Time, peer: PeerId, first: Incoming, time: f64) {
         let (request, params) = match first {
             Incoming::Request { id, method, params } if method == "mhs/register" => (id, params),
             other => {
                 let id = if let Incoming::Request { id, .. } = other { Some(id) } else { None };
                 let why = "the first message must be the request mhs/register";
                 let error = rpc::error(id.as_deref(), rpc::NOT_A_REQUEST, why, &[]);
-                return self.turn_away(connection, Some(error), Close::BadStart, why);
+                return self.turn_away(peer, Some(error), Close::BadStart, why);
             }
         };
         if params["protocol"].as_str().is_some_and(|protocol| protocol != PROTOCOL) {
             let why = format!("this hub speaks only {PROTOCOL}");
             let error = rpc::error(Some(&request), rpc::BAD_VERSION, &why, &[]);
-            return self.turn_away(connection, Some(error), Close::BadVersion, &why);
+            return self.turn_away(peer, Some(error), Close::BadVersion, &why);
         }
         let (document, description) = match self.read(&params) {
             Ok(both) => both,
@@ -44,20 +38,20 @@ impl Hub {
                 let why = "the register document is not valid";
                 let error = rpc::error(Some(&request), rpc::BAD_PARAMS, why, &problems);
                 let why = format!("{why}: {}", problems.join("; "));
-                return self.turn_away(connection, Some(error), Close::BadStart, &why);
+                return self.turn_away(peer, Some(error), Close::BadStart, &why);
             }
         };
         let id = description.id.clone();
         if !self.make_room(now, &id) {
             let why = format!("{MOST_DEVICES} devices are connected; start a second hub for {id}");
-            return self.turn_away(connection, None, Close::Full, &why);
+            return self.turn_away(peer, None, Close::Full, &why);
         }
 
         // Call ids start with it, so that a result of an earlier connection fits no call.
-        let token = format!("{:x}.{connection}", time as u64);
+        let token = format!("{:x}.{peer}", time as u64);
         let welcome = rpc::reply(&request, rpc::welcome(&token, time));
-        let mut session = Session::new(now, &id, connection, token, Arc::new(document));
-        session.out.push(Output::Send(connection, welcome));
+        let mut session = Session::new(now, &id, peer, token, Arc::new(document));
+        session.out.push(Output::Send(peer, welcome));
         session.change_nerve(self.nerves.get(&id).copied());
         let register =
             FromBridge::Register { description: description.clone().into(), problem: None };
@@ -65,21 +59,16 @@ impl Hub {
         self.sessions.insert(id, (session, description));
     }
 
-    pub(super) fn pair(&mut self, now: Time, connection: ConnectionId, device: &str) {
+    pub(super) fn pair(&mut self, now: Time, peer: PeerId, device: &str) {
         let id = format!("{}{device}", self.prefix);
         // Some may belong to devices that never register.
         if self.nerves.len() >= 2 * MOST_DEVICES && !self.nerves.contains_key(&id) {
-            return self.turn_away(
-                connection,
-                None,
-                Close::Full,
-                "too many Nerve channels are open",
-            );
+            return self.turn_away(peer, None, Close::Full, "too many Nerve channels are open");
         }
-        let older = self.nerves.insert(id.clone(), connection);
+        let older = self.nerves.insert(id.clone(), peer);
         self.out.extend(older.map(|older| Output::Close(older, Close::Replaced)));
         if let Some((session, _)) = self.sessions.get_mut(&id) {
-            session.at(now).change_nerve(Some(connection));
+            session.at(now).change_nerve(Some(peer));
         }
     }
 
@@ -110,15 +99,9 @@ impl Hub {
         self.sessions.len() < MOST_DEVICES
     }
 
-    fn turn_away(
-        &mut self,
-        connection: ConnectionId,
-        error: Option<String>,
-        close: Close,
-        why: &str,
-    ) {
-        self.out.extend(error.map(|error| Output::Send(connection, error)));
-        self.out.push(Output::Close(connection, close));
+    fn turn_away(&mut self, peer: PeerId, error: Option<String>, close: Close, why: &str) {
+        self.out.extend(error.map(|error| Output::Send(peer, error)));
+        self.out.push(Output::Close(peer, close));
         self.out.push(Output::Warn(format!("turned a device away: {}", text::line(why, 2000))));
     }
 }

@@ -9,7 +9,7 @@ use protocol::device::bridge::{Command, FromBridge};
 use protocol::device::{Description, Reason, Report};
 
 use super::KIND;
-use super::events::{ConnectionId, Event, Output};
+use super::events::{Event, Output, PeerId};
 use super::session::Session;
 use crate::os::Time;
 
@@ -23,7 +23,7 @@ pub struct Hub {
     /// These three are by the broker's id.
     sessions: BTreeMap<String, (Session, Description)>,
     gone_since: BTreeMap<String, Time>,
-    nerves: BTreeMap<String, ConnectionId>,
+    nerves: BTreeMap<String, PeerId>,
     out: Vec<Output>,
 }
 
@@ -62,26 +62,26 @@ impl Hub {
 
     pub fn handle(&mut self, now: Time, event: Event) {
         match event {
-            Event::Dialled(connection, first, time) => self.admit(now, connection, first, time),
-            Event::Hello(connection, device) => self.pair(now, connection, &device),
-            Event::Heard(connection, message) => {
-                if let Some(session) = self.on(connection) {
+            Event::Dialled(peer, first, time) => self.admit(now, peer, first, time),
+            Event::Hello(peer, device) => self.pair(now, peer, &device),
+            Event::Heard(peer, message) => {
+                if let Some(session) = self.on(peer) {
                     session.at(now).hear(message);
                 }
             }
-            Event::Sensed(connection, samples) => {
-                if let Some(session) = self.on_nerve(connection) {
+            Event::Sensed(peer, samples) => {
+                if let Some(session) = self.on_nerve(peer) {
                     session.at(now).sense(samples);
                 }
             }
-            Event::Lost(connection, cause) => {
-                if let Some(session) = self.on(connection) {
+            Event::Lost(peer, cause) => {
+                if let Some(session) = self.on(peer) {
                     session.at(now).end(None, &cause);
                 }
-                if let Some(session) = self.on_nerve(connection) {
+                if let Some(session) = self.on_nerve(peer) {
                     session.at(now).change_nerve(None);
                 }
-                self.nerves.retain(|_, nerve| *nerve != connection);
+                self.nerves.retain(|_, nerve| *nerve != peer);
             }
         }
         self.collect(now);
@@ -93,9 +93,8 @@ impl Hub {
 
     pub fn advance(&mut self, now: Time) {
         let sessions = self.sessions.values_mut().map(|(session, _)| session);
-        sessions
-            .filter(|session| session.deadline() <= now)
-            .for_each(|session| session.at(now).advance());
+        let due = sessions.filter(|session| session.deadline() <= now);
+        due.for_each(|session| session.at(now).advance());
         self.collect(now);
     }
 
@@ -103,15 +102,12 @@ impl Hub {
         mem::take(&mut self.out)
     }
 
-    fn on(&mut self, connection: ConnectionId) -> Option<&mut Session> {
-        self.sessions
-            .values_mut()
-            .map(|(session, _)| session)
-            .find(|session| session.connection == connection)
+    fn on(&mut self, peer: PeerId) -> Option<&mut Session> {
+        self.sessions.values_mut().map(|(session, _)| session).find(|session| session.peer == peer)
     }
 
-    fn on_nerve(&mut self, connection: ConnectionId) -> Option<&mut Session> {
-        let (id, _) = self.nerves.iter().find(|(_, nerve)| **nerve == connection)?;
+    fn on_nerve(&mut self, peer: PeerId) -> Option<&mut Session> {
+        let (id, _) = self.nerves.iter().find(|(_, nerve)| **nerve == peer)?;
         Some(&mut self.sessions.get_mut(id)?.0)
     }
 

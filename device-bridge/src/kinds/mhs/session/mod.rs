@@ -30,7 +30,7 @@ use self::state::State;
 use self::stop::Stop;
 use super::SET;
 use super::document::Document;
-use super::events::{ConnectionId, Output};
+use super::events::{Output, PeerId};
 use super::listener::MAX_COMMAND;
 use super::rpc::{self, Close, Incoming};
 use crate::os::Time;
@@ -40,7 +40,7 @@ const MOST_OPEN: usize = 64;
 
 #[derive(Debug)]
 pub struct Session {
-    pub connection: ConnectionId,
+    pub peer: PeerId,
     pub out: Vec<Output>,
     /// Why it is over, once it is.
     pub ended: Option<String>,
@@ -48,7 +48,7 @@ pub struct Session {
     token: String,
     document: Arc<Document>,
     now: Time,
-    nerve: Option<ConnectionId>,
+    nerve: Option<PeerId>,
     /// When `nerve` last changed.
     nerve_since: Time,
     last_request: u64,
@@ -81,15 +81,9 @@ enum Purpose {
 }
 
 impl Session {
-    pub fn new(
-        now: Time,
-        id: &str,
-        connection: ConnectionId,
-        token: String,
-        document: Arc<Document>,
-    ) -> Self {
+    pub fn new(now: Time, id: &str, peer: PeerId, token: String, document: Arc<Document>) -> Self {
         Self {
-            connection,
+            peer,
             out: Vec::new(),
             ended: None,
             id: id.into(),
@@ -104,7 +98,7 @@ impl Session {
             grants: Grants::default(),
             state: State::new(now),
             feeds: Feeds::new(&document),
-            pictures: PictureCache::new(connection),
+            pictures: PictureCache::new(peer),
             document,
         }
     }
@@ -164,7 +158,7 @@ impl Session {
         self.follow_up();
     }
 
-    pub fn change_nerve(&mut self, nerve: Option<ConnectionId>) {
+    pub fn change_nerve(&mut self, nerve: Option<PeerId>) {
         (self.nerve, self.nerve_since) = (nerve, self.now);
         self.grants.interrupt();
         if let Some(nerve) = nerve {
@@ -205,7 +199,7 @@ impl Session {
         if self.ended.is_some() {
             return;
         }
-        self.out.extend(close.map(|close| Output::Close(self.connection, close)));
+        self.out.extend(close.map(|close| Output::Close(self.peer, close)));
         self.release();
         self.out.extend(self.nerve.take().map(|nerve| Output::Declare(nerve, None)));
         self.out.push(Output::Warn(format!("lost {}: {cause}", self.id)));
@@ -283,7 +277,7 @@ impl Session {
     }
 
     fn send(&mut self, message: String) {
-        self.out.push(Output::Send(self.connection, message));
+        self.out.push(Output::Send(self.peer, message));
     }
 
     /// A result comes with the state that it left.

@@ -55,10 +55,8 @@ pub fn of_setting(names: &[String], reply: &Value) -> Report {
     };
     let refused = Vec::from_iter(names.iter().filter_map(refusal));
     let why = format!("The device refused {}.", refused.join(", "));
-    let report = match names
-        .iter()
-        .find(|name| refusal(name).is_none() && reply["values"][name].is_null())
-    {
+    let is_unanswered = |name: &&String| refusal(name).is_none() && reply["values"][name].is_null();
+    let report = match names.iter().find(is_unanswered) {
         Some(name) => Report::unknown(&format!("the device's answer leaves out {name}")),
         None if refused.is_empty() => Report::done(),
         None if refused.len() == names.len() => Report::rejected(Reason::Invalid, why),

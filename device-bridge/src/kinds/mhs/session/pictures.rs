@@ -8,7 +8,7 @@ use protocol::device::{Picture, Reason, Report, Values};
 use serde_json::Value;
 use tokio_tungstenite::tungstenite::Bytes;
 
-use crate::kinds::mhs::events::ConnectionId;
+use crate::kinds::mhs::events::PeerId;
 use crate::os::Time;
 
 const KEPT_FOR: Duration = Duration::from_secs(10);
@@ -31,8 +31,8 @@ struct Kept {
 
 impl PictureCache {
     /// Each connection has ids of its own, so that no picture is made of parts of two.
-    pub fn new(connection: ConnectionId) -> Self {
-        Self { last_id: connection << 24, kept: VecDeque::new() }
+    pub fn new(peer: PeerId) -> Self {
+        Self { last_id: peer << 24, kept: VecDeque::new() }
     }
 
     pub fn keep(&mut self, now: Time, (mime, bytes): &(&str, Bytes)) -> Picture {

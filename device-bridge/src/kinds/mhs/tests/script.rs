@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use super::rail;
 use crate::kinds::mhs::document::Document;
-use crate::kinds::mhs::events::{ConnectionId, Event, Output};
+use crate::kinds::mhs::events::{Event, Output, PeerId};
 use crate::kinds::mhs::hub::Hub;
 use crate::kinds::mhs::rpc::Incoming;
 use crate::kinds::mhs::sample::Sample;
@@ -43,9 +43,9 @@ pub struct World {
     pub sent: Vec<Value>,
     now: Time,
     hub: Hub,
-    lines: ConnectionId,
-    command: ConnectionId,
-    nerve: ConnectionId,
+    lines: PeerId,
+    command: PeerId,
+    nerve: PeerId,
     declared: Option<Arc<Document>>,
     jobs: u64,
     /// The requests that it has yet to answer, and the id of each tool's last call.
@@ -235,9 +235,7 @@ impl World {
                 Output::Manual(_, text) => {
                     Some(format!(">jog:{}", text.parse::<Value>().unwrap()["axes"]["jog"]))
                 }
-                Output::Close(connection, close) => {
-                    Some(format!(">close{connection}:{}", close as u16))
-                }
+                Output::Close(peer, close) => Some(format!(">close{peer}:{}", close as u16)),
                 Output::Declare(_, document) => {
                     self.declared = document;
                     None

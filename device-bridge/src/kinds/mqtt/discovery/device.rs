@@ -7,7 +7,7 @@ use protocol::device::Values;
 
 use super::entity::{Announcement, Category, Entity};
 use super::feeds::{Feed, Feeds};
-use super::ids::{Basis, Candidate};
+use super::ids::{Basis, WantedId};
 use super::names::{self, slug};
 use super::point::Point;
 use super::sources::Group;
@@ -84,10 +84,9 @@ impl Device {
         (!parts.is_empty()).then_some(Self { group, parts })
     }
 
-    pub fn candidate(&self) -> Candidate {
-        let aliases = BTreeSet::from_iter(
-            self.announcements().flat_map(|announcement| &announcement.aliases),
-        );
+    pub fn wanted(&self) -> WantedId {
+        let aliases = self.announcements().flat_map(|announcement| &announcement.aliases);
+        let aliases = BTreeSet::from_iter(aliases);
         let aliases = Vec::from_iter(aliases.into_iter().cloned());
         let main = self.parts[0].entity();
         let (id, basis) = match self.name() {
@@ -97,7 +96,7 @@ impl Device {
                 (slug(&main.label).or_else(|| slug(&main.key)), Basis::Entity(main.key.clone()))
             }
         };
-        Candidate { id: id.unwrap_or_else(|| main.category.name().into()), basis, aliases }
+        WantedId { id: id.unwrap_or_else(|| main.category.name().into()), basis, aliases }
     }
 
     pub fn label(&self) -> &str {
@@ -105,10 +104,8 @@ impl Device {
     }
 
     pub fn model(&self) -> &str {
-        self.announcements()
-            .map(|announcement| &*announcement.model)
-            .find(|model| !model.is_empty())
-            .unwrap_or_default()
+        let mut models = self.announcements().map(|announcement| &*announcement.model);
+        models.find(|model| !model.is_empty()).unwrap_or_default()
     }
 
     pub fn category(&self) -> Category {

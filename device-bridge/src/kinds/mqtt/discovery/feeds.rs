@@ -95,11 +95,8 @@ impl Feeds {
             *count -= 1;
             *count == 0
         };
-        if topic
-            .values
-            .get_mut(&feed.selector)
-            .is_some_and(|followed| is_last(&mut followed.followers))
-        {
+        let followed = topic.values.get_mut(&feed.selector);
+        if followed.is_some_and(|followed| is_last(&mut followed.followers)) {
             topic.values.remove(&feed.selector);
         }
         if topic.devices.get_mut(device).is_some_and(is_last) {

@@ -11,7 +11,7 @@ const MAX_REMEMBERED: usize = 200_000;
 
 /// The id that a device would like.
 #[derive(Debug, Clone)]
-pub struct Candidate {
+pub struct WantedId {
     pub id: String,
     pub basis: Basis,
     /// Sorted, and never empty.
@@ -41,44 +41,35 @@ pub struct Ids {
 }
 
 impl Ids {
-    /// An id for each wish, none of which `is_in_use`.
-    pub fn assign(
-        &mut self,
-        wishes: &[Candidate],
-        is_in_use: impl Fn(&str) -> bool,
-    ) -> Vec<String> {
+    /// An id for each device, none of which `is_in_use`.
+    pub fn assign(&mut self, all: &[WantedId], is_in_use: impl Fn(&str) -> bool) -> Vec<String> {
         let mut given = HashSet::new();
-        let mut keep = |candidate| {
-            let id = &self.earlier_assignment(candidate)?.id;
+        let mut keep = |wanted| {
+            let id = &self.earlier_assignment(wanted)?.id;
             (!is_in_use(id) && given.insert(id.clone())).then(|| id.clone())
         };
-        let kept = Vec::from_iter(wishes.iter().map(&mut keep));
+        let kept = Vec::from_iter(all.iter().map(&mut keep));
         let mut demand = HashMap::<&str, usize>::new();
-        for (candidate, _) in wishes.iter().zip(&kept).filter(|(_, kept)| kept.is_none()) {
-            *demand.entry(&candidate.id).or_default() += 1;
+        for (wanted, _) in all.iter().zip(&kept).filter(|(_, kept)| kept.is_none()) {
+            *demand.entry(&wanted.id).or_default() += 1;
         }
-        let mut assignment = |candidate: &Candidate| {
+        let mut new_id = |wanted: &WantedId| {
             let is_free = |id: &str| {
-                let is_own =
-                    self.owners.get(id).is_none_or(|owner| candidate.aliases.contains(owner));
+                let is_own = self.owners.get(id).is_none_or(|owner| wanted.aliases.contains(owner));
                 is_own && !is_in_use(id) && !given.contains(id)
             };
             // Namesakes that come together all get a mark, so that their order does not matter.
-            let id = if demand[&*candidate.id] == 1 && is_free(&candidate.id) {
-                candidate.id.clone()
+            let id = if demand[&*wanted.id] == 1 && is_free(&wanted.id) {
+                wanted.id.clone()
             } else {
-                let mark = text::sha256_hex(candidate.aliases[0].as_bytes());
-                first_free(&format!("{}_{}", candidate.id, &mark[..6]), is_free)
+                let mark = text::sha256_hex(wanted.aliases[0].as_bytes());
+                first_free(&format!("{}_{}", wanted.id, &mark[..6]), is_free)
             };
             given.insert(id.clone());
-            self.record(candidate, &id);
+            self.record(wanted, &id);
             id
         };
-        wishes
-            .iter()
-            .zip(kept)
-            .map(|(candidate, kept)| kept.unwrap_or_else(|| assignment(candidate)))
-            .collect()
+        all.iter().zip(kept).map(|(wanted, kept)| kept.unwrap_or_else(|| new_id(wanted))).collect()
     }
 
     /// Bounds the memory that a stream of passing devices can take.
@@ -90,20 +81,17 @@ impl Ids {
     }
 
     /// When two devices turn out to be one, the older id stays.
-    fn earlier_assignment(&self, candidate: &Candidate) -> Option<&Assignment> {
-        let assignments = candidate.aliases.iter().filter_map(|alias| self.by_alias.get(alias));
-        let still_fits = |earlier: &&Assignment| {
-            earlier.basis == Basis::DeviceName || earlier.basis == candidate.basis
-        };
+    fn earlier_assignment(&self, wanted: &WantedId) -> Option<&Assignment> {
+        let assignments = wanted.aliases.iter().filter_map(|alias| self.by_alias.get(alias));
+        let still_fits =
+            |old: &&Assignment| [&Basis::DeviceName, &wanted.basis].contains(&&old.basis);
         assignments.filter(still_fits).min_by_key(|assignment| assignment.serial)
     }
 
-    fn record(&mut self, candidate: &Candidate, id: &str) {
+    fn record(&mut self, wanted: &WantedId, id: &str) {
         self.serial += 1;
-        let assignment =
-            Assignment { id: id.into(), basis: candidate.basis.clone(), serial: self.serial };
-        self.by_alias
-            .extend(candidate.aliases.iter().map(|alias| (alias.clone(), assignment.clone())));
-        self.owners.insert(assignment.id, candidate.aliases[0].clone());
+        let given = Assignment { id: id.into(), basis: wanted.basis.clone(), serial: self.serial };
+        self.by_alias.extend(wanted.aliases.iter().map(|alias| (alias.clone(), given.clone())));
+        self.owners.insert(given.id, wanted.aliases[0].clone());
     }
 }

@@ -45,7 +45,7 @@ use crate::os::Time;
 
 const MAX_STATE_PAYLOAD: usize = 256 * 1024;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Options {
     /// The server, with no secrets, for each device's description.
     pub address: String,
@@ -70,7 +70,7 @@ pub enum Change {
     Complaint(String),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Model {
     options: Options,
     reader: formats::Reader,
@@ -81,8 +81,7 @@ pub struct Model {
 
 impl Model {
     pub fn new(options: Options) -> Self {
-        let (reader, sources, roster, complaints) = Default::default();
-        Self { options, reader, sources, roster, complaints }
+        Self { options, ..Self::default() }
     }
 
     /// The fixed filters that discovery needs.

@@ -15,17 +15,17 @@ pub fn slug(text: &str) -> Option<String> {
 
 /// The first of `name`, `name_2`, `name_3` and so on that is free.
 pub fn first_free(name: &str, is_free: impl Fn(&str) -> bool) -> String {
-    let (mut candidate, mut count) = (name.to_owned(), 1);
-    while !is_free(&candidate) {
+    let (mut wanted, mut count) = (name.to_owned(), 1);
+    while !is_free(&wanted) {
         count += 1;
-        candidate = format!("{name}_{count}");
+        wanted = format!("{name}_{count}");
     }
-    candidate
+    wanted
 }
 
 /// Takes the first free form of `name`.
 pub fn take(name: &str, taken: &mut HashSet<String>) -> String {
-    let name = first_free(name, |candidate| !taken.contains(candidate));
+    let name = first_free(name, |wanted| !taken.contains(wanted));
     taken.insert(name.clone());
     name
 }

@@ -128,8 +128,8 @@ impl Roster {
             .filter(|motor| !kept.contains(motor))
             .for_each(|gone| self.motions.forget(&gone));
 
-        let wishes = Vec::from_iter(devices.iter().map(Device::candidate));
-        let ids = self.ids.assign(&wishes, |id| self.entries.contains_key(id));
+        let wanted = Vec::from_iter(devices.iter().map(Device::wanted));
+        let ids = self.ids.assign(&wanted, |id| self.entries.contains_key(id));
         for (id, mut device) in ids.into_iter().zip(devices) {
             let mut description = offer::describe(&device, &id, &options.address);
             while !offer::fits(&description) && !device.parts.is_empty() {

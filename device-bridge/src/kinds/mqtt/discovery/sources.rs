@@ -107,9 +107,8 @@ impl Sources {
             }
             for source in self.by_alias.get(alias).into_iter().flatten() {
                 if reached.insert(source) {
-                    open.extend(
-                        self.standing[source].aliases.iter().filter(|other| *other != alias),
-                    );
+                    let aliases = self.standing[source].aliases.iter();
+                    open.extend(aliases.filter(|other| *other != alias));
                 }
             }
         }

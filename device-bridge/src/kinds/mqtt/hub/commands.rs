@@ -22,9 +22,7 @@ impl Hub {
                 Command::Run { job, action, args } => runs.push((job, device, action, args)),
                 Command::Stop { stop, emergency, action } => {
                     let reason = if emergency { Reason::Estop } else { Reason::Stop };
-                    for (job, ..) in
-                        runs.extract_if(.., |(_, target, ..)| emergency || *target == device)
-                    {
+                    for (job, ..) in runs.extract_if(.., |(_, id, ..)| emergency || *id == device) {
                         self.report(
                             job,
                             Report::rejected(reason, "A stop came before it was sent."),

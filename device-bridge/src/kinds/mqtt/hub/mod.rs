@@ -20,7 +20,7 @@ use super::session::{Negotiated, News, Session};
 use super::stop::Stop;
 use crate::os::Time;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Hub {
     model: Model,
     session: Option<Session>,
@@ -44,31 +44,15 @@ impl Hub {
             .with_kind("mqtt")
             .with_address(&options.address)
             .with_stop_action(StopAction::Keep);
-        let (session, announcements, problem, denied) = Default::default();
-        let (model, (motions, calls, stops, outbox)) = (Model::new(options), Default::default());
-        Self {
-            model,
-            session,
-            announcements,
-            placeholder,
-            problem,
-            denied,
-            motions,
-            calls,
-            stops,
-            outbox,
-        }
+        Self { model: Model::new(options), placeholder, ..Self::default() }
     }
 
     /// Devices stay offline until the server has said what it knows of them now.
     pub fn connect(&mut self, negotiated: Negotiated, now: Time) {
         let session = self.session.insert(Session::new(negotiated, now));
         let topics = self.model.topics().map(String::from);
-        self.model
-            .discovery_filters()
-            .into_iter()
-            .chain(topics)
-            .for_each(|filter| session.subscribe(filter));
+        let filters = self.model.discovery_filters().into_iter().chain(topics);
+        filters.for_each(|filter| session.subscribe(filter));
         self.announcements.doubt_all();
     }
 

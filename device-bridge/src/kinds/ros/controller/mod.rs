@@ -13,7 +13,6 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use profiles::Robot;
-use protocol::RequestId;
 use protocol::device::bridge::Command;
 use protocol::device::{Reason, Report, Values};
 
@@ -24,20 +23,12 @@ use super::offer;
 use super::velocity::Velocity;
 use super::wire::{Incoming, Odometry, Outgoing};
 use crate::os::Time;
+use crate::runtime::Event;
 
 /// Between velocities.
 const PERIOD: Duration = Duration::from_millis(50);
 const STATE_WHILE_MOVING: Duration = Duration::from_millis(100);
 const STATE_AT_REST: Duration = Duration::from_secs(1);
-
-#[derive(Debug)]
-pub enum Event {
-    Online,
-    Offline(String),
-    State(Values),
-    Report(RequestId, Report),
-    Stopped { stop: u64, problem: Option<String> },
-}
 
 #[derive(Debug)]
 pub struct Controller {
@@ -254,7 +245,7 @@ impl Controller {
                 self.events.push_back(Event::Report(call.job, call.at_rest()));
             }
             if let Some(Stop { number, .. }) = self.stop.take() {
-                self.events.push_back(Event::Stopped { stop: number, problem: None });
+                self.events.push_back(Event::Stopped(number, None));
             }
         } else if self.session.is_none() {
             self.fail_stop("rosbridge cannot be reached, so no stop can be sent; stop it by hand");
@@ -270,8 +261,7 @@ impl Controller {
     fn fail_stop(&mut self, problem: &str) {
         if let Some(stop) = self.stop.as_mut().filter(|stop| !stop.has_failed) {
             stop.has_failed = true;
-            self.events
-                .push_back(Event::Stopped { stop: stop.number, problem: Some(problem.into()) });
+            self.events.push_back(Event::Stopped(stop.number, Some(problem.into())));
         }
     }
 
@@ -286,7 +276,7 @@ impl Controller {
         let event = match &health {
             _ if health == self.health => return,
             Health::Unknown => return,
-            Health::Online => Event::Online,
+            Health::Online => Event::Online(()),
             Health::Offline(problem) => {
                 if matches!(self.wheels, Wheels::Driving { .. }) {
                     self.brake(now, false);

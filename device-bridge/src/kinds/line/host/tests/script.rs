@@ -237,8 +237,8 @@ fn describe(seen: &Seen) -> Option<String> {
         Seen::Event(Event::State(_)) => return None,
         Seen::Event(Event::Online(_)) => "online".into(),
         Seen::Event(Event::Offline(_)) => "offline".into(),
-        Seen::Event(Event::Stopped { stop, problem: None }) => format!("confirmed {stop}"),
-        Seen::Event(Event::Stopped { stop, .. }) => format!("unconfirmed {stop}"),
+        Seen::Event(Event::Stopped(stop, None)) => format!("confirmed {stop}"),
+        Seen::Event(Event::Stopped(stop, _)) => format!("unconfirmed {stop}"),
         Seen::Event(Event::Report(job, report)) => {
             let [status, reason] = [json!(report.status), json!(report.reason)];
             let words = [status.as_str(), reason.as_str()].into_iter().flatten();

@@ -17,6 +17,10 @@ impl Probe {
         self.observer.device.is_some()
     }
 
+    pub fn has_dialled(&self) -> bool {
+        self.dialled.is_some()
+    }
+
     pub fn has_nerve(&self) -> bool {
         self.nerve.is_some()
     }
@@ -86,17 +90,15 @@ impl Probe {
 
     fn arrive(&mut self, Arrival { channel, peer, first }: Arrival) {
         let (rule, name) = match (channel, &first) {
-            (Channel::Command, Some(Heard::Json(first_message)))
-                if first_message["method"] == "mhs/register" =>
+            (Channel::Command, Some(Heard::Json(message)))
+                if message["method"] == "mhs/register" =>
             {
-                ("CONN-2", Some(&first_message["params"]["device"]["id"]))
+                ("CONN-2", Some(&message["params"]["device"]["id"]))
             }
             (Channel::Command, Some(Heard::TooLarge)) => ("MSG-3", None),
             (Channel::Command, _) => ("CONN-2", None),
-            (Channel::Nerve, Some(Heard::Json(first_message)))
-                if first_message["type"] == "hello" =>
-            {
-                ("CONN-4", Some(&first_message["device"]))
+            (Channel::Nerve, Some(Heard::Json(message))) if message["type"] == "hello" => {
+                ("CONN-4", Some(&message["device"]))
             }
             (Channel::Nerve, _) => ("CONN-4", None),
         };

@@ -90,11 +90,11 @@ impl World {
         }
         while let Some(event) = self.controller.poll_event() {
             self.said.push(match event {
-                Event::Online => "online".into(),
+                Event::Online(()) => "online".into(),
                 Event::Offline(why) => format!("offline:{}", why.split(' ').next().unwrap()),
                 Event::Report(_, report) => summary(&report),
-                Event::Stopped { problem: None, .. } => "stopped".into(),
-                Event::Stopped { .. } => "unconfirmed".into(),
+                Event::Stopped(_, None) => "stopped".into(),
+                Event::Stopped(..) => "unconfirmed".into(),
                 Event::State(_) => continue,
             });
         }

@@ -107,9 +107,8 @@ fn availability(config: &Config) -> Result<Availability, String> {
         return Err(format!("it has over {MAX_SIGNALS} availability topics"));
     }
     let signal = |config: &Config, topic, template| {
-        let word = |key, default| {
-            config.text_or(key, default).filter(|payload| payload.len() <= MAX_PAYLOAD)
-        };
+        let word =
+            |key, default| config.text_or(key, default).filter(|word| word.len() <= MAX_PAYLOAD);
         let readable = || {
             Some(Signal {
                 feed: points::feed(config, topic, template)?,
