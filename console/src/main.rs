@@ -21,6 +21,7 @@ mod learn;
 mod os;
 mod output;
 mod ports;
+mod relay_usage;
 mod screen;
 mod setup;
 mod with_device;
@@ -33,13 +34,9 @@ use clap::CommandFactory;
 
 use crate::broker::Console;
 use crate::cli::{Audit, Cli, Command, Hooks, Service};
-use crate::setup::programs::RELAY;
 
 fn main() -> ExitCode {
-    // The relay does without clap, so as to start quickly.
-    support::usage::write_if_asked(|| {
-        [Cli::command(), support::usage::from_help(RELAY, hook_relay::USAGE)]
-    });
+    support::usage::write_if_asked(|| [Cli::command(), relay_usage::command()]);
     match run(Cli::read()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -1,9 +1,16 @@
 //! The one decision path, for every agent.
+//!
+//! Most agents consult the relay twice about a call. Before it runs, a normal call is only announced
+//! to the broker, whose reply says whether the stop is latched; a dangerous one waits for a hold. If
+//! the agent then raises its own prompt, that goes to the keys too. A dangerous call that gets no
+//! answer is `Reply::Unanswered`, which the dialect turns into the agent's own prompt or a denial.
 
 use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use agents::Dialect;
+use agents::hook::{Decider, Event, Moment, OwnTool, Reply, ToolCall};
 use danger::{Place, Verdict};
 use protocol::client::{Error, REPLY_TIMEOUT};
 use protocol::{
@@ -13,12 +20,9 @@ use protocol::{
 use support::settings::Settings;
 use support::{launch, mask};
 
-use crate::dialect::Dialect;
-use crate::event::{Event, Gate, Moment, Reply, ToolCall};
 use crate::link::{self, Link};
 use crate::options::Options;
-use crate::own_tools::OwnTool;
-use crate::questions::{self, Question};
+use crate::{action, questions};
 
 /// How often to look whether the person has answered in the agent's own dialog.
 const DIALOG_POLL: Duration = Duration::from_millis(100);
@@ -92,20 +96,21 @@ impl Relay {
         }
     }
 
+    /// The reply to a call. Our own tools skip the keys, since the broker gates them itself.
     pub fn decide(&self, call: &ToolCall) -> Reply {
-        match (call.gate, call.moment) {
-            (Gate::Broker(OwnTool::PassesStop), Moment::Prompt) => Reply::Allow,
-            (Gate::Broker(OwnTool::PassesStop), _) => Reply::NoOpinion,
-            (Gate::Broker(_), Moment::Prompt) => self.unless_stopped(Reply::Allow),
-            (Gate::Broker(_), _) | (Gate::Namesake, Moment::Prompt) => {
+        match (call.decider, call.moment) {
+            (Decider::Broker(OwnTool::PassesStop), Moment::Prompt) => Reply::Allow,
+            (Decider::Broker(OwnTool::PassesStop), _) => Reply::NoOpinion,
+            (Decider::Broker(_), Moment::Prompt) => self.unless_stopped(Reply::Allow),
+            (Decider::Broker(_), _) | (Decider::Namesake, Moment::Prompt) => {
                 self.unless_stopped(Reply::NoOpinion)
             }
-            (Gate::Questions, Moment::Prompt) => self.put_questions(call),
-            (Gate::Questions, _) => self.announce(call),
-            (Gate::Keys, moment) if moment != Moment::Prompt && !self.force_ask => {
+            (Decider::Questions, Moment::Prompt) => self.put_questions(call),
+            (Decider::Questions, _) => self.announce(call),
+            (Decider::Keys, moment) if moment != Moment::Prompt && !self.force_ask => {
                 self.announce(call)
             }
-            (Gate::Keys | Gate::Namesake, _) => self.judge(call),
+            (Decider::Keys | Decider::Namesake, _) => self.judge(call),
         }
     }
 
@@ -122,7 +127,7 @@ impl Relay {
     fn judge(&self, call: &ToolCall) -> Reply {
         let (home, is_prompt) = (self.home.as_ref(), call.moment == Moment::Prompt);
         // Announced first, so that the broker wakes and answers while the call is being judged.
-        let may_pass = !is_prompt && call.gate == Gate::Keys;
+        let may_pass = !is_prompt && call.decider == Decider::Keys;
         let announced = may_pass.then(|| send_start(self.connect()?, call));
         let announced_at = Instant::now();
 
@@ -131,8 +136,9 @@ impl Relay {
             matches!((&self.endpoint, &announced), (Some(Endpoint::Local(_)), Some(Ok(_))));
         let load = if has_own_broker { Settings::load } else { Settings::load_and_remember };
         let settings = home.map_or_else(|| Ok(Settings::default()), load);
-        let force_ask =
-            settings.as_ref().map_or(true, |it| it.agent(self.dialect.name()).force_ask);
+        let force_ask = settings
+            .as_ref()
+            .map_or(true, |settings| settings.agent(self.dialect.name()).force_ask);
         let announced = match announced {
             Some(broker) if !force_ask => return self.hear_of_stop(broker),
             announced => announced,
@@ -140,13 +146,13 @@ impl Relay {
         let place = Place::new(Path::new(&call.origin.project), home);
         let place =
             place.with_rules(home, settings.as_ref()).starting_in(call.shape.folder(&call.input));
-        match (danger::judge(call.shape.action(&call.tool, &call.input), &place), announced) {
+        match (danger::judge(action::of(call.shape, &call.tool, &call.input), &place), announced) {
             (None, Some(broker)) if announced_at.elapsed() < FRESH => self.hear_of_stop(broker),
             (None, Some(broker)) => {
-                self.hear_of_stop(broker.and_then(|it| send_start(skip_reply(it)?, call)))
+                self.hear_of_stop(broker.and_then(|link| send_start(skip_reply(link)?, call)))
             }
             (verdict, announced) => {
-                let broker = announced.map_or_else(|| self.connect(), |it| skip_reply(it?));
+                let broker = announced.map_or_else(|| self.connect(), |link| skip_reply(link?));
                 self.ask(broker, call, verdict, place.problems())
             }
         }
@@ -156,9 +162,10 @@ impl Relay {
     fn put_questions(&self, call: &ToolCall) -> Reply {
         let settings = self.home.as_ref().and_then(|home| Settings::load(home).ok());
         let is_wanted = self.answer_questions
-            || settings.is_some_and(|it| it.agent(self.dialect.name()).answer_questions);
+            || settings
+                .is_some_and(|settings| settings.agent(self.dialect.name()).answer_questions);
         let questions = self.dialect.questions(call);
-        if !is_wanted || questions.is_empty() || !questions.iter().all(Question::fits_the_keys) {
+        if !is_wanted || questions.is_empty() || !questions.iter().all(questions::fits_the_keys) {
             return self.unless_stopped(Reply::NoOpinion);
         }
         let answers = questions::ask_all(&questions, |text, detail, options| {
@@ -172,10 +179,10 @@ impl Relay {
                     Ok(usize::from(number - 1))
                 }
                 Ok(Answer { outcome: Outcome::No, .. }) => Err(Reply::Deny(DECLINED.into())),
-                other => {
-                    Err(self
-                        .heed_stop(other.map(|it| it.outcome == Outcome::Estop), Reply::NoOpinion))
-                }
+                other => Err(self.heed_stop(
+                    other.map(|answer| answer.outcome == Outcome::Estop),
+                    Reply::NoOpinion,
+                )),
             }
         });
         answers.map_or_else(|reply| reply, Reply::Answers)
@@ -187,9 +194,12 @@ impl Relay {
 
     /// Reads the reply to [`send_start`].
     fn hear_of_stop(&self, broker: Result<Link, Error>) -> Reply {
-        match broker.and_then(|mut it| it.receive(REPLY_TIMEOUT)) {
-            // An older broker may still tell of its stop, whose latch can be on another machine.
-            Err(Error::Refused(_)) => self.unless_stopped(Reply::NoOpinion),
+        match broker.and_then(|mut link| link.receive(REPLY_TIMEOUT)) {
+            // A broker of another release. Its stop may be latched where we cannot see it, so the
+            // call must not run. The error says to restart it.
+            Err(error @ Error::Refused(_)) if !self.latched_on_disk() => Reply::Deny(format!(
+                "The MIDI console cannot check this call ({error}). Tell the person."
+            )),
             reply => self.heed_stop(reply.and_then(ServerMessage::into_estop), Reply::NoOpinion),
         }
     }
@@ -210,14 +220,14 @@ impl Relay {
                  ({why}). {ways}",
                 in_words(verdict),
             )),
-            None if call.gate == Gate::Namesake => Reply::Unanswered(format!(
+            None if call.decider == Decider::Namesake => Reply::Unanswered(format!(
                 "This call needs the person's approval: {NAMESAKE}. The MIDI console gave no \
                  answer ({why})."
             )),
             None => Reply::NoOpinion,
         };
         let mut request = self.request(call, verdict.as_ref());
-        let namesake = (call.gate == Gate::Namesake).then_some(NAMESAKE);
+        let namesake = (call.decider == Decider::Namesake).then_some(NAMESAKE);
         for problem in problems.iter().map(String::as_str).chain(namesake) {
             request.detail.insert_str(0, &format!("Warning: {problem}\n\n"));
         }
@@ -322,6 +332,7 @@ fn in_words(verdict: &Verdict) -> String {
     sentences.chain(loss).collect::<Vec<_>>().join("; ")
 }
 
+/// Tells the broker that the call is about to run. Its reply says whether the stop is latched.
 fn send_start(mut broker: Link, call: &ToolCall) -> Result<Link, Error> {
     let started = Call::default()
         .with_origin(call.origin.clone())

@@ -9,10 +9,10 @@ use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use std::{panic, process, thread};
 
+use agents::hook::{Moment, Reply};
 use serde_json::Value;
 
 use crate::decide::Relay;
-use crate::event::{Moment, Reply};
 
 /// The wait for a key ends at the relay's deadline. This leaves time to hear that from the broker.
 const GRACE: Duration = Duration::from_secs(3);

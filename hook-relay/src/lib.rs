@@ -1,33 +1,32 @@
-//! Relays an agent's hooks to the broker. This library is internal and makes no promises.
+//! The program that an agent's hooks run, once for each event. This library is internal.
 //!
-//! A dialect turns a payload into an event, one decision path turns the event into a reply, and
-//! the dialect puts the reply in the agent's words.
+//! [`run`] is the whole of a call:
+//!
+//! 1. `options` reads the command line, and `failsafe` makes sure of a reply from then on.
+//! 2. `payload` reads standard input, which the agent's dialect, in the `agents` crate, turns into
+//!    an event.
+//! 3. `decide` judges a tool call and asks the broker, through `link`. It is the same for every agent.
+//! 4. The dialect puts the reply in the agent's words.
+//!
+//! **No failure lets a call past.** And since an agent waits for the relay before every tool call,
+//! it has no async runtime and no clap, and reaches agents only through `agents::DIALECTS`.
 
+mod action;
 mod allocator;
 mod decide;
-mod dialect;
-mod event;
 mod failsafe;
 mod link;
 mod options;
-mod own_tools;
 mod payload;
 mod questions;
 
 use std::io::{self, Write};
 
+use agents::hook::{self, Event};
+
 pub use allocator::Allocator;
 use decide::Relay;
-pub use dialect::{codex_runs_hook_for, snake_case};
-use event::Event;
 use options::Options;
-pub use options::USAGE;
-
-/// The plugin through which DSH runs the relay.
-pub const DSH_PLUGIN: &str = include_str!("../plugins/dsh.mjs");
-
-/// The plugin by which Hermes runs the relay.
-pub const HERMES_PLUGIN: &str = include_str!("../plugins/hermes.py");
 
 /// Handles one hook call. Some agents run the tool when a hook fails, so this always replies.
 pub fn run() {
@@ -40,16 +39,18 @@ pub fn run() {
     failsafe::arm(relay.clone());
 
     if let Some(mistake) = &options.mistake {
-        let _ = writeln!(io::stderr(), "hook-relay: {mistake}\n\n{USAGE}");
+        let _ = writeln!(io::stderr(), "hook-relay: {mistake}\n\n{}", agents::relay::help());
     }
+    // Read even if it will not be used: an agent whose write breaks counts the hook as failed.
     let (payload, fault) = payload::read();
     if options.plugin_event.is_some_and(|event| options.dialect.is_set_up_for(&event)) {
         return;
     }
     let event = match options.mistake.or(fault) {
-        None => dialect::read(options.dialect, &payload),
-        Some(cause) => dialect::read_damaged(options.dialect, &payload, cause),
+        None => hook::read(options.dialect, &payload),
+        Some(cause) => hook::read_damaged(options.dialect, &payload, cause),
     };
+    // It can be many megabytes, and the wait for a key is long.
     drop(payload);
     let Some(moment) = event.moment() else {
         failsafe::expect(None);

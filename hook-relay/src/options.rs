@@ -1,35 +1,12 @@
-//! The command line.
+//! Parses the command line that `agents::relay` describes.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use agents::{DIALECTS, Dialect, relay};
 use lexopt::{Arg, Parser, ValueExt};
 use protocol::Request;
-
-use crate::dialect::{self, Dialect};
-
-pub const USAGE: &str = "\
-Relays one hook call of an agent, read from standard input, to the keys
-
-Agents run it. `midi-console setup` puts it into their hooks.
-
-Usage: hook-relay claude|codex|dsh|hermes [OPTIONS]
-
-Options:
-      --timeout <SECS>    How long to wait for a key, from the start [default:
-                          110, or 25 at Codex's ordinary prompts]
-      --no-force-ask      Leave calls alone until the agent itself asks
-      --answer-questions  Answer Claude Code's multiple-choice questions with
-                          white keys
-      --plugin <EVENT>    As the plugin's hook: do nothing if the hook from
-                          `midi-console setup` takes this event
-      --home <DIR>        The folder for settings, state, the socket and the
-                          audit log [env: MIDI_CONSOLE_HOME]
-      --socket <PATH>     Use a broker on another machine, through this
-                          forwarded socket
-  -h, --help              Print help
-  -V, --version           Print version";
 
 const VERSION: &str = concat!("hook-relay ", env!("CARGO_PKG_VERSION"));
 
@@ -43,7 +20,7 @@ pub struct Options {
     pub home: Option<PathBuf>,
     pub socket: Option<PathBuf>,
     /// Help or the version, to print instead of relaying.
-    pub information: Option<&'static str>,
+    pub information: Option<String>,
     /// The first thing wrong with the command line.
     pub mistake: Option<String>,
 }
@@ -52,7 +29,7 @@ impl Options {
     /// Reads on past a mistake, because the reply to one still needs the dialect and the home.
     pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Self {
         let mut options = Self {
-            dialect: dialect::ALL[0],
+            dialect: DIALECTS[0],
             timeout: None,
             force_ask: true,
             answer_questions: false,
@@ -86,10 +63,10 @@ impl Options {
             Some(Arg::Long("plugin")) => self.plugin_event = Some(parser.value()?.string()?),
             Some(Arg::Long("home")) => self.home = Some(parser.value()?.into()),
             Some(Arg::Long("socket")) => self.socket = Some(parser.value()?.into()),
-            Some(Arg::Long("help") | Arg::Short('h')) => self.information = Some(USAGE),
-            Some(Arg::Long("version") | Arg::Short('V')) => self.information = Some(VERSION),
+            Some(Arg::Long("help") | Arg::Short('h')) => self.information = Some(relay::help()),
+            Some(Arg::Long("version") | Arg::Short('V')) => self.information = Some(VERSION.into()),
             Some(Arg::Value(name)) if !*named => {
-                let known = dialect::ALL.iter().find(|dialect| name == dialect.name());
+                let known = DIALECTS.iter().find(|dialect| name == dialect.name());
                 self.dialect = *known.ok_or_else(|| format!("{name:?} is not a known agent"))?;
                 *named = true;
             }
@@ -103,4 +80,18 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero() && *time <= Request::LONGEST_TIMEOUT)
         .ok_or("--timeout takes seconds, above 0 and up to 86400")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flag_in_the_help_is_taken() {
+        for flag in relay::FLAGS {
+            let name = format!("--{}", flag.name);
+            let words = [DIALECTS[0].name(), &name].into_iter().chain(flag.value.map(|_| "1"));
+            assert_eq!(Options::parse(words.map(OsString::from)).mistake, None);
+        }
+    }
 }

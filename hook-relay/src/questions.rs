@@ -1,32 +1,11 @@
 //! Puts an agent's own multiple-choice questions to the white keys, one press at a time.
 
+use agents::hook::{Answered, Choice, Question, Reply};
 use protocol::Request;
 
-use crate::event::Reply;
-
-/// One of the questions that an agent asks together.
-#[derive(Debug)]
-pub struct Question {
-    pub text: String,
-    pub options: Vec<Choice>,
-    /// More than one option may be picked.
-    pub multiple: bool,
-}
-
-#[derive(Debug)]
-pub struct Choice {
-    pub label: String,
-    pub description: String,
-}
-
-/// A question and the labels that were picked, in the options' order.
-pub type Answered = (String, Vec<String>);
-
-impl Question {
-    /// Picking several takes one more key, to say that there are no more.
-    pub fn fits_the_keys(&self) -> bool {
-        (1..=Request::MAX_OPTIONS - usize::from(self.multiple)).contains(&self.options.len())
-    }
+/// Picking several takes one more key, to say that there are no more.
+pub fn fits_the_keys(question: &Question) -> bool {
+    (1..=Request::MAX_OPTIONS - usize::from(question.multiple)).contains(&question.options.len())
 }
 
 /// Asks each question in turn. `choose` gets a summary, a detail and the options, and gives the
@@ -106,6 +85,6 @@ mod tests {
             |text, _, _| if text == "a" { Ok(0) } else { Err(Reply::NoOpinion) },
         );
         assert_eq!(answers, Err(Reply::NoOpinion));
-        assert!(!question("c", "1 2 3 4 5 6 7", true).fits_the_keys());
+        assert!(!fits_the_keys(&question("c", "1 2 3 4 5 6 7", true)));
     }
 }

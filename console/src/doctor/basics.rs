@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::{env, fs};
 
-use clap::{Parser, ValueEnum};
+use agents::doctor::Finding;
+use clap::Parser;
 use keyboard_broker::{Options, midi};
 use profiles::Profile;
 use protocol::client::Error;
@@ -13,9 +14,7 @@ use support::home::HomeFiles;
 use support::launch;
 use support::settings::Settings;
 
-use super::report::Finding;
 use crate::broker::{Console, in_time};
-use crate::setup::agents::Agent;
 use crate::words;
 
 /// The defaults stand in for settings that cannot be read.
@@ -25,8 +24,10 @@ pub fn settings(console: &Console) -> (Settings, Finding) {
         Err(error) => return (Settings::default(), Finding::failed(error)),
     };
     let file = console.home.settings_file();
-    if let Some(name) = settings.agents.keys().find(|name| Agent::from_str(name, false).is_err()) {
-        let fix = "write claude, codex, dsh or hermes";
+    if let Some(name) = settings.agents.keys().find(|name| agents::named(name).is_none()) {
+        let mut names = agents::names();
+        let last = names.pop().unwrap_or_default();
+        let fix = format!("write {} or {last}", names.join(", "));
         let mistake = format!("{}: [agents.{name}] names no agent; {fix}", file.display());
         return (settings, Finding::failed(mistake));
     }
@@ -63,7 +64,11 @@ fn start_broker(console: &Console) -> anyhow::Result<Status> {
     launch::ensure_broker(&console.home, &[] as &[&str])?;
     // It answers before it has opened the keyboard.
     if midi::list_ports().iter().any(|port| port.usb.is_some()) {
-        in_time(|| console.status().is_ok_and(|it| it.input.is_some() || !it.problems.is_empty()));
+        in_time(|| {
+            console
+                .status()
+                .is_ok_and(|status| status.input.is_some() || !status.problems.is_empty())
+        });
     }
     Ok(console.status()?)
 }
@@ -131,8 +136,9 @@ struct StartedWith {
 
 /// Opens the output and plays nothing. The keys work without it.
 pub fn sound(settings: &Settings, status: Option<&Status>) -> Finding {
-    let started = status.and_then(|it| StartedWith::try_parse_from(&it.broker.options).ok());
-    let options = started.map(|it| it.options).unwrap_or_default();
+    let started =
+        status.and_then(|status| StartedWith::try_parse_from(&status.broker.options).ok());
+    let options = started.map(|started| started.options).unwrap_or_default();
     let has_desktop =
         env::var_os(support::environment::NO_DESKTOP).is_none_or(|value| value.is_empty());
     if options.quiet || settings.sound.volume == 0 || !has_desktop {
@@ -175,7 +181,9 @@ mod tests {
     #[test]
     fn a_broker_of_another_release_fails() {
         assert!(matches!(release(RELEASE, "running"), Finding::Good(_)));
-        assert!(matches!(release("0.0.0", "running"), Finding::Failed(it) if it.contains("0.0.0")));
+        assert!(
+            matches!(release("0.0.0", "running"), Finding::Failed(text) if text.contains("0.0.0"))
+        );
     }
 
     #[test]

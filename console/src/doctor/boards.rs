@@ -1,10 +1,11 @@
 //! Board files, toolchains and serial ports. Having no board is no fault.
 
+use agents::doctor::Finding;
 use profiles::Board;
 use protocol::Home;
 use toolchains::{Programs, ports};
 
-use super::report::{Finding, Report};
+use super::report::Report;
 use crate::commands::firmware::describe;
 use crate::os;
 
@@ -12,7 +13,8 @@ pub fn check(home: &Home, report: &mut Report) {
     let (boards, broken) = Board::all(home);
     report.add_all("Boards", broken.iter().map(Finding::failed));
 
-    let usb_ports = Vec::from_iter(ports::list().into_iter().filter(|it| it.vendor_id.is_some()));
+    let usb_ports =
+        Vec::from_iter(ports::list().into_iter().filter(|port| port.vendor_id.is_some()));
     report.add_all("Toolchains", toolchains());
     if usb_ports.is_empty() {
         report.add("Ports", Finding::good("none on USB"));
@@ -32,11 +34,13 @@ pub fn check(home: &Home, report: &mut Report) {
 
 fn toolchains() -> Vec<Finding> {
     let installations = toolchains::installations(&Programs::on_this_machine());
-    let findings = Vec::from_iter(installations.into_iter().filter_map(|it| {
-        let found = format!("{} at {}", it.name, it.path?.display());
-        Some(match it.missing.is_empty() {
+    let findings = Vec::from_iter(installations.into_iter().filter_map(|toolchain| {
+        let found = format!("{} at {}", toolchain.name, toolchain.path?.display());
+        Some(match toolchain.missing.is_empty() {
             true => Finding::good(found),
-            false => Finding::warning(format!("{found} cannot flash: {}", it.missing.join("; "))),
+            false => {
+                Finding::warning(format!("{found} cannot flash: {}", toolchain.missing.join("; ")))
+            }
         })
     }));
     if findings.is_empty() {

@@ -1,45 +1,53 @@
 //! `doctor`: is it really working?
+//!
+//! The checks go from the console outwards, so that the first failure is the likeliest cause:
+//! `basics` and `boards`, the `programs`, what is `installed` in each agent, and last a sample call,
+//! as a `round_trip` through the relay or `live` through a real agent. What is particular to one
+//! agent is in the `agents` crate.
 
-mod agents;
+mod basics;
 mod boards;
-mod child;
-mod codex;
-mod desk;
+mod installed;
 mod live;
 mod plugin;
+mod programs;
 mod report;
 mod round_trip;
 
-use anyhow::Result;
+use agents::Agent;
+use agents::doctor::{Finding, Probe};
+use anyhow::{Context, Result};
 
-use self::report::{Finding, Report};
+use self::report::Report;
 use crate::broker::Console;
 use crate::setup::programs::Programs;
 
 pub fn run(console: &Console, live: bool) -> Result<()> {
     let mut report = Report::default();
-    let (settings, finding) = desk::settings(console);
+    let (settings, finding) = basics::settings(console);
     report.add("Settings", finding);
 
-    let (status, finding) = desk::broker(console);
+    let (status, finding) = basics::broker(console);
     report.add("Broker", finding);
     if let Some(status) = &status {
-        report.add_all("Keyboard", desk::keyboard(status));
+        report.add_all("Keyboard", basics::keyboard(status));
         // A device that may not be opened, or is busy, is among these.
         report.add_all("Broker", status.problems.iter().map(Finding::failed));
     }
-    report.add("Stop", desk::stop(console, status.as_ref()));
+    report.add("Stop", basics::stop(console, status.as_ref()));
     if console.forwarded().is_none() {
-        report.add("Sound", desk::sound(&settings, status.as_ref()));
-        report.add("Audit log", desk::audit_log(&console.home));
+        report.add("Sound", basics::sound(&settings, status.as_ref()));
+        report.add("Audit log", basics::audit_log(&console.home));
         boards::check(&console.home, &mut report);
     }
 
-    match Programs::locate(&console.home).and_then(|it| Ok((it.commands(console)?, it))) {
+    match Programs::locate(&console.home)
+        .and_then(|programs| Ok((programs.commands(console)?, programs)))
+    {
         Err(error) => report.add("Programs", Finding::failed(error)),
         Ok((commands, programs)) => {
-            report.add_all("Programs", agents::programs(console, &programs));
-            agents::check(console, &commands, &mut report);
+            report.add_all("Programs", programs::check(console, &programs));
+            installed::check(console, &commands, &mut report);
             if status.is_some() {
                 report.add("Round trip", round_trip::check(console, &commands).into());
             }
@@ -54,4 +62,10 @@ pub fn run(console: &Console, live: bool) -> Result<()> {
         report.add("Live", finding);
     }
     report.conclude()
+}
+
+/// The agent whose calls stand for all in the sample checks.
+fn sample_agent() -> Result<(&'static dyn Agent, &'static dyn Probe)> {
+    let found = agents::ALL.iter().find_map(|&agent| Some((agent, agent.probe()?)));
+    found.context("no agent has a sample call")
 }

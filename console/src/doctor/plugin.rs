@@ -1,22 +1,22 @@
-//! Our plugin for Claude Code and Codex, which names no path: it relies on `PATH` and the usual home.
+//! Our marketplace plugin, which names no path: it relies on `PATH` and the console's usual home.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use agents::doctor::Finding;
+use agents::install::{self, MCP_SERVER, RELAY};
 use anyhow::{Context, Result};
 use protocol::Home;
 use serde_json::Value;
 use support::text_file;
 
-use super::agents::program;
-use super::report::Finding;
+use super::programs::check_release;
 use crate::broker::Console;
 use crate::setup::inspect::Found;
-use crate::setup::programs::{self, MCP_SERVER, RELAY};
 
 /// `is_alone` when `setup` has added nothing to this agent.
 pub fn findings(console: &Console, found: &Found, is_alone: bool) -> Vec<Finding> {
-    let agent = found.name;
+    let agent = found.agent.name();
     let is_usual = Home::locate(None).is_ok_and(|home| home == console.home);
     let place = if !is_alone {
         Finding::warning(format!(
@@ -41,11 +41,12 @@ pub fn findings(console: &Console, found: &Found, is_alone: bool) -> Vec<Finding
 
 /// An agent runs its own copy, in `plugins/cache/MARKETPLACE/PLUGIN/VERSION`, which upgrading the
 /// programs does not touch. It may keep older copies beside the one in use.
-fn is_outdated(agent: &Found) -> bool {
-    let marketplaces = folders_in(&agent.folder.join("plugins/cache"));
+fn is_outdated(found: &Found) -> bool {
+    let marketplaces = folders_in(&found.folder.join("plugins/cache"));
     let copies = marketplaces.iter().flat_map(|market| folders_in(&market.join("midi-console")));
     let blocks_on_failure = |copy: PathBuf| {
-        let text = text_file::read(&copy.join(agent.name).join("hooks.json")).unwrap_or_default();
+        let text =
+            text_file::read(&copy.join(found.agent.name()).join("hooks.json")).unwrap_or_default();
         let file: Value = serde_json::from_str(&text).unwrap_or_default();
         file["hooks"]["PreToolUse"][0]["hooks"][0]["onFailure"] == "block"
     };
@@ -58,7 +59,7 @@ fn folders_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn on_path(name: &str) -> Result<String> {
-    let path = programs::on_path(name)
+    let path = install::on_path(name)
         .with_context(|| format!("the plugin cannot find {name}; put its folder on PATH"))?;
-    Ok(format!("the plugin runs {}", program(&path.to_string_lossy())?))
+    Ok(format!("the plugin runs {}", check_release(&path.to_string_lossy())?))
 }

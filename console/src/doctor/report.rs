@@ -1,38 +1,9 @@
 //! What the checks found, printed as they go.
 
-use std::fmt::Display;
-
+use agents::doctor::Finding;
 use anyhow::{Result, bail};
 
 use crate::output::{plain, say};
-
-/// The text of a warning or a failure gives the cause, then the fix.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Finding {
-    Good(String),
-    Warning(String),
-    Failed(String),
-}
-
-impl Finding {
-    pub fn good(text: impl Into<String>) -> Self {
-        Self::Good(text.into())
-    }
-
-    pub fn warning(text: impl Into<String>) -> Self {
-        Self::Warning(text.into())
-    }
-
-    pub fn failed(error: impl Display) -> Self {
-        Self::Failed(format!("{error:#}"))
-    }
-}
-
-impl From<Result<String>> for Finding {
-    fn from(result: Result<String>) -> Self {
-        result.map_or_else(Self::failed, Self::Good)
-    }
-}
 
 #[derive(Default)]
 pub struct Report {

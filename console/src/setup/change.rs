@@ -1,16 +1,17 @@
 //! Installs and removes an agent's edits. All are worked out before any file is touched.
 
+use agents::Agent;
+use agents::install::{Commands, Edit};
 use anyhow::{Context, Result};
 
 use super::Mode;
-use super::agents::{Edit, Integration};
 use super::diff;
 use super::file::SettingsFile;
-use super::programs::{Commands, Programs};
+use super::programs::Programs;
 use crate::broker::Console;
 use crate::output::{self, say, warn};
 
-pub(super) fn install(console: &Console, agent: &dyn Integration, mode: Mode) -> Result<()> {
+pub(super) fn install(console: &Console, agent: &dyn Agent, mode: Mode) -> Result<()> {
     let programs = Programs::locate(&console.home)?;
     let commands = programs.commands(console)?;
     let changes = plan(agent, |edit, text| (edit.add)(text, &commands))?;
@@ -32,7 +33,7 @@ pub(super) fn install(console: &Console, agent: &dyn Integration, mode: Mode) ->
 }
 
 /// Says whether there was anything of ours to remove.
-pub(super) fn uninstall(agent: &dyn Integration, mode: Mode) -> Result<bool> {
+pub(super) fn uninstall(agent: &dyn Agent, mode: Mode) -> Result<bool> {
     let mut changes = plan(agent, |edit, text| (edit.remove)(text))?;
     changes.retain(|change| change.text != change.file.text());
     let was_installed = !changes.is_empty();
@@ -52,10 +53,7 @@ struct Change {
     text: String,
 }
 
-fn plan(
-    agent: &dyn Integration,
-    rewrite: impl Fn(&Edit, &str) -> Result<String>,
-) -> Result<Vec<Change>> {
+fn plan(agent: &dyn Agent, rewrite: impl Fn(&Edit, &str) -> Result<String>) -> Result<Vec<Change>> {
     let change = |edit: Edit| {
         let file = SettingsFile::open(edit.path.clone())?;
         let text = rewrite(&edit, file.text()).with_context(|| file.left_alone())?;

@@ -4,14 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use agents::install::MAX_SETTINGS_MIB;
 use anyhow::{Context, Result, ensure};
 use support::text_file;
 
 /// Links in a row, beyond which they are taken to be a loop.
 const MAX_LINKS: usize = 40;
-
-/// Claude Code keeps history beside its MCP servers, so that file grows large.
-const MAX_MIB: u64 = 512;
 
 pub struct SettingsFile {
     path: PathBuf,
@@ -93,7 +91,7 @@ impl SettingsFile {
 }
 
 fn read(path: &Path) -> io::Result<String> {
-    text_file::read_up_to(path, MAX_MIB)
+    text_file::read_up_to(path, MAX_SETTINGS_MIB)
 }
 
 /// Puts a whole new file at `path`, or nothing. It is private unless `fill` says otherwise.

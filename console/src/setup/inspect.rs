@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use agents::Agent;
+use agents::install::{Commands, Edit, MCP_SERVER, RELAY, is_named};
 use anyhow::Result;
 
-use super::agents::Edit;
 use super::file::SettingsFile;
-use super::programs::{Commands, MCP_SERVER, RELAY, is_named};
 
 /// An agent that is on this machine.
 pub struct Found {
-    pub name: &'static str,
-    pub title: &'static str,
+    pub agent: &'static dyn Agent,
     pub folder: PathBuf,
     pub parts: Vec<Part>,
     pub has_plugin: bool,
@@ -34,8 +33,7 @@ pub enum State {
 }
 
 pub fn agents(commands: &Commands) -> Result<Vec<Found>> {
-    let inspect = |agent: super::agents::Agent| {
-        let agent = agent.integration();
+    let inspect = |agent: &'static dyn Agent| {
         let part = |edit: Edit| Part {
             state: state(&edit, commands),
             subject: edit.subject,
@@ -43,8 +41,7 @@ pub fn agents(commands: &Commands) -> Result<Vec<Found>> {
         };
         let parts = agent.edits()?.into_iter().map(part).collect();
         Ok(Found {
-            name: agent.name(),
-            title: agent.title(),
+            agent,
             folder: agent.folder()?,
             parts,
             has_plugin: agent.has_plugin(),

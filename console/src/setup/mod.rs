@@ -1,27 +1,26 @@
 //! `setup` and `hooks`: they ask no questions and start nothing.
+//!
+//! The `agents` crate says what each agent's files should hold. `change` applies that, through
+//! `file`, which keeps a backup, or shows it with `diff`. `programs` finds the paths that go into
+//! those files, and `inspect` compares the files with what they should hold, for `doctor`.
 
-pub mod agents;
 pub mod change;
 mod diff;
 pub mod file;
-mod hook_table;
 pub mod inspect;
-mod json;
-mod mcp_table;
-mod patch_list;
 pub mod programs;
 pub mod service;
-pub mod shell_line;
 
 use std::io::Write;
 
+use agents::Agent;
+use agents::install::on_path;
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use protocol::Home;
 use support::home::HomeFiles;
 use support::settings::Settings;
 
-use self::agents::Agent;
 use self::change::{install, uninstall};
 use crate::broker::Console;
 use crate::output::{self, say, warn};
@@ -30,9 +29,20 @@ use crate::ports;
 #[derive(Debug, clap::Args)]
 pub struct HookTarget {
     /// The agent [default: every agent found]
-    pub agent: Option<Agent>,
+    #[arg(value_parser = agent_names())]
+    pub agent: Option<String>,
     #[command(flatten)]
     pub mode: Mode,
+}
+
+impl HookTarget {
+    fn agent(&self) -> Option<&'static dyn Agent> {
+        self.agent.as_deref().and_then(agents::named)
+    }
+}
+
+fn agent_names() -> PossibleValuesParser {
+    agents::ALL.iter().map(|agent| PossibleValue::new(agent.name()).help(agent.full_title())).into()
 }
 
 /// Whether a command changes files.
@@ -51,7 +61,7 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
         say!("{}", no_agent_found());
     }
     for agent in &found {
-        install(console, agent.integration(), mode)?;
+        install(console, *agent, mode)?;
     }
     write_first_settings(&console.home, mode)?;
     match console.forwarded() {
@@ -65,7 +75,7 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
     }
     say!("\nNext:");
     say!("  - Run `midi-console` for the screen, where `s` raises a sample request.");
-    for agent in found.iter().map(|agent| agent.integration()) {
+    for agent in &found {
         if agent.step_for_the_person().is_none() {
             say!("  - Start a new {} session; its prompts come to the keys.", agent.title());
         }
@@ -77,9 +87,9 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
 }
 
 pub fn install_hooks(console: &Console, target: &HookTarget) -> Result<()> {
-    let agents = target.agent.map_or_else(agents_found, |agent| Ok(vec![agent]))?;
+    let agents = target.agent().map_or_else(agents_found, |agent| Ok(vec![agent]))?;
     ensure!(!agents.is_empty(), no_agent_found());
-    agents.iter().try_for_each(|agent| install(console, agent.integration(), target.mode))?;
+    agents.iter().try_for_each(|agent| install(console, *agent, target.mode))?;
     if !target.mode.dry_run {
         say_what_is_left(&agents);
     }
@@ -87,17 +97,16 @@ pub fn install_hooks(console: &Console, target: &HookTarget) -> Result<()> {
 }
 
 /// Said last and apart, since an agent is unguarded until the person has done it.
-fn say_what_is_left(agents: &[Agent]) {
-    for step in agents.iter().filter_map(|agent| agent.integration().step_for_the_person()) {
+fn say_what_is_left(agents: &[&dyn Agent]) {
+    for step in agents.iter().filter_map(|agent| agent.step_for_the_person()) {
         say!("\n{step}");
     }
 }
 
 pub fn uninstall_hooks(target: &HookTarget) -> Result<()> {
-    let agents = target.agent.as_ref().map_or(Agent::value_variants(), std::slice::from_ref);
+    let agents = target.agent().map_or(agents::ALL.to_vec(), |agent| vec![agent]);
     let mut was_installed = false;
     for agent in agents {
-        let agent = agent.integration();
         was_installed |= uninstall(agent, target.mode)?;
         if agent.has_plugin() {
             was_installed = true;
@@ -105,17 +114,17 @@ pub fn uninstall_hooks(target: &HookTarget) -> Result<()> {
         }
     }
     if !was_installed {
-        let agent = target.agent.map_or("any agent", |agent| agent.integration().title());
+        let agent = target.agent().map_or("any agent", |agent| agent.title());
         say!("Nothing of ours is installed for {agent}.");
     }
     Ok(())
 }
 
-fn agents_found() -> Result<Vec<Agent>> {
+/// The agents that have run on this machine, or could.
+fn agents_found() -> Result<Vec<&'static dyn Agent>> {
     let mut found = Vec::new();
-    for &agent in Agent::value_variants() {
-        let integration = agent.integration();
-        if integration.folder()?.is_dir() || programs::on_path(integration.name()).is_some() {
+    for &agent in agents::ALL {
+        if agent.folder()?.is_dir() || on_path(agent.name()).is_some() {
             found.push(agent);
         }
     }
@@ -123,8 +132,8 @@ fn agents_found() -> Result<Vec<Agent>> {
 }
 
 fn no_agent_found() -> String {
-    let names: Vec<_> = Agent::value_variants().iter().map(|it| it.integration().name()).collect();
-    format!("No agent was found. Name one: `midi-console hooks install {}`.", names.join("|"))
+    let names = agents::names().join("|");
+    format!("No agent was found. Name one: `midi-console hooks install {names}`.")
 }
 
 fn write_first_settings(home: &Home, mode: Mode) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use agents::install::{Commands, MCP_SERVER, RELAY, on_path};
 use anyhow::{Context, Result, ensure};
 use protocol::Home;
 use support::home::HomeFiles;
@@ -13,27 +14,10 @@ use super::file::write_atomically;
 use crate::broker::Console;
 use crate::output::{self, say};
 
-pub const RELAY: &str = "hook-relay";
-pub const MCP_SERVER: &str = "mcp-stdio";
 pub const BROKER: &str = "keyboard-broker";
 pub const BRIDGE: &str = "device-bridge";
 /// The first two start the broker and the bridges that they find beside themselves.
 const NEEDED_BY_AGENTS: [&str; 4] = [RELAY, MCP_SERVER, BROKER, BRIDGE];
-
-/// How an agent runs our programs.
-#[derive(Debug)]
-pub struct Commands {
-    pub relay: String,
-    pub mcp_server: String,
-    /// What points either of them at this console.
-    pub arguments: Vec<String>,
-}
-
-impl Default for Commands {
-    fn default() -> Self {
-        Self { relay: RELAY.into(), mcp_server: MCP_SERVER.into(), arguments: Vec::new() }
-    }
-}
 
 pub struct Programs {
     home: Home,
@@ -94,18 +78,6 @@ impl Programs {
         }
         Ok(())
     }
-}
-
-/// Whether `path`, as written on any platform, is the program called `name`.
-pub fn is_named(path: &str, name: &str) -> bool {
-    path.rsplit(['/', '\\']).next().map(|file| file.trim_end_matches(".exe")) == Some(name)
-}
-
-/// Where `PATH` has the program called `name`.
-pub fn on_path(name: &str) -> Option<PathBuf> {
-    env::split_paths(&env::var_os("PATH")?)
-        .map(|folder| folder.join(file_name(name)))
-        .find(|path| path.is_absolute() && path.is_file())
 }
 
 fn copy_program(from: &Path, to: &Path) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{env, fs, io, process};
 
-use clap::{Arg, ArgAction, Command};
+use clap::Command;
 use clap_complete::{Generator, Shell};
 
 const FLAG: &str = "--write-usage";
@@ -46,32 +46,4 @@ fn write(mut program: Command, share: &Path) -> io::Result<()> {
         fs::write(folder(place)?.join(shell.file_name(&name)), script)?;
     }
     Ok(())
-}
-
-/// The command line of a program that does without clap, read from help in clap's layout.
-pub fn from_help(name: &'static str, help: &'static str) -> Command {
-    let (about, rest) = help.split_once("\n\nUsage: ").unwrap_or((help, ""));
-    let usage = rest.lines().next().unwrap_or_default();
-    let program = Command::new(name).version(env!("CARGO_PKG_VERSION"));
-    let program = program.about(about.split("\n\n").next().unwrap_or_default()).long_about(about);
-    let options = rest.split("\n      --").skip(1).filter_map(option);
-    program.args(usage.split(' ').filter_map(choice)).args(options)
-}
-
-/// As in `this|that`.
-fn choice(word: &'static str) -> Option<Arg> {
-    let choices = Vec::from_iter(word.split('|'));
-    (choices.len() > 1).then(|| Arg::new(word).required(true).value_parser(choices))
-}
-
-/// As in `name <VALUE>  What it does`, perhaps with more lines. Clap adds `-h` and `-V` by itself.
-fn option(entry: &'static str) -> Option<Arg> {
-    let (names, help) = entry.split("\n  -").next()?.split_once("  ")?;
-    let help = Vec::from_iter(help.split_whitespace()).join(" ");
-    let (long, value) = names.split_once(' ').unwrap_or((names, ""));
-    let option = Arg::new(long).long(long).help(help);
-    Some(match value.trim_matches(['<', '>']) {
-        "" => option.action(ArgAction::SetTrue),
-        value => option.value_name(value),
-    })
 }

@@ -1,52 +1,65 @@
 //! Claude Code's hook payloads and replies.
 
-mod questions;
-mod status_file;
-
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use support::text_file;
 
-use super::{Dialect, Dialog, Envelope, Occasion, Tool, installed, namesakes};
-use crate::event::{Moment, Reply, ToolCall};
-use crate::questions::Question;
+use super::{Claude, FOLDER, SETTINGS, questions, status_file};
+use crate::folder::Protected;
+use crate::hook::installed::{for_every_tool, is_relay};
+use crate::hook::{Dialect, Dialog, Envelope, EventKind, Moment, Question, Reply, Tool, ToolCall};
+use crate::install::is_our_plugin;
 
 /// Raised in place of `PreToolUse` for a `` !`command` `` in a skill's text.
 const SKILL_COMMAND: &str = "PreSkillShellCommand";
-
-pub struct Claude;
 
 impl Dialect for Claude {
     fn name(&self) -> &'static str {
         "claude"
     }
 
-    fn events(&self) -> &'static [(&'static str, Occasion)] {
+    fn events(&self) -> &'static [(&'static str, EventKind)] {
         &[
-            ("SessionStart", Occasion::SessionStart),
-            ("PreToolUse", Occasion::Call(Moment::BeforeCall)),
-            (SKILL_COMMAND, Occasion::Call(Moment::BeforeCommand { event: SKILL_COMMAND })),
-            ("PermissionRequest", Occasion::Call(Moment::Prompt)),
-            ("PostToolUse", Occasion::CallEnd),
-            ("PostToolUseFailure", Occasion::CallEnd),
-            ("PostToolBatch", Occasion::CallEnd),
-            ("PermissionDenied", Occasion::CallRefused),
-            ("Stop", Occasion::TurnEnd),
-            ("SessionEnd", Occasion::SessionEnd),
+            ("PreToolUse", EventKind::Call(Moment::BeforeCall)),
+            (SKILL_COMMAND, EventKind::Call(Moment::BeforeCommand { event: SKILL_COMMAND })),
+            ("PermissionRequest", EventKind::Call(Moment::Prompt)),
+            ("PostToolUse", EventKind::CallEnd),
+            ("PostToolUseFailure", EventKind::CallEnd),
+            ("PostToolBatch", EventKind::CallEnd),
+            ("PermissionDenied", EventKind::CallRefused),
+            ("Stop", EventKind::TurnEnd),
+            ("SessionStart", EventKind::SessionStart),
+            ("SessionEnd", EventKind::SessionEnd),
         ]
     }
 
-    fn recognises(&self, it: &Envelope<'_>) -> bool {
-        let is_foreign = it.turn_id.or(it.cursor_version).or(it.timestamp).is_some();
-        it.has_session()
-            && (it.prompt_id.is_some() || (it.permission_mode.is_some() && !is_foreign))
+    /// Agents, commands and skills can each declare hooks and pre-approve tools.
+    fn protected(&self) -> Protected {
+        Protected {
+            folder: FOLDER,
+            settings: &[
+                ".claude/settings.json|settings.local.json|.claude.json|hooks|plugins|agents|commands|skills",
+                ".claude.json|.mcp.json|.claude-plugin",
+                "claude-code|claudecode/managed-settings.json|managed-settings.d|managed-mcp.json",
+            ],
+            secrets: &[".credentials.json"],
+        }
+    }
+
+    fn recognises(&self, envelope: &Envelope<'_>) -> bool {
+        let is_foreign =
+            envelope.turn_id.or(envelope.cursor_version).or(envelope.timestamp).is_some();
+        envelope.has_session()
+            && (envelope.prompt_id.is_some() || (envelope.permission_mode.is_some() && !is_foreign))
     }
 
     /// The sources are an open set, so one that is not listed here is not the person's own.
     fn is_own_server(&self, source: Option<&str>, cwd: &Path) -> bool {
         match source {
             Some("user" | "local") => true,
-            Some("plugin") => !namesakes::has_claude_plugin(cwd),
+            Some("plugin") => !project_has_plugin(cwd),
             _ => false,
         }
     }
@@ -81,7 +94,12 @@ impl Dialect for Claude {
     }
 
     fn is_set_up_for(&self, event: &str) -> bool {
-        installed::in_claude(event).is_some()
+        let bytes = FOLDER.find().and_then(|folder| fs::read(folder.join(SETTINGS)).ok());
+        let settings: Value =
+            serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default();
+        for_every_tool(&settings, event).any(|(_, hook)| {
+            hook["args"][0] == self.name() && hook["command"].as_str().is_some_and(is_relay)
+        })
     }
 
     fn write(&self, moment: Moment, reply: &Reply, call: Option<&ToolCall>) -> Option<Value> {
@@ -99,6 +117,19 @@ impl Dialect for Claude {
         }
         Some(Box::new(status_file::StatusFile::of(&call.origin.session)?))
     }
+}
+
+/// Whether the project enables a plugin of our name that the person's own settings do not.
+fn project_has_plugin(cwd: &Path) -> bool {
+    let plugins = |folder: PathBuf| {
+        let text = text_file::read(&folder.join(SETTINGS)).unwrap_or_default();
+        serde_json::from_str::<Value>(&text).unwrap_or_default()["enabledPlugins"].clone()
+    };
+    let own = FOLDER.find().map(plugins).unwrap_or_default();
+    FOLDER.in_projects(cwd).map(plugins).any(|enabled| {
+        let mut enabled = enabled.as_object().into_iter().flatten().filter(|(_, on)| **on != false);
+        enabled.any(|(id, _)| is_our_plugin(id) && own[id] != true)
+    })
 }
 
 fn before_call(event: &str, if_unanswered: &str, reply: &Reply) -> Option<Value> {
@@ -137,23 +168,4 @@ fn at_prompt(reply: &Reply, call: Option<&ToolCall>) -> Option<Value> {
     Some(
         json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}),
     )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use danger::Action;
-
-    #[test]
-    fn each_tool_is_read_as_what_it_does() {
-        fn action<'a>(name: &'a str, input: &'a Value) -> Action<'a> {
-            Claude.tool(name, input).action(name, input)
-        }
-        let grep = json!({"path": ".env", "output_mode": "content"});
-        assert!(matches!(action("Grep", &grep), Action::Search { path: ".env", .. }));
-        assert!(matches!(action("Grep", &json!({"path": ".env"})), Action::Other));
-        assert!(matches!(action("Read", &json!({"file_path": "a"})), Action::Read("a")));
-        assert!(matches!(action("Bash", &json!({"command": ["ls"]})), Action::Arguments([_])));
-        assert!(matches!(action("mcp__a__b", &json!({})), Action::Tool { name: "b", .. }));
-    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::questions::{Answered, Choice, Question};
+use crate::hook::{Answered, Choice, Question};
 
 pub fn read(input: &Value) -> Vec<Question> {
     let text = |value: &Value| value.as_str().map(str::to_owned);
@@ -12,12 +12,12 @@ pub fn read(input: &Value) -> Vec<Question> {
             description: text(&option["description"]).unwrap_or_default(),
         })
     };
-    let question = |it: &Value| {
-        let options = it["options"].as_array()?.iter().map(choice).collect::<Option<_>>()?;
+    let question = |asked: &Value| {
+        let options = asked["options"].as_array()?.iter().map(choice).collect::<Option<_>>()?;
         Some(Question {
-            text: text(&it["question"])?,
+            text: text(&asked["question"])?,
             options,
-            multiple: it["multiSelect"] == true,
+            multiple: asked["multiSelect"] == true,
         })
     };
     input["questions"]

@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
-use crate::dialect::{Dialog, installed};
+use super::FOLDER;
+use crate::hook::Dialog;
 
 /// The status is also busy for a moment between two dialogs.
 const BUSY_LOOKS: u32 = 3;
@@ -43,7 +44,7 @@ impl Record {
 
 impl StatusFile {
     pub fn of(session: &str) -> Option<Self> {
-        Some(Self::within(&installed::folder("CLAUDE_CONFIG_DIR", ".claude")?, session))
+        Some(Self::within(&FOLDER.find()?, session))
     }
 
     fn within(config: &Path, session: &str) -> Self {

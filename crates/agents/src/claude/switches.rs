@@ -10,8 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use support::text_file;
 
-use crate::setup::agents::projects;
-use crate::setup::file::SettingsFile;
+use crate::install::{MAX_SETTINGS_MIB, projects};
 
 const DISABLE: &str = "disableAllHooks";
 const MANAGED_ONLY: &str = "allowManagedHooksOnly";
@@ -33,13 +32,13 @@ pub fn in_own_settings(text: &str) -> Vec<String> {
 }
 
 /// `state_file` is `.claude.json`, which lists the projects that Claude Code has been run in.
-pub fn in_projects(state_file: PathBuf) -> Vec<(PathBuf, String)> {
+pub fn in_projects(state_file: &Path) -> Vec<(PathBuf, String)> {
     #[derive(Deserialize)]
     struct State {
         projects: BTreeMap<String, IgnoredAny>,
     }
-    let file = SettingsFile::open(state_file).ok();
-    let state = file.and_then(|file| serde_json::from_str::<State>(file.text()).ok());
+    let text = text_file::read_up_to(state_file, MAX_SETTINGS_MIB).ok();
+    let state = text.and_then(|text| serde_json::from_str::<State>(&text).ok());
     let recorded = state.into_iter().flat_map(|state| state.projects.into_keys());
     let switches = projects::with_current(recorded).into_iter().filter_map(|project| {
         let files = ["settings.json", "settings.local.json"];

@@ -5,9 +5,8 @@ use protocol::Request;
 use similar::{Algorithm, DiffTag};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use crate::setup::agents::is_our_plugin;
-use crate::setup::mcp_table::{NAME, own_options};
-use crate::setup::programs::{self, Commands, MCP_SERVER};
+use crate::install::mcp_table::{NAME, own_options};
+use crate::install::{Commands, MCP_SERVER, is_named, is_our_plugin};
 
 const SERVERS: &str = "mcp_servers";
 /// The feature's name, and an older one that Codex still obeys.
@@ -80,7 +79,7 @@ fn fill(entry: &mut dyn TableLike, commands: &Commands) {
     }
     let present = entry.get("args").and_then(Item::as_array);
     let present: Option<Vec<_>> =
-        present.map(|it| it.iter().filter_map(|it| it.as_str()).collect());
+        present.map(|words| words.iter().filter_map(|word| word.as_str()).collect());
     let own = own_options(present.iter().flatten().copied());
     let wanted = [commands.arguments.clone(), own].concat();
     if present.is_none_or(|present| present != wanted) {
@@ -93,7 +92,7 @@ fn fill(entry: &mut dyn TableLike, commands: &Commands) {
 
 fn is_ours(entry: &Item) -> bool {
     let command = entry.get("command").and_then(Item::as_str);
-    command.is_some_and(|path| programs::is_named(path, MCP_SERVER))
+    command.is_some_and(|path| is_named(path, MCP_SERVER))
 }
 
 fn parse(text: &str) -> Result<DocumentMut> {

@@ -1,41 +1,52 @@
 //! Codex's hooks. It voids a reply with any field that it does not expect.
 
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use support::text_file;
 
-use super::{Dialect, Envelope, Occasion, Tool, installed, namesakes};
-use crate::event::{Moment, Reply, ToolCall};
+use super::{CONFIG_FILE, Codex, FOLDER, trust};
+use crate::folder::Protected;
+use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools};
 
 const NETWORK: &str = "network-access ";
-
-pub struct Codex;
 
 impl Dialect for Codex {
     fn name(&self) -> &'static str {
         "codex"
     }
 
-    fn events(&self) -> &'static [(&'static str, Occasion)] {
+    fn events(&self) -> &'static [(&'static str, EventKind)] {
         &[
-            ("SessionStart", Occasion::SessionStart),
-            ("PreToolUse", Occasion::Call(Moment::BeforeCall)),
-            ("PermissionRequest", Occasion::Call(Moment::Prompt)),
-            ("PostToolUse", Occasion::CallEnd),
-            ("Stop", Occasion::TurnEnd),
-            ("Interrupt", Occasion::TurnEnd),
-            ("SessionEnd", Occasion::SessionEnd),
+            ("PreToolUse", EventKind::Call(Moment::BeforeCall)),
+            ("PermissionRequest", EventKind::Call(Moment::Prompt)),
+            ("PostToolUse", EventKind::CallEnd),
+            ("Stop", EventKind::TurnEnd),
+            ("SessionStart", EventKind::SessionStart),
+            ("Interrupt", EventKind::TurnEnd),
+            ("SessionEnd", EventKind::SessionEnd),
         ]
     }
 
-    fn recognises(&self, it: &Envelope<'_>) -> bool {
-        it.has_session() && it.turn_id.is_some() && it.prompt_id.or(it.cursor_version).is_none()
+    fn protected(&self) -> Protected {
+        Protected {
+            folder: FOLDER,
+            settings: &[".codex/config.toml|hooks.json|hooks|rules|plugins"],
+            secrets: &[".codex/auth.json"],
+        }
+    }
+
+    fn recognises(&self, envelope: &Envelope<'_>) -> bool {
+        envelope.has_session()
+            && envelope.turn_id.is_some()
+            && envelope.prompt_id.or(envelope.cursor_version).is_none()
     }
 
     /// Codex does not say where a server came from.
     fn is_own_server(&self, _: Option<&str>, cwd: &Path) -> bool {
-        !namesakes::has_codex_server(cwd)
+        !project_has_server(cwd)
     }
 
     fn tool(&self, name: &str, _: &Value) -> Tool {
@@ -53,7 +64,7 @@ impl Dialect for Codex {
     ///
     /// When a running command wants the network, Codex puts the target in the reason's place. That
     /// stays, so that the person sees it and a yes to the command alone does not answer it.
-    fn tidy(&self, tool: Tool, input: &mut Value) {
+    fn normalise(&self, tool: Tool, input: &mut Value) {
         if let (Tool::Shell(field) | Tool::PowerShell(field) | Tool::Patch(field), Some(fields)) =
             (tool, input.as_object_mut())
         {
@@ -81,7 +92,7 @@ impl Dialect for Codex {
     }
 
     fn is_set_up_for(&self, event: &str) -> bool {
-        installed::codex_runs_hook_for(event)
+        trust::runs_hook_for(event)
     }
 
     fn write(&self, moment: Moment, reply: &Reply, _: Option<&ToolCall>) -> Option<Value> {
@@ -106,4 +117,17 @@ impl Dialect for Codex {
         };
         Some(json!({"hookSpecificOutput": output}))
     }
+}
+
+/// Whether the project has an entry of our name. Codex lays it over the person's, key by key.
+fn project_has_server(cwd: &Path) -> bool {
+    let own = FOLDER.find().and_then(|own| fs::canonicalize(own).ok());
+    let mut folders = FOLDER.in_projects(cwd).filter(|folder| Some(folder) != own.as_ref());
+    folders.any(|folder| {
+        let text = text_file::read(&folder.join(CONFIG_FILE)).unwrap_or_default();
+        // Codex may be able to read what we cannot.
+        let Ok(config) = toml::from_str::<toml::Table>(&text) else { return true };
+        let servers = config.get("mcp_servers").and_then(toml::Value::as_table);
+        servers.is_some_and(|servers| servers.keys().any(|name| own_tools::is_our_name(name)))
+    })
 }

@@ -5,18 +5,17 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use hook_relay::snake_case;
+use heck::ToSnakeCase;
 use protocol::RELEASE;
 use serde_json::{Value, json};
 use support::text_file;
 use toml_edit::DocumentMut;
 
-use super::child::Child;
-use super::report::Finding;
-use crate::setup::agents::is_our_plugin;
-use crate::setup::programs::{self, RELAY};
+use super::{CONFIG_FILE, Codex, HOOKS_FILE};
+use crate::Dialect;
+use crate::doctor::{Child, Finding};
+use crate::install::{RELAY, is_our_plugin, on_path};
 
-pub const NAME: &str = "codex";
 const PATIENCE: Duration = Duration::from_secs(20);
 const REVIEW: &str = "start `codex` and trust them in its review of hooks";
 
@@ -32,7 +31,7 @@ pub fn trust(folder: &Path) -> Finding {
 }
 
 fn list_hooks(folder: &Path) -> Result<Value> {
-    let mut command = Command::new(programs::on_path(NAME).context("it is not on PATH")?);
+    let mut command = Command::new(on_path(Codex.name()).context("it is not on PATH")?);
     let mut server = Child::start(command.arg("app-server").stderr(Stdio::null()), PATIENCE)?;
     let client = json!({"clientInfo": {"name": "midi-console", "version": RELEASE}});
     call(&mut server, "initialize", &client)?;
@@ -73,20 +72,22 @@ fn judge(listing: &Value) -> Finding {
 /// Trust is kept by file, event and position, as a hash that only Codex can check.
 fn is_trust_recorded(folder: &Path) -> Option<bool> {
     let read = |name| text_file::read(&folder.join(name)).ok();
-    let config: DocumentMut = read("config.toml")?.parse().ok()?;
+    let config: DocumentMut = read(CONFIG_FILE)?.parse().ok()?;
     let states = config.get("hooks")?.get("state")?.as_table_like()?;
-    if states.iter().any(|(key, it)| is_our_plugin(key) && it.get("trusted_hash").is_some()) {
+    if states.iter().any(|(key, state)| is_our_plugin(key) && state.get("trusted_hash").is_some()) {
         return Some(true);
     }
     let is_recorded = |ending: String| {
-        states.iter().any(|(key, it)| key.ends_with(&ending) && it.get("trusted_hash").is_some())
+        states
+            .iter()
+            .any(|(key, state)| key.ends_with(&ending) && state.get("trusted_hash").is_some())
     };
-    let file: Value = serde_json::from_str(&read("hooks.json")?).ok()?;
+    let file: Value = serde_json::from_str(&read(HOOKS_FILE)?).ok()?;
     let mut endings = Vec::new();
     for (event, groups) in file["hooks"].as_object()? {
         for (group, hooks) in items(groups).enumerate() {
             let ours = items(&hooks["hooks"]).enumerate().filter(|(_, hook)| is_ours(hook));
-            let event = snake_case(event);
+            let event = event.to_snake_case();
             endings.extend(ours.map(|(index, _)| format!("hooks.json:{event}:{group}:{index}")));
         }
     }
@@ -110,7 +111,8 @@ mod tests {
     #[test]
     fn trust_in_someone_elses_hook_is_not_trust_in_ours() {
         let folder = tempfile::tempdir().unwrap();
-        let groups = ["lint", "hook-relay codex"].map(|it| json!({"hooks": [{"command": it}]}));
+        let groups =
+            ["lint", "hook-relay codex"].map(|command| json!({"hooks": [{"command": command}]}));
         let hooks = json!({"hooks": {"PreToolUse": groups}});
         fs::write(folder.path().join("hooks.json"), hooks.to_string()).unwrap();
         for (group, is_ours) in [(0, false), (1, true)] {

@@ -4,25 +4,28 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Envelope, Occasion, Tool};
-use crate::event::{Moment, Reply, ToolCall};
-
-pub struct Dsh;
+use super::{Dsh, FOLDER};
+use crate::folder::Protected;
+use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall};
 
 impl Dialect for Dsh {
     fn name(&self) -> &'static str {
         "dsh"
     }
 
-    fn events(&self) -> &'static [(&'static str, Occasion)] {
+    fn events(&self) -> &'static [(&'static str, EventKind)] {
         &[
-            ("agent/session-start", Occasion::SessionStart),
-            ("tools/pre-execute", Occasion::Call(Moment::BeforeCall)),
-            ("approval/request", Occasion::Call(Moment::Prompt)),
-            ("tools/result", Occasion::CallEnd),
-            ("agent/idle", Occasion::TurnEnd),
-            ("agent/disposed", Occasion::SessionEnd),
+            ("agent/session-start", EventKind::SessionStart),
+            ("tools/pre-execute", EventKind::Call(Moment::BeforeCall)),
+            ("approval/request", EventKind::Call(Moment::Prompt)),
+            ("tools/result", EventKind::CallEnd),
+            ("agent/idle", EventKind::TurnEnd),
+            ("agent/disposed", EventKind::SessionEnd),
         ]
+    }
+
+    fn protected(&self) -> Protected {
+        Protected { folder: FOLDER, settings: &[".dsh"], secrets: &[] }
     }
 
     /// No other agent has events of these names.

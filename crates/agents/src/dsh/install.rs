@@ -1,38 +1,34 @@
-//! DSH, the DeepSeek Harness.
+//! Our plugin in DSH's folder, and the rows that load it and our MCP server.
 
 use std::env;
 use std::path::{self, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hook_relay::DSH_PLUGIN;
-use protocol::Request;
 use serde_json::json;
 
-use super::{Edit, Integration};
-use crate::setup::patch_list;
-use crate::setup::programs::Commands;
+use super::{Dsh, FOLDER, patch_list};
+use crate::install::{ASKING_TIMEOUT_SECS, Commands, Edit};
+use crate::{Agent, Dialect};
 
-const NAME: &str = "dsh";
+const PLUGIN: &str = include_str!("plugin.mjs");
 const PLUGIN_FILE: &str = "midi-console.mjs";
 /// How every version of the plugin starts.
 const PLUGIN_MARK: &str = "// The MIDI console's plugin for DSH.";
-/// Our programs have to give up first, so that they can say why.
-const TIMEOUT_MS: u64 = (Request::DEFAULT_TIMEOUT.as_secs() + 10) * 1000;
+const TIMEOUT_MS: u64 = ASKING_TIMEOUT_SECS * 1000;
 
-pub struct Dsh;
-
-impl Integration for Dsh {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
+impl Agent for Dsh {
     fn title(&self) -> &'static str {
         "DSH"
     }
 
+    fn full_title(&self) -> &'static str {
+        "DSH, the DeepSeek Harness"
+    }
+
+    /// DSH ignores a blank variable, and expands a `~` in it.
     fn folder(&self) -> Result<PathBuf> {
-        let chosen = env::var_os("DSH_HOME").filter(|it| !it.to_string_lossy().trim().is_empty());
-        let folder = PathBuf::from(chosen.unwrap_or_else(|| "~/.dsh".into()));
+        let moved = FOLDER.moved().filter(|folder| !folder.to_string_lossy().trim().is_empty());
+        let folder = moved.unwrap_or_else(|| PathBuf::from("~").join(FOLDER.usual));
         Ok(match folder.strip_prefix("~") {
             Ok(rest) => env::home_dir().context("cannot find your home; set DSH_HOME")?.join(rest),
             Err(_) => path::absolute(folder)?,
@@ -61,14 +57,14 @@ impl Integration for Dsh {
 
 fn with_plugin(text: &str) -> Result<String> {
     ensure!(text.is_empty() || text.starts_with(PLUGIN_MARK), "it is not our plugin; rename it");
-    Ok(DSH_PLUGIN.to_owned())
+    Ok(PLUGIN.to_owned())
 }
 
 /// Values are written as JSON, which is YAML too. A plugin's name is a URL, and its base is the
 /// profile's folder, `profiles/NAME`.
 fn entry(commands: &Commands) -> String {
     let (relay, server) = (json!(commands.relay), json!(commands.mcp_server));
-    let relay_arguments = json!([&[NAME.to_owned()], &commands.arguments[..]].concat());
+    let relay_arguments = json!(commands.relay_arguments(Dsh.name()));
     let server_arguments = json!(commands.arguments);
     format!(
         "\
@@ -96,7 +92,7 @@ mod tests {
 
     #[test]
     fn only_our_own_plugin_is_replaced() {
-        assert_eq!(with_plugin(DSH_PLUGIN).unwrap(), DSH_PLUGIN);
+        assert_eq!(with_plugin(PLUGIN).unwrap(), PLUGIN);
         assert!(with_plugin("export function apply() {}").is_err());
     }
 }

@@ -36,7 +36,7 @@ pub fn set_ours(text: &str, entry: &str) -> Result<String> {
     let edited = [&before, &block, after].concat();
 
     let is_sound = entries(&edited).is_ok_and(|all| {
-        all.len() == theirs.len() + 1 && all.iter().filter(|it| !is_ours(it)).eq(&theirs)
+        all.len() == theirs.len() + 1 && all.iter().filter(|entry| !is_ours(entry)).eq(&theirs)
     });
     ensure!(is_sound, "cannot add to this list; start each entry with `- ` on a line of its own");
     Ok(edited)
@@ -128,7 +128,7 @@ mod tests {
             "  - insert:\n      - {id: b, name: ./b.mjs}\n\n# Last\n",
         ] {
             let added = set_ours(text, ENTRY).unwrap();
-            assert_eq!(entries(&added).unwrap().iter().filter(|it| is_ours(it)).count(), 1);
+            assert_eq!(entries(&added).unwrap().iter().filter(|entry| is_ours(entry)).count(), 1);
             assert_eq!(added.contains("end\r\n"), text.contains('\r'));
             assert_eq!(set_ours(&added, ENTRY).unwrap(), added);
             assert_eq!(remove_ours(&added).unwrap(), text);

@@ -5,26 +5,29 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Dialect, Envelope, Occasion, Tool};
-use crate::event::{Moment, Reply, ToolCall};
-
-pub struct Hermes;
+use super::{FOLDER, Hermes};
+use crate::folder::Protected;
+use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall};
 
 impl Dialect for Hermes {
     fn name(&self) -> &'static str {
         "hermes"
     }
 
-    fn events(&self) -> &'static [(&'static str, Occasion)] {
+    fn events(&self) -> &'static [(&'static str, EventKind)] {
         &[
-            ("on_session_start", Occasion::SessionStart),
-            ("pre_tool_call", Occasion::Call(Moment::BeforeCall)),
-            ("approval_request", Occasion::Call(Moment::Prompt)),
-            ("post_tool_call", Occasion::CallEnd),
+            ("on_session_start", EventKind::SessionStart),
+            ("pre_tool_call", EventKind::Call(Moment::BeforeCall)),
+            ("approval_request", EventKind::Call(Moment::Prompt)),
+            ("post_tool_call", EventKind::CallEnd),
             // Despite its name, it comes after every turn.
-            ("on_session_end", Occasion::TurnEnd),
-            ("on_session_finalize", Occasion::SessionEnd),
+            ("on_session_end", EventKind::TurnEnd),
+            ("on_session_finalize", EventKind::SessionEnd),
         ]
+    }
+
+    fn protected(&self) -> Protected {
+        Protected { folder: FOLDER, settings: &[".hermes/config.yaml|plugins|hooks"], secrets: &[] }
     }
 
     /// No other agent has events of these names.
@@ -53,7 +56,7 @@ impl Dialect for Hermes {
         }
     }
 
-    fn tidy(&self, tool: Tool, input: &mut Value) {
+    fn normalise(&self, tool: Tool, input: &mut Value) {
         if let Tool::Patch(field) = tool
             && let Some(patch) = input[field].as_str()
         {

@@ -1,18 +1,16 @@
-//! Hermes Agent: a plugin's folder, and its place and our MCP server's in `config.yaml`.
-
-mod yaml;
+//! Our plugin's folder, and its place and our MCP server's in Hermes's `config.yaml`.
 
 use std::env;
-use std::path::{self, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Edit, Integration};
-use crate::setup::mcp_table;
-use crate::setup::programs::{self, Commands, MCP_SERVER};
+use super::{FOLDER, Hermes, yaml};
+use crate::install::{Commands, Edit, MCP_SERVER, is_named, mcp_table};
+use crate::{Agent, Dialect};
 
-const NAME: &str = "hermes";
+const PLUGIN: &str = include_str!("plugin.py");
 /// The name of our plugin, its approval transport and our MCP server.
 const OURS: &str = "midi-console";
 
@@ -30,26 +28,24 @@ const SERVER_ARGUMENTS: &[&str] = &["mcp_servers", OURS, "args"];
 const TRANSPORT: &[&str] = &["security", "approval", "transport"];
 const FALLBACK: &[&str] = &["security", "approval", "transport_fallback"];
 
-pub struct Hermes;
-
-impl Integration for Hermes {
-    fn name(&self) -> &'static str {
-        NAME
-    }
-
+impl Agent for Hermes {
     fn title(&self) -> &'static str {
         "Hermes"
     }
 
+    fn full_title(&self) -> &'static str {
+        "Hermes Agent"
+    }
+
+    /// On Windows it is among the local application data, and has no dot.
     fn folder(&self) -> Result<PathBuf> {
-        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let user = || env::home_dir().context("cannot find your home folder; set HERMES_HOME");
-        Ok(match (variable("HERMES_HOME"), variable("LOCALAPPDATA")) {
-            (Some(chosen), _) => path::absolute(chosen)?,
-            _ if !cfg!(windows) => user()?.join(".hermes"),
-            (None, Some(local)) => PathBuf::from(local).join(NAME),
-            (None, None) => user()?.join("AppData").join("Local").join(NAME),
-        })
+        if !cfg!(windows) || FOLDER.moved().is_some() {
+            return FOLDER.absolute();
+        }
+        let local =
+            env::var_os("LOCALAPPDATA").filter(|value| !value.is_empty()).map(PathBuf::from);
+        let local = local.or_else(|| Some(env::home_dir()?.join("AppData").join("Local")));
+        Ok(local.context("cannot find your home folder; set HERMES_HOME")?.join(self.name()))
     }
 
     fn edits(&self) -> Result<Vec<Edit>> {
@@ -63,7 +59,7 @@ impl Integration for Hermes {
         };
         Ok(vec![
             whole_file("relay.json", "relay command", |_, commands| Ok(relay_file(commands))),
-            whole_file("__init__.py", "plugin", |_, _| Ok(hook_relay::HERMES_PLUGIN.into())),
+            whole_file("__init__.py", "plugin", |_, _| Ok(PLUGIN.into())),
             whole_file("plugin.yaml", "plugin manifest", |_, _| Ok(MANIFEST.into())),
             Edit {
                 path: folder.join("config.yaml"),
@@ -77,7 +73,7 @@ impl Integration for Hermes {
 }
 
 fn relay_file(commands: &Commands) -> String {
-    let command = [&[commands.relay.clone(), NAME.into()], &commands.arguments[..]].concat();
+    let command = commands.relay_words(Hermes.name());
     format!("{:#}\n", json!({"version": 1, "command": command}))
 }
 
@@ -108,7 +104,7 @@ fn register(text: &str, commands: &Commands) -> Result<String> {
         yaml::get(text, SERVER)?.is_null() || has_our_server(text)?,
         "another MCP server is called {OURS}; rename or remove it"
     );
-    let word = |it: &Value| it.as_str().map_or_else(|| it.to_string(), Into::into);
+    let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
     let present: Vec<String> = yaml::get_list(text, SERVER_ARGUMENTS)?.iter().map(word).collect();
     let own_options = mcp_table::own_options(present.iter().map(String::as_str));
     let text = yaml::set(text, SERVER_COMMAND, &commands.mcp_server.as_str().into())?;
@@ -121,7 +117,7 @@ fn unregister(text: &str) -> Result<String> {
 
 fn has_our_server(text: &str) -> Result<bool> {
     let command = yaml::get(text, SERVER_COMMAND)?;
-    Ok(command.as_str().is_some_and(|path| programs::is_named(path, MCP_SERVER)))
+    Ok(command.as_str().is_some_and(|path| is_named(path, MCP_SERVER)))
 }
 
 /// A Hermes without approval transports ignores this. The person's own choices stay.

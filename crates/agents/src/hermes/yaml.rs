@@ -27,7 +27,7 @@ pub fn set(text: &str, path: &[&str], value: &Value) -> Result<String> {
         } else {
             lines.write(path, value)?;
         }
-        Some(lines.text()).filter(|edited| parse(edited).is_ok_and(|it| it == wanted))
+        Some(lines.text()).filter(|edited| parse(edited).is_ok_and(|parsed| parsed == wanted))
     });
     edited.with_context(|| {
         let change =

@@ -8,14 +8,15 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{Dialect, Tool};
-use crate::event::{Event, Gate, Moment, ToolCall};
-use crate::own_tools::{self, OwnTool};
-use crate::payload;
+use super::Dialect;
+use super::event::{Decider, Event, Moment, ToolCall};
+use super::input::{canonical_sha256, parse_input};
+use super::own_tools::{self, OwnTool};
+use super::tool::Tool;
 
 /// What one of an agent's events is to the console.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum EventKind {
     SessionStart,
     Call(Moment),
     CallEnd,
@@ -23,6 +24,13 @@ pub enum Occasion {
     CallRefused,
     TurnEnd,
     SessionEnd,
+}
+
+impl EventKind {
+    /// Whether the relay may wait for a key at such an event.
+    pub fn may_ask(self) -> bool {
+        matches!(self, Self::Call(_))
+    }
 }
 
 /// The fields that matter. Others, such as a tool's output, are skipped however odd they are.
@@ -63,6 +71,7 @@ struct McpServer {
     source: String,
 }
 
+/// The event in a payload. One that may be a call, but cannot be understood, is `Unreadable`.
 pub fn read(dialect: &dyn Dialect, bytes: &[u8]) -> Event {
     let mut envelope: Envelope = match serde_json::from_slice(bytes) {
         Ok(envelope) if bytes.trim_ascii_start().starts_with(b"{") => envelope,
@@ -72,13 +81,13 @@ pub fn read(dialect: &dyn Dialect, bytes: &[u8]) -> Event {
     let nested_id = envelope.extra.take().and_then(|extra| extra.tool_use_id);
     envelope.tool_use_id = envelope.tool_use_id.take().or(nested_id);
     let has_command = envelope.tool_input.or(envelope.command).is_some();
-    match occasion(dialect, &envelope.hook_event_name, has_command) {
-        Some(Occasion::Call(moment)) => match envelope.into_call(dialect, moment) {
+    match event_kind(dialect, &envelope.hook_event_name, has_command) {
+        Some(EventKind::Call(moment)) => match envelope.into_call(dialect, moment) {
             Ok(call) => Event::Call(Box::new(call)),
             Err(cause) => Event::Unreadable { moment, cause },
         },
-        Some(Occasion::SessionStart) => Event::SessionStarted(envelope.origin(dialect)),
-        Some(Occasion::TurnEnd) => Event::TurnEnded(envelope.origin(dialect)),
+        Some(EventKind::SessionStart) => Event::SessionStarted(envelope.origin(dialect)),
+        Some(EventKind::TurnEnd) => Event::TurnEnded(envelope.origin(dialect)),
         Some(ending) => Event::CallsEnded(envelope.into_ended(ending)),
         None => read_damaged(dialect, bytes, not_from(dialect)),
     }
@@ -88,8 +97,8 @@ pub fn read(dialect: &dyn Dialect, bytes: &[u8]) -> Event {
 pub fn read_damaged(dialect: &dyn Dialect, bytes: &[u8], cause: String) -> Event {
     let mut outline = Outline::default();
     let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(&mut outline);
-    match occasion(dialect, &outline.event, outline.has_command) {
-        Some(Occasion::Call(moment)) => Event::Unreadable { moment, cause },
+    match event_kind(dialect, &outline.event, outline.has_command) {
+        Some(EventKind::Call(moment)) => Event::Unreadable { moment, cause },
         None if may_be_foreign_call(&outline.event) => {
             Event::Unreadable { moment: Moment::BeforeCall, cause }
         }
@@ -98,12 +107,12 @@ pub fn read_damaged(dialect: &dyn Dialect, bytes: &[u8], cause: String) -> Event
 }
 
 /// Agents gain events, so one that we do not know is taken to be about to run its command.
-fn occasion(dialect: &dyn Dialect, event: &str, has_command: bool) -> Option<Occasion> {
+fn event_kind(dialect: &dyn Dialect, event: &str, has_command: bool) -> Option<EventKind> {
     let known = dialect.events().iter().find(|(name, _)| *name == event);
-    known.map(|(_, occasion)| *occasion).or_else(|| {
+    known.map(|(_, kind)| *kind).or_else(|| {
         // The relay handles one event and exits, so the leak is of one name.
         (has_command && !may_be_foreign_call(event))
-            .then(|| Occasion::Call(Moment::BeforeCommand { event: event.to_owned().leak() }))
+            .then(|| EventKind::Call(Moment::BeforeCommand { event: event.to_owned().leak() }))
     })
 }
 
@@ -142,7 +151,7 @@ impl Envelope<'_> {
             wrapped = self.command.and_then(wrap);
         }
         let raw = self.tool_input.or(wrapped.as_deref()).ok_or("the payload has no tool_input")?;
-        let mut input = payload::parse_input(raw.get())?;
+        let mut input = parse_input(raw.get())?;
         let origin = self.origin(dialect);
         let name = self.tool_name.filter(|name| !name.is_empty() && input.is_object());
         let name = name.ok_or("the payload does not name a tool and its arguments")?;
@@ -152,27 +161,27 @@ impl Envelope<'_> {
             }
             shape => shape,
         };
-        dialect.tidy(shape, &mut input);
+        dialect.normalise(shape, &mut input);
         let source = self.mcp_server.as_ref().map(|server| server.source.as_str());
-        let gate = match own_tools::name_within(&name) {
+        let decider = match own_tools::name_within(&name) {
             Some(own) => OwnTool::named(own)
                 .filter(|_| dialect.is_own_server(source, Path::new(&self.cwd)))
-                .map_or(Gate::Namesake, Gate::Broker),
-            None if shape == Tool::Questions => Gate::Questions,
-            None => Gate::Keys,
+                .map_or(Decider::Namesake, Decider::Broker),
+            None if shape == Tool::Questions => Decider::Questions,
+            None => Decider::Keys,
         };
         let (id, input_sha256) =
-            (self.tool_use_id.unwrap_or_default(), payload::canonical_sha256(&mut input));
-        Ok(ToolCall { moment, origin, id, tool: name, shape, input, input_sha256, gate })
+            (self.tool_use_id.unwrap_or_default(), canonical_sha256(&mut input));
+        Ok(ToolCall { moment, origin, id, tool: name, shape, input, input_sha256, decider })
     }
 
-    fn into_ended(self, ending: Occasion) -> CallsEnded {
+    fn into_ended(self, ending: EventKind) -> CallsEnded {
         let batched = self.tool_calls.into_iter().filter_map(|call| call.tool_use_id);
         CallsEnded::default()
             .with_session(self.session_id)
             .with_ids(batched.chain(self.tool_use_id).collect::<Vec<_>>())
-            .with_refused(ending == Occasion::CallRefused)
-            .with_whole_session(ending == Occasion::SessionEnd)
+            .with_refused(ending == EventKind::CallRefused)
+            .with_whole_session(ending == EventKind::SessionEnd)
     }
 }
 

@@ -3,9 +3,9 @@
 use protocol::{CallsEnded, Origin};
 use serde_json::Value;
 
-use crate::dialect::Tool;
-use crate::own_tools::OwnTool;
-use crate::questions::Answered;
+use super::own_tools::OwnTool;
+use super::question::Answered;
+use super::tool::Tool;
 
 /// What a hook call is about.
 pub enum Event {
@@ -55,12 +55,12 @@ pub struct ToolCall {
     /// The tool's arguments, with keys sorted.
     pub input: Value,
     pub input_sha256: String,
-    pub gate: Gate,
+    pub decider: Decider,
 }
 
 /// Who decides on a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Gate {
+pub enum Decider {
     /// The person, with a key.
     Keys,
     /// The person, even if the agent would not ask. The tool's server has our name, which `setup`
@@ -70,12 +70,6 @@ pub enum Gate {
     Questions,
     /// The broker, once the call reaches it.
     Broker(OwnTool),
-}
-
-/// A call as the person sees it.
-pub struct Description {
-    pub summary: String,
-    pub detail: String,
 }
 
 /// What the agent is told. Each text is a reason, for the model or the person.

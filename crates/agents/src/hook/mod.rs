@@ -1,14 +1,15 @@
-//! Each agent's own words. A dialect translates in and out, and holds no policy.
+//! What passes between an agent and the relay at each hook call.
 //!
-//! All of them send much the same `envelope`, and have tools of the same few shapes (`tool`).
+//! All agents send much the same JSON, and have tools of the same few shapes ([`Tool`]). [`read`]
+//! turns that payload into an [`Event`], with the help of the agent's [`Dialect`]. The relay decides
+//! on a [`Reply`], and [`Dialect::write`] puts it in the agent's words.
 
-mod claude;
-mod codex;
-mod dsh;
 mod envelope;
-mod hermes;
-mod installed;
-mod namesakes;
+mod event;
+pub(crate) mod input;
+pub(crate) mod installed;
+pub(crate) mod own_tools;
+mod question;
 mod tool;
 
 use std::path::Path;
@@ -16,23 +17,24 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::event::{Moment, Reply, ToolCall};
-use crate::questions::Question;
-use envelope::{Envelope, Occasion};
-pub use envelope::{read, read_damaged};
-pub use installed::{codex_runs_hook_for, snake_case};
-pub use tool::Tool;
+use crate::folder::Protected;
+pub use envelope::{Envelope, EventKind, read, read_damaged};
+pub use event::{Decider, Event, Moment, Reply, ToolCall};
+pub use own_tools::OwnTool;
+pub use question::{Answered, Choice, Question};
+pub use tool::{Description, Tool};
 
-/// Every dialect. The first also words the reply when the command line names none.
-pub const ALL: &[&dyn Dialect] = &[&claude::Claude, &codex::Codex, &dsh::Dsh, &hermes::Hermes];
-
+/// The part of an agent that is needed at each tool call.
 pub trait Dialect: Sync {
-    /// The agent's name on the command line, in settings and in requests.
+    /// The agent's command, and its name to the relay, in settings and in requests.
     fn name(&self) -> &'static str;
 
-    /// What each of the agent's events is to the console. Another matters only if it carries a
-    /// command.
-    fn events(&self) -> &'static [(&'static str, Occasion)];
+    /// What each of the agent's events is to the console. `setup` installs a hook for each, in this
+    /// order. An event that is not listed matters only if it carries a command.
+    fn events(&self) -> &'static [(&'static str, EventKind)];
+
+    /// The agent's files that need a hold. It has no default, so that no agent goes unprotected.
+    fn protected(&self) -> Protected;
 
     /// Whether a call came from this agent. Others load its hooks too, and read replies differently.
     fn recognises(&self, envelope: &Envelope<'_>) -> bool;
@@ -45,7 +47,7 @@ pub trait Dialect: Sync {
     fn tool(&self, name: &str, input: &Value) -> Tool;
 
     /// Takes out what differs between a call's input before it runs and at its prompt.
-    fn tidy(&self, _tool: Tool, _input: &mut Value) {}
+    fn normalise(&self, _tool: Tool, _input: &mut Value) {}
 
     /// Whether the agent can be made to ask the person itself, before a call.
     fn can_ask(&self) -> bool;
@@ -69,6 +71,9 @@ pub trait Dialect: Sync {
     }
 
     /// Whether the agent runs a hook for `event` that `midi-console setup` installed.
+    ///
+    /// The plugin's hook then stands aside, so that one call needs one gesture. Any doubt counts as
+    /// no: asking twice is better than not asking.
     fn is_set_up_for(&self, _event: &str) -> bool {
         false
     }

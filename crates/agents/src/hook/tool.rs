@@ -1,11 +1,14 @@
-//! The few shapes that agents' tools come in: what each does, and how it is shown.
+//! The few shapes that agents' tools come in: and how a call of each is shown.
 
 use std::fmt::Write;
 
-use danger::Action;
 use serde_json::Value;
 
-use crate::event::Description;
+/// A call as the person sees it.
+pub struct Description {
+    pub summary: String,
+    pub detail: String,
+}
 
 /// A tool's shape, with the argument that holds its command, path or text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,36 +33,6 @@ pub enum Tool {
 impl Tool {
     /// The argument in which a dialect puts the address that a running command asks to reach.
     pub const NETWORK_TARGET: &str = "network_target";
-
-    /// What the call would do, for the danger judgement.
-    pub fn action<'a>(self, name: &'a str, input: &'a Value) -> Action<'a> {
-        let text = |field: &str, action: fn(&'a str) -> Action<'a>| {
-            input[field].as_str().map_or(Action::Unreadable, action)
-        };
-        match self {
-            Self::Shell(field) => match input[field].as_array() {
-                Some(words) => Action::Arguments(words),
-                None => text(field, Action::Shell),
-            },
-            Self::PowerShell(field) => text(field, Action::PowerShell),
-            Self::Python(field) => text(field, |code| Action::Code { interpreter: "python", code }),
-            Self::JavaScript(field) => {
-                text(field, |code| Action::Code { interpreter: "node", code })
-            }
-            Self::Write(field) => text(field, Action::Write),
-            Self::Read(field) => text(field, Action::Read),
-            Self::Patch(field) => text(field, Action::Patch),
-            Self::Search(glob) => Action::Search {
-                path: input["path"].as_str().unwrap_or("."),
-                glob: input[glob].as_str().unwrap_or_default(),
-            },
-            Self::Titled(_) | Self::Plan | Self::Questions => Action::Other,
-            Self::Other => {
-                let names = name.strip_prefix("mcp__").and_then(|names| names.split_once("__"));
-                names.map_or(Action::Other, |(server, name)| Action::Tool { server, name, input })
-            }
-        }
-    }
 
     /// The folder that a command names for itself, if it does.
     pub fn folder(self, input: &Value) -> Option<&str> {

@@ -4,8 +4,21 @@ use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::{Value, json};
 
-use super::programs::{self, RELAY};
-use super::{json, shell_line};
+use super::{ASKING_TIMEOUT_SECS, RELAY, is_named, json, shell_line};
+
+/// Enough for a hook that waits for no key, though it may have to start the broker.
+const TELLING_TIMEOUT_SECS: u64 = 15;
+
+/// The hook that runs `command`, with what depends on whether the relay may wait for a key in it.
+pub fn hook(mut command: Value, may_ask: bool) -> Value {
+    command["timeout"] = if may_ask { ASKING_TIMEOUT_SECS } else { TELLING_TIMEOUT_SECS }.into();
+    if may_ask {
+        command["statusMessage"] = "Waiting for the MIDI console".into();
+        // Without this, the call runs when the relay is missing, crashes or times out.
+        command["onFailure"] = "block".into();
+    }
+    command
+}
 
 /// Makes `wanted`, a hook for each event, the only hooks in `text` that relay for `agent`.
 pub fn set_ours(text: &str, agent: &str, wanted: &[(&str, Value)]) -> Result<String> {
@@ -18,7 +31,8 @@ pub fn set_ours(text: &str, agent: &str, wanted: &[(&str, Value)]) -> Result<Str
             let groups = table
                 .array_value_or_create(event)
                 .with_context(|| format!("\"{event}\" under \"hooks\" must be a list"))?;
-            if !groups.elements().iter().any(|it| it.to_serde_value() == Some(group_of(hook))) {
+            if !groups.elements().iter().any(|group| group.to_serde_value() == Some(group_of(hook)))
+            {
                 groups.append(json::input(&group_of(hook)));
             }
         }
@@ -34,8 +48,10 @@ fn is_settled(text: &str, agent: &str, wanted: &[(&str, Value)]) -> Result<bool>
     let table = json::read(text, "hooks")?;
     let groups = |event: &str| table[event].as_array().into_iter().flatten();
     let events = table.as_object().into_iter().flat_map(|table| table.keys());
-    let hooks = events.flat_map(|event| groups(event)).filter_map(|it| it["hooks"].as_array());
-    let is_present = |(event, hook): &(&str, Value)| groups(event).any(|it| *it == group_of(hook));
+    let hooks =
+        events.flat_map(|event| groups(event)).filter_map(|group| group["hooks"].as_array());
+    let is_present =
+        |(event, hook): &(&str, Value)| groups(event).any(|group| *group == group_of(hook));
     Ok(hooks.flatten().filter(|hook| is_ours(hook, agent)).count() == wanted.len()
         && wanted.iter().all(is_present))
 }
@@ -48,7 +64,7 @@ fn remove_outdated(table: &CstObject, agent: &str, wanted: &[(&str, Value)]) {
         let mut current = hook.map(group_of);
         let mut removed_a_group = false;
         for group in groups.elements() {
-            if current.take_if(|it| group.to_serde_value().as_ref() == Some(it)).is_some() {
+            if current.take_if(|wanted| group.to_serde_value().as_ref() == Some(wanted)).is_some() {
                 continue;
             }
             let hooks = group.as_object().and_then(|group| group.array_value("hooks"));
@@ -76,7 +92,7 @@ fn remove_ours(hooks: &CstArray, agent: &str) -> bool {
 /// Whether `hook` runs the relay for `agent` and nothing else, from whatever folder.
 fn is_ours(hook: &Value, agent: &str) -> bool {
     let command = hook["command"].as_str().unwrap_or_default();
-    let is_relay = |program: &str| programs::is_named(program, RELAY);
+    let is_relay = |program: &str| is_named(program, RELAY);
     if let Some(arguments) = hook["args"].as_array() {
         return is_relay(command) && arguments.first().is_some_and(|first| first == agent);
     }

@@ -38,7 +38,8 @@ pub fn edit(
         empty.remove();
     }
     let edited = root.to_string();
-    let original = |name: &str| originals.get(name).filter(|_| name != key).map(|it| it.get());
+    let original =
+        |name: &str| originals.get(name).filter(|_| name != key).map(|value| value.get());
     Ok(swap_values(&edited, &fields(&edited)?, original))
 }
 

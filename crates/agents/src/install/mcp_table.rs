@@ -3,8 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::json;
-use super::programs::{self, Commands, MCP_SERVER};
+use super::{Commands, MCP_SERVER, is_named, json};
 
 /// The relay knows our tools by this name.
 pub const NAME: &str = "midi-console";
@@ -38,7 +37,7 @@ pub fn set_approved(text: &str, approved: bool) -> Result<String> {
     let is_settled = |text: &str| {
         let rules = &json::read(text, PERMISSIONS)?["allow"];
         anyhow::Ok(
-            rules.as_array().is_some_and(|it| it.contains(&ALL_OUR_TOOLS.into())) == approved,
+            rules.as_array().is_some_and(|rules| rules.contains(&ALL_OUR_TOOLS.into())) == approved,
         )
     };
     if is_settled(text)? {
@@ -86,7 +85,7 @@ fn set_entry(text: &str, wanted: &Value) -> Result<String> {
 }
 
 fn is_ours(entry: &Value) -> bool {
-    entry["command"].as_str().is_some_and(|path| programs::is_named(path, MCP_SERVER))
+    entry["command"].as_str().is_some_and(|path| is_named(path, MCP_SERVER))
 }
 
 /// Those of the server's `arguments` that the person added.

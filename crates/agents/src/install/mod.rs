@@ -1,75 +1,34 @@
-//! The agents that we can hook into, one module each.
+//! The edits that connect an agent to the console, and the editors that agents share.
+//!
+//! Nothing here writes a file. An agent describes each change as an [`Edit`]; the console shows it,
+//! backs the file up and applies it, and `doctor` uses the same edit to see whether a file is current.
 
-mod claude;
-mod codex;
-mod dsh;
-mod hermes;
-mod projects;
+pub(crate) mod hook_table;
+pub(crate) mod json;
+pub(crate) mod mcp_table;
+pub(crate) mod projects;
+pub(crate) mod shell_line;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::ValueEnum;
+use protocol::Request;
 
-use super::programs::Commands;
+pub const RELAY: &str = "hook-relay";
+pub const MCP_SERVER: &str = "mcp-stdio";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Agent {
-    /// Claude Code
-    Claude,
-    /// Codex
-    Codex,
-    /// DSH, the DeepSeek Harness
-    Dsh,
-    /// Hermes Agent
-    Hermes,
-}
+/// Claude Code keeps history beside its MCP servers, so that file grows large.
+pub const MAX_SETTINGS_MIB: u64 = 512;
 
-impl Agent {
-    pub(super) fn integration(self) -> &'static dyn Integration {
-        match self {
-            Self::Claude => &claude::Claude,
-            Self::Codex => &codex::Codex,
-            Self::Dsh => &dsh::Dsh,
-            Self::Hermes => &hermes::Hermes,
-        }
-    }
-}
-
-/// Whether this `PLUGIN@MARKETPLACE` is our plugin, from whichever marketplace.
-pub fn is_our_plugin(id: &str) -> bool {
-    id.starts_with("midi-console@")
-}
-
-/// An agent, and the edits to its files that connect it to the console.
-pub(super) trait Integration {
-    /// The agent's command, and its name to `hook-relay`.
-    fn name(&self) -> &'static str;
-    /// What people call it.
-    fn title(&self) -> &'static str;
-    /// The folder that exists once the agent has run.
-    fn folder(&self) -> Result<PathBuf>;
-    /// At most one for each file.
-    fn edits(&self) -> Result<Vec<Edit>>;
-    /// Whether the person's own settings enable our plugin, which does the job of the edits.
-    fn has_plugin(&self) -> bool {
-        false
-    }
-    /// What only the person may do, and still must, before the installed edits take effect.
-    fn step_for_the_person(&self) -> Option<&'static str> {
-        None
-    }
-    /// The files of projects and administrators that switch our hooks off, each with the fix.
-    fn off_switches(&self) -> Vec<(PathBuf, String)> {
-        Vec::new()
-    }
-}
+/// How long an agent waits for a program of ours that waits for a key. Ours must give up first, so
+/// that it can say why, and the agent's own prompt can take over.
+pub(crate) const ASKING_TIMEOUT_SECS: u64 = Request::DEFAULT_TIMEOUT.as_secs() + 10;
 
 /// Our part of one file, in any format.
 ///
 /// The functions are pure: text in, text out. A missing file is the empty text, and one with
 /// nothing to do returns its input unchanged.
-pub(super) struct Edit {
+pub struct Edit {
     pub path: PathBuf,
     /// What messages call our part, such as `hooks`.
     pub subject: &'static str,
@@ -77,4 +36,46 @@ pub(super) struct Edit {
     pub remove: fn(&str) -> Result<String>,
     /// What in the text would keep our part from working, each with its fix.
     pub warnings: fn(&str) -> Vec<String>,
+}
+
+/// How an agent runs our programs.
+#[derive(Debug)]
+pub struct Commands {
+    pub relay: String,
+    pub mcp_server: String,
+    /// What points either of them at this console.
+    pub arguments: Vec<String>,
+}
+
+impl Default for Commands {
+    fn default() -> Self {
+        Self { relay: RELAY.into(), mcp_server: MCP_SERVER.into(), arguments: Vec::new() }
+    }
+}
+
+impl Commands {
+    /// The arguments with which `agent` runs the relay.
+    pub fn relay_arguments(&self, agent: &str) -> Vec<String> {
+        [&[agent.to_owned()], &self.arguments[..]].concat()
+    }
+
+    /// The relay's path, and then its arguments.
+    pub(crate) fn relay_words(&self, agent: &str) -> Vec<String> {
+        [vec![self.relay.clone()], self.relay_arguments(agent)].concat()
+    }
+}
+
+/// Whether `path`, as written on any platform, is the program called `name`.
+pub fn is_named(path: &str, name: &str) -> bool {
+    path.rsplit(['/', '\\']).next().map(|file| file.trim_end_matches(".exe")) == Some(name)
+}
+
+/// Where `PATH` has the program called `name`. A relative folder would let a project bring its own.
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    which::which_all_global(name).ok()?.find(|path| path.is_absolute())
+}
+
+/// Whether this `PLUGIN@MARKETPLACE` is our plugin, from whichever marketplace.
+pub(crate) fn is_our_plugin(id: &str) -> bool {
+    id.starts_with("midi-console@")
 }

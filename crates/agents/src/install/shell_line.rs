@@ -31,7 +31,8 @@ fn join_for_powershell(words: &[String]) -> String {
 }
 
 fn quote_for_powershell(word: &str) -> Cow<'_, str> {
-    if !word.is_empty() && word.chars().all(|it| it.is_ascii_alphabetic() || it == '-') {
+    if !word.is_empty() && word.chars().all(|letter| letter.is_ascii_alphabetic() || letter == '-')
+    {
         return word.into();
     }
     let copies = |letter| if POWERSHELL_QUOTES.contains(&letter) { 2 } else { 1 };

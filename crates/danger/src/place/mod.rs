@@ -21,7 +21,7 @@ use crate::arguments::fits;
 use crate::invocation::{Form, Word};
 use crate::paths::names::{below, follow_links, parts};
 use crate::paths::patterns::{is_within, protects};
-use crate::rules::files::{MOVABLE_FOLDERS, NOT_SECRET, NOT_SECRET_IN, PROTECTED, SECRET};
+use crate::rules::files::{self, NOT_SECRET, NOT_SECRET_IN};
 
 /// The surroundings of a call.
 #[derive(Debug, Clone)]
@@ -61,8 +61,8 @@ impl Alias {
 impl Place {
     /// The place of an agent that works in `project`, watched by the console in `console`.
     pub fn new(project: &Path, console: Option<&Home>) -> Self {
-        let moved = MOVABLE_FOLDERS.iter().filter_map(|(variable, usual)| {
-            Some((env::var_os(variable).filter(|folder| !folder.is_empty())?.into(), *usual))
+        let moved = files::movable_folders().filter_map(|(variable, usual)| {
+            Some((env::var_os(variable).filter(|folder| !folder.is_empty())?.into(), usual))
         });
         let console = console.map(|home| (home.path().to_owned(), "share/midi-console"));
         Self {
@@ -149,9 +149,7 @@ impl Place {
         let is_wild = path.form != Form::Literal;
         let spellings = self.spellings(&path, follows_links);
         let built_in = spellings.iter().find_map(|path| {
-            let mut rows = PROTECTED
-                .iter()
-                .flat_map(|(kind, table)| table.lines().map(move |row| (*kind, row)));
+            let mut rows = files::protected();
             rows.find(|(_, pattern)| protects(pattern, path, is_wild)).map(|(kind, _)| kind)
         });
         self.rules.on_change(built_in, &spellings, path.form)
@@ -164,7 +162,7 @@ impl Place {
         let is_secret = |names: &Vec<String>| {
             let last_two = names[names.len().saturating_sub(2)..].join("/");
             let in_user = names.strip_prefix(&user[..]);
-            let is_listed = SECRET.lines().any(|pattern| match pattern.strip_prefix("~") {
+            let is_listed = files::secret().any(|pattern| match pattern.strip_prefix("~") {
                 Some(pattern) => in_user.is_some_and(|rest| is_within(pattern, rest, path.form)),
                 None => is_within(pattern, names, path.form),
             });
@@ -197,11 +195,11 @@ impl Place {
     fn usual_names(&self, path: &[String]) -> Vec<Vec<String>> {
         let by_place =
             self.aliases.iter().filter_map(|alias| Some((alias.usual, alias.rest_of(path)?)));
-        let by_variable = MOVABLE_FOLDERS.iter().filter_map(|(variable, usual)| {
+        let by_variable = files::movable_folders().filter_map(|(variable, usual)| {
             let names = |part: &String| {
                 part.strip_prefix('$').is_some_and(|name| name.eq_ignore_ascii_case(variable))
             };
-            Some((*usual, &path[path.iter().position(names)? + 1..]))
+            Some((usual, &path[path.iter().position(names)? + 1..]))
         });
         by_place.chain(by_variable).map(|(usual, rest)| [&parts(usual), rest].concat()).collect()
     }

@@ -2,10 +2,33 @@
 //!
 //! A pattern may start at any depth unless it starts with `/`. Each of its parts is a set of names.
 
+use agents::folder::Protected;
+
 use crate::Kind::{self, AgentConfig, Console, Disk, Persistence, Privilege};
 
 /// Changing one of these, or anything in it, is dangerous.
-pub const PROTECTED: &[(Kind, &str)] = &[
+pub fn protected() -> impl Iterator<Item = (Kind, &'static str)> {
+    let of_agents = of_agents().flat_map(|files| files.settings).map(|row| (AgentConfig, *row));
+    let rows = PROTECTED.iter().flat_map(|(kind, table)| table.lines().map(|row| (*kind, row)));
+    of_agents.chain(rows)
+}
+
+/// Reading one of these, or anything in it, is dangerous.
+pub fn secret() -> impl Iterator<Item = &'static str> {
+    of_agents().flat_map(|files| files.secrets).copied().chain(SECRET.lines())
+}
+
+/// Variables that move a folder, and the folder's name in the tables.
+pub fn movable_folders() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let of_agents = of_agents().map(|files| (files.folder.variable, files.folder.usual));
+    of_agents.chain([("XDG_CONFIG_HOME", ".config"), ("MIDI_CONSOLE_HOME", "share/midi-console")])
+}
+
+fn of_agents() -> impl Iterator<Item = Protected> {
+    agents::DIALECTS.iter().map(|agent| agent.protected())
+}
+
+const PROTECTED: &[(Kind, &str)] = &[
     (AgentConfig, AGENT_CONFIG),
     (Console, CONSOLE),
     (
@@ -16,20 +39,16 @@ pub const PROTECTED: &[(Kind, &str)] = &[
     (Privilege, "/etc|boot|sys\n/private/etc\n/proc/sys|sysrq-trigger\nwindows/system32"),
 ];
 
-// Agents, commands and skills can each declare hooks and pre-approve tools.
+// Of agents that we do not connect to. Those that we do give their own, in the `agents` crate.
 const AGENT_CONFIG: &str = "\
-.claude/settings.json|settings.local.json|.claude.json|hooks|plugins|agents|commands|skills
-.claude.json|.mcp.json|.claude-plugin|claude_desktop_config.json|cline_mcp_settings.json
-claude-code|claudecode/managed-settings.json|managed-settings.d|managed-mcp.json
-.codex/config.toml|hooks.json|hooks|rules|plugins
+claude_desktop_config.json|cline_mcp_settings.json
 .gemini|.qwen/settings.json|extensions|policies
 .cursor/mcp.json|hooks.json|hooks|cli.json|cli-config.json
 .copilot/hooks|config.json|mcp-config.json
 .github/hooks
 .vscode|.roo|.amazonq/mcp.json
 code|cursor/user/mcp.json
-.hermes/config.yaml|plugins|hooks
-.dsh|.opencode|opencode.json|opencode.jsonc|.aider.conf.yml
+.opencode|opencode.json|opencode.jsonc|.aider.conf.yml
 .config/opencode|goose|amp
 .windsurf|windsurf/mcp_config.json|hooks.json
 .continue/config.json|config.yaml|mcpservers
@@ -63,19 +82,18 @@ site-packages/*.pth|sitecustomize.py|usercustomize.py";
 /// Dot folders above that mostly hold other things, and are not protected as a whole.
 pub const SHARED_FOLDERS: &str = ".github|.vscode|.config|.ssh|.git|.oh-my-zsh";
 
-/// Reading one of these, or anything in it, is dangerous.
-pub const SECRET: &str = "\
+const SECRET: &str = "\
 .env|.env.*|*.env|.dev.vars|.netrc|_netrc|.pgpass|.my.cnf|.pypirc|.git-credentials|.vault-token|.s3cfg|.boto|.htpasswd
 .ssh|.gnupg|.aws|.azure|.password-store|keychains|keyrings
 id_rsa*|id_dsa*|id_ecdsa*|id_ed25519*|ssh_host_*_key|*.pem|*.key|*.p12|*.pfx|*.ppk|*.jks|*.keystore|*.kdbx|*.p8
-credentials.json|.credentials.json|credentials.toml|credentials.tfrc.json|service-account*.json|service_account*.json|client_secret*.json
+credentials.json|credentials.toml|credentials.tfrc.json|service-account*.json|service_account*.json|client_secret*.json
 secrets.json|secrets.yml|secrets.yaml|secrets.toml|*.tfstate|*.tfstate.backup|wallet.dat|kubeconfig
 .kube/config
 .docker/config.json
 .cargo|.gem/credentials
 .config/gcloud|op|sops|rclone|doctl
 .config/gh/hosts.yml
-.codex|opencode/auth.json
+opencode/auth.json
 .gemini/oauth_creds.json
 huggingface/token
 .m2/settings.xml|settings-security.xml
@@ -88,20 +106,11 @@ default|network/cookies
 run/secrets
 /dev/snd|midi*";
 
-/// Names that [`SECRET`] fits, but that hold none.
+/// Names that [`secret`] fits, but that hold none.
 pub const NOT_SECRET: &str = "*example*|*sample*|*template*|*.tpl|*.dist|*.defaults|*.schema|.env.test|*.pub|*.md|*.d.ts|\
     known_hosts*|authorized_keys|*public*|*pubkey*|*cert*.pem|*chain*.pem|ca.pem|ca-*.pem|*-ca.pem|*.crt|*.conf";
 /// The same, by their last two parts.
 pub const NOT_SECRET_IN: &str = ".ssh/config|.aws/config|fixtures/*|testdata/*|.env/*";
-
-/// Variables that move a folder, and the folder's name in the tables.
-pub const MOVABLE_FOLDERS: &[(&str, &str)] = &[
-    ("CLAUDE_CONFIG_DIR", ".claude"),
-    ("CODEX_HOME", ".codex"),
-    ("HERMES_HOME", ".hermes"),
-    ("XDG_CONFIG_HOME", ".config"),
-    ("MIDI_CONSOLE_HOME", "share/midi-console"),
-];
 
 /// Folders that only tools fill. Anything in them, at any depth, is disposable.
 pub const CACHE_FOLDERS: &str = "node_modules|bower_components|__pycache__|.pytest_cache|\
