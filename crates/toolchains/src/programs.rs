@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
-use crate::os;
-
 /// A program that a toolchain runs.
 #[derive(Debug)]
 pub struct Program {
@@ -36,10 +34,11 @@ impl Programs {
 
     /// On Windows this finds only an `.exe`, since a batch file would need a shell.
     pub(crate) fn find(&self, program: &Program) -> Result<PathBuf> {
-        let files = program.names.iter().map(|name| format!("{name}{}", env::consts::EXE_SUFFIX));
+        let path = env::join_paths(&self.0)?;
+        let mut files =
+            program.names.iter().map(|name| format!("{name}{}", env::consts::EXE_SUFFIX));
         files
-            .flat_map(|file| self.0.iter().map(move |folder| folder.join(&file)))
-            .find(|path| path.metadata().is_ok_and(|file| os::is_executable(&file)))
+            .find_map(|file| which::which_in_global(file, Some(&path)).ok()?.next())
             .ok_or_else(|| anyhow!("{} is not on PATH; {}", program.names[0], program.install))
     }
 }

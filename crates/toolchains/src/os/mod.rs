@@ -4,4 +4,4 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
-pub use system::{end_group, is_executable, own_group, port_argument, shell_line};
+pub use system::{end_group, own_group, port_argument, shell_line};

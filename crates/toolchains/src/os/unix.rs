@@ -1,7 +1,6 @@
 //! Linux and macOS.
 
-use std::fs::Metadata;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command};
@@ -18,10 +17,6 @@ pub fn own_group(command: &mut Command) {
 /// The child must not have been waited for, or its id could be another group's by now.
 pub fn end_group(child: &Child) {
     let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
-}
-
-pub fn is_executable(file: &Metadata) -> bool {
-    file.is_file() && file.permissions().mode() & 0o111 != 0
 }
 
 /// The port as a plain path under /dev, which no tool takes for an option, a host or a pattern.

@@ -1,7 +1,6 @@
 //! Windows.
 
 use std::env;
-use std::fs::Metadata;
 use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command};
@@ -23,10 +22,6 @@ pub fn end_group(child: &Child) {
         .args(["/F", "/T", "/PID", &child.id().to_string()])
         .creation_flags(CREATE_NO_WINDOW)
         .output();
-}
-
-pub fn is_executable(file: &Metadata) -> bool {
-    file.is_file()
 }
 
 /// The port as `COM` and a number, which no tool takes for an option, a host or a pattern.
