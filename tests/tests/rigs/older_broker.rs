@@ -73,7 +73,9 @@ fn with_a_broker_that_knows_fewer_messages_the_keys_still_answer_and_stop() {
     let mut it = Upgraded::from("hello,ask,status,subscribe,stop");
     let screen = Tmux::start(&it.console.command(Program::Console), 100, 30);
     let call = it.console.call("touch marker");
-    assert_eq!(it.console.relay(&call.pre_tool_use()).reply().decision(), None);
+    let refused = it.console.relay(&call.pre_tool_use()).reply();
+    assert_eq!(refused.decision(), Some("deny"));
+    assert_says_fix(refused.reason(), "ignorant of calls");
     let hook = it.console.relay(&call.permission_request());
     screen.wait_for_text("touch marker");
     it.keys.tap();
