@@ -1,5 +1,6 @@
 //! The danger judgement, tested through its one entry point. Most cases are lines in `../cases/`.
 
+mod agent_files;
 mod cases;
 mod file_tools;
 mod inline;
