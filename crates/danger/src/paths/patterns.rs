@@ -1,8 +1,8 @@
-//! Matches a path, as a list of lower-case names, against a row of `rules::files`.
+//! Matches a path, as a list of lower-case names, against a row of `files`.
 
+use super::files::SHARED_FOLDERS;
 use crate::arguments::{among, fits};
 use crate::invocation::Form;
-use crate::rules::files::SHARED_FOLDERS;
 
 /// Whether `path` is what `pattern` names, lies within it, or is a dot folder that holds it.
 pub fn protects(pattern: &str, path: &[String], is_wild: bool) -> bool {

@@ -5,10 +5,10 @@ use std::path::Path;
 use super::Place;
 use crate::arguments::{among, fits};
 use crate::invocation::Word;
-use crate::paths::names::{follow_links, parts};
-use crate::rules::files::{
+use crate::paths::files::{
     BUILD_FILES, BUILD_FOLDERS, CACHE_FOLDERS, PROJECT_BUILD_FOLDERS, SCRATCH,
 };
+use crate::paths::names::{follow_links, parts};
 
 impl Place {
     /// Whether `path` holds only what a build or an install would make again.

@@ -19,9 +19,9 @@ use self::custom::Rules;
 use crate::Kind;
 use crate::arguments::fits;
 use crate::invocation::{Form, Word};
+use crate::paths::files::{self, NOT_SECRET, NOT_SECRET_IN};
 use crate::paths::names::{below, follow_links, parts};
 use crate::paths::patterns::{is_within, protects};
-use crate::rules::files::{self, NOT_SECRET, NOT_SECRET_IN};
 
 /// The surroundings of a call.
 #[derive(Debug, Clone)]

@@ -22,7 +22,7 @@
 //! | a function in Python, Node and the like | `languages/inline/calls.rs` |
 //! | a PowerShell cmdlet | `shells/powershell/cmdlets.txt` |
 //! | a program that writes files | [`writers`] |
-//! | a protected or secret file, or a build folder | `rules/files.rs` |
+//! | a protected or secret file, or a build folder | `paths/files.rs` |
 //! | a program that shows files | [`secrets`] |
 //! | a destroying verb, for any tool | [`verbs`] |
 
@@ -30,7 +30,6 @@ pub mod console;
 pub mod custom;
 pub mod databases;
 pub mod deletes;
-pub mod files;
 pub mod git;
 pub mod interpreters;
 mod options;

@@ -1,9 +1,9 @@
 //! What programs print, as far as that can be told.
 
-use super::files::SCRATCH;
 use crate::arguments::{Arguments, among};
 use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::judge::Judge;
+use crate::paths::files::SCRATCH;
 use crate::shells::posix::unescape;
 
 const DOWNLOADERS: &str = "curl|wget|fetch|http|https|xh|aria2c|nc|ncat|socat|lwp-request";

@@ -8,7 +8,7 @@ use crate::arguments::{among, fits};
 use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::languages::sql;
-use crate::rules::files::SCRATCH;
+use crate::paths::files::SCRATCH;
 use crate::secrecy::holds_secret;
 use crate::shells::posix;
 use crate::{Judged, Kind};
