@@ -11,10 +11,14 @@ use super::page::Page;
 
 const COLUMNS: usize = 80;
 /// Other programs' options that the manual names.
-const FOREIGN_OPTIONS: [&str; 8] = [
+const FOREIGN_OPTIONS: [&str; 12] = [
+    "--delete",
+    "--force",
     "--git",
     "--jinja",
     "--legacy-peer-deps",
+    "--mirror",
+    "--prune",
     "--release",
     "--setting-sources",
     "--target-dir",
