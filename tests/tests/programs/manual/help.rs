@@ -11,7 +11,7 @@ use super::page::Page;
 
 const COLUMNS: usize = 80;
 /// Other programs' options that the manual names.
-const FOREIGN_OPTIONS: [&str; 12] = [
+const FOREIGN_OPTIONS: [&str; 13] = [
     "--delete",
     "--force",
     "--git",
@@ -22,6 +22,7 @@ const FOREIGN_OPTIONS: [&str; 12] = [
     "--release",
     "--setting-sources",
     "--target-dir",
+    "--token",
     "--user",
     "--userns",
 ];
