@@ -60,7 +60,8 @@ fn usb_identity(port: &str) -> Option<String> {
     };
     let wanted = real(port)?;
     let ports = tokio_serial::available_ports().ok()?;
-    match ports.into_iter().find(|it| real(&it.port_name).as_ref() == Some(&wanted))?.port_type {
+    let found = ports.into_iter().find(|port| real(&port.port_name).as_ref() == Some(&wanted))?;
+    match found.port_type {
         SerialPortType::UsbPort(usb) => {
             let serial = protocol::text::line(&usb.serial_number.unwrap_or_default(), 100);
             Some(format!("usb:{:04x}:{:04x}:{serial}", usb.vid, usb.pid))

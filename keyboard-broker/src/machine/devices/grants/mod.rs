@@ -246,7 +246,7 @@ impl Handler<'_> {
 
     fn step_grants(&mut self, step: impl Fn(&mut Terms, Time, &Gestures) -> Option<Step>) {
         let steps = self.gate.grants.iter_mut().filter_map(|grant| {
-            let step = step(&mut grant.terms, self.now, &self.gestures)?;
+            let step = step(&mut grant.terms, self.now, self.gestures)?;
             Some((grant.id, grant.client, grant.device.clone(), grant.terms.moves(), step))
         });
         for (id, client, device, moves, step) in Vec::from_iter(steps) {
