@@ -143,7 +143,8 @@ fn agents_with_plugins_are_checked_like_any_other() {
         console.run(&["hooks", "install", agent]).success();
         assert_line(&doctor(&console).success(), "ok", &[title, "MCP server"]);
         fs::remove_dir_all(console.user_folder().join(format!(".{agent}"))).unwrap();
-        fs::write(console.bin().join(agent), "").unwrap();
+        // Any executable file of that name stands for the agent, since `doctor` does not run it.
+        fs::copy(Program::Relay.path(), console.bin().join(agent)).unwrap();
         assert_line(&doctor(&console).failure(), "FAIL", &[title, "not installed"]);
     }
 }
