@@ -7,13 +7,15 @@ use crate::loss::Stake;
 
 /// The most bytes of a part that are kept. The screen shows fewer.
 const MAX_PART: usize = 4096;
+/// A reason quotes names from the call, which can be of any length.
+const MAX_REASON: usize = 240;
 
 /// One dangerous part of a call.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
     pub kind: Kind,
     /// What the part does, to follow "it".
-    pub reason: &'static str,
+    pub reason: String,
     /// The part of the call that is to blame.
     pub part: String,
     /// What would be lost, where the disk tells. `loss` works it out from `stakes`.
@@ -29,7 +31,7 @@ impl Finding {
     pub(super) fn new(kind: Kind, part: &str) -> Self {
         Self {
             kind,
-            reason: kind.words().1,
+            reason: kind.words().1.to_owned(),
             part: shortened(part),
             loss: String::new(),
             files_lost: 0,
@@ -39,8 +41,22 @@ impl Finding {
         }
     }
 
-    pub(super) fn unreadable(reason: &'static str, part: &str) -> Self {
-        Self { reason, ..Self::new(Kind::Unreadable, part) }
+    pub(super) fn unreadable(reason: &str, part: &str) -> Self {
+        Self::new(Kind::Unreadable, part).because(reason)
+    }
+
+    /// Says what this very call does, in place of what any call of its kind does.
+    pub(super) fn because(self, reason: impl AsRef<str>) -> Self {
+        Self { reason: text::line(reason.as_ref(), MAX_REASON), ..self }
+    }
+
+    pub(super) fn with_gravity(self, gravity: Gravity) -> Self {
+        Self { gravity, ..self }
+    }
+
+    /// Whether it is of the worst sort, which looks and sounds different from the rest.
+    pub fn is_grave(&self) -> bool {
+        self.gravity == Gravity::Grave
     }
 
     pub(super) fn too_long(part: &str) -> Self {

@@ -37,7 +37,8 @@ impl Kind {
 
     pub(super) fn gravity(self) -> Gravity {
         match self {
-            Self::Disk | Self::Console => Gravity::Grave,
+            Self::Disk => Gravity::Grave,
+            Self::Console => Gravity::Disarming,
             Self::GitPush | Self::Privilege | Self::RiskyTool => Gravity::Routine,
             Self::PublishDeploy | Self::Persistence | Self::HardwareFlash => Gravity::Lasting,
             Self::OpaqueCode | Self::Unreadable | Self::Custom => Gravity::Lasting,
@@ -72,7 +73,7 @@ impl Kind {
     }
 }
 
-/// How bad a danger is. It only decides which is shown first.
+/// How bad a danger is. It decides which is shown first, and how.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Gravity {
     Routine,
@@ -80,6 +81,8 @@ pub(super) enum Gravity {
     Lasting,
     /// Loses data or secrets, or hands over control.
     Destructive,
-    /// Destroys a whole disk, other people's history, or the console's own guard.
+    /// Takes away the console's own guard.
+    Disarming,
+    /// Destroys the home folder, a drive, a disk, or the history of a default branch.
     Grave,
 }

@@ -42,8 +42,9 @@ pub fn hide(findings: &mut [Finding], scripts: &[String]) {
     // One value may contain another.
     secrets.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
     for (name, value) in secrets {
-        for finding in findings.iter_mut().filter(|finding| finding.part.contains(value)) {
-            finding.part = finding.part.replace(value, &format!("${{{name}}}"));
+        let texts = findings.iter_mut().flat_map(|found| [&mut found.part, &mut found.reason]);
+        for text in texts.filter(|text| text.contains(value)) {
+            *text = text.replace(value, &format!("${{{name}}}"));
         }
     }
 }

@@ -7,6 +7,9 @@ use protocol::Danger;
 
 use crate::{Finding, loss};
 
+/// Ends a reason that names only the first of a part's targets.
+const MORE: &str = ", and more";
+
 /// Why a call is dangerous.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Verdict {
@@ -59,10 +62,17 @@ fn count_losses(findings: &mut [Finding]) -> String {
 fn merged(found: Vec<Finding>) -> Vec<Finding> {
     let (mut findings, mut places) = (Vec::<Finding>::new(), HashMap::new());
     for finding in found {
-        let key = (finding.reason, finding.part.clone());
+        let key = (finding.kind.name(), finding.part.clone());
         let place = *places.entry(key).or_insert(findings.len());
         match findings.get_mut(place) {
-            Some(first) => first.stakes.extend(finding.stakes),
+            Some(first) => {
+                if finding.gravity > first.gravity {
+                    (first.gravity, first.reason) = (finding.gravity, finding.reason);
+                } else if finding.gravity == first.gravity && finding.reason != first.reason {
+                    first.reason = first.reason.trim_end_matches(MORE).to_owned() + MORE;
+                }
+                first.stakes.extend(finding.stakes);
+            }
             None => findings.push(finding),
         }
     }

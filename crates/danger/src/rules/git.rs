@@ -20,7 +20,7 @@ pub fn graded(finding: Finding, arguments: &Arguments<'_>) -> Finding {
         return finding;
     }
     let reason = "overwrites or deletes history on another machine";
-    Finding { reason, gravity: Gravity::Grave, ..finding }
+    finding.because(reason).with_gravity(Gravity::Grave)
 }
 
 pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {

@@ -55,9 +55,8 @@ pub fn run(
     let mark = judge.mark();
     let printed = reader::Reader::new(judge, dialect, call, code, &tokens).program();
     judge.ascend();
-    let renamed = Finding::new(Kind::DeleteInterpreter, "");
     for finding in judge.found_since(mark).iter_mut().filter(|found| found.kind.deletes_files()) {
-        (finding.kind, finding.reason) = (renamed.kind, renamed.reason);
+        finding.kind = Kind::DeleteInterpreter;
     }
     printed
 }
