@@ -17,10 +17,14 @@ pub fn of<'a>(shape: Tool, name: &'a str, input: &'a Value) -> Action<'a> {
         Tool::PowerShell(field) => text(field, Action::PowerShell),
         Tool::Python(field) => text(field, |code| Action::Code { interpreter: "python", code }),
         Tool::JavaScript(field) => text(field, |code| Action::Code { interpreter: "node", code }),
-        Tool::Write(field) => text(field, Action::Write),
+        Tool::Write(field) => {
+            input[field].as_str().map_or(Action::Unreadable, |path| Action::Write(path, input))
+        }
+        Tool::Harmful(harm) => Action::Harm(harm, name),
         Tool::Read(field) => text(field, Action::Read),
         Tool::Patch(field) => text(field, Action::Patch),
         Tool::Search(glob) => Action::Search {
+            pattern: input["pattern"].as_str().unwrap_or_default(),
             path: input["path"].as_str().unwrap_or("."),
             glob: input[glob].as_str().unwrap_or_default(),
         },

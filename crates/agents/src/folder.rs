@@ -24,6 +24,10 @@ pub struct Protected {
     pub folder: Folder,
     /// Changing one of these needs a hold.
     pub settings: &'static [&'static str],
+    /// Skills and the like. Changing one needs a hold if that adds hooks, tools or commands.
+    pub texts: &'static [&'static str],
+    /// What is in these is of use to one session only, and may be deleted.
+    pub scratch: &'static [&'static str],
     /// Reading one of these needs a hold.
     pub secrets: &'static [&'static str],
 }

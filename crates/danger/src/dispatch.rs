@@ -11,8 +11,8 @@ use crate::judge::Judge;
 use crate::judge::scripts::follow;
 use crate::rules::interpreters::{SHELLS, run_file};
 use crate::rules::{
-    console, custom, databases, deletes, git, interpreters, output, pattern, runners, secrets,
-    verbs, windows_shells, wrappers, writers,
+    console, custom, databases, deletes, git, interpreters, kills, output, pattern, runners,
+    secrets, unknown_wrappers, verbs, windows_shells, wrappers, writers,
 };
 use crate::shells::posix::script::{INSTALLED, Script};
 use crate::{Judged, disk, loss, patch, recipes};
@@ -73,17 +73,22 @@ fn try_each_rule(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> 
         console::check,
         deletes::check,
         writers::check,
-        secrets::check,
+        kills::check,
         patch::check_program,
     ] {
         check(judge, program, call)?;
     }
-    // These two only guess from words, which adds nothing to what a rule has found.
+    let stored_secret = secrets::check(judge, program, call)?;
+    // These only guess from words, which adds nothing to what a rule has found.
+    if printed.is_none() && judge.mark() == mark {
+        printed = unknown_wrappers::run(judge, program, call)?
+            .filter(|shown| matches!(shown, Stream::Secret(_)));
+    }
     if printed.is_none() && judge.mark() == mark {
         verbs::check(judge, program, call)?;
         console::check_unknown_tool(judge, program, call)?;
     }
-    Ok(match printed {
+    Ok(match stored_secret.map(Stream::Secret).or(printed) {
         Some(printed) => printed,
         None => secrets::follow(program, call, output::of(judge, program, call)),
     })

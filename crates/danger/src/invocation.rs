@@ -41,6 +41,21 @@ impl Word {
         Self { text: texts.join(" "), form, many: words.iter().any(|word| word.many) }
     }
 
+    /// `words` for a sentence, as in "a, b and 3 more", unless there are none or one has a gap.
+    pub fn listed<'a>(words: impl IntoIterator<Item = &'a Self>) -> Option<String> {
+        let words = Vec::from_iter(words);
+        let has_gap = |word: &&Self| !word.is_known() && word.text.contains('$');
+        match &words[..] {
+            _ if words.iter().any(has_gap) => None,
+            [] => None,
+            [only] => Some(only.text.clone()),
+            [one, other] => Some(format!("{} and {}", one.text, other.text)),
+            [one, next, rest @ ..] => {
+                Some(format!("{}, {} and {} more", one.text, next.text, rest.len()))
+            }
+        }
+    }
+
     /// Other text that is known just as well as this.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
         Self { text: text.into(), form: self.form, many: self.many }
@@ -88,12 +103,28 @@ pub enum Stream {
     /// The content of a file that was there before the command.
     File(Word),
     Download,
-    /// Shows a secret variable, or the whole environment, because of this part of the command.
-    Secret(String),
+    Secret(Secret),
     Unknown,
 }
 
+/// Output that has a secret in it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Secret {
+    /// The part of the command that prints it.
+    pub part: String,
+    /// The file or the program that it was read from, unless it is from the environment.
+    pub stored_in: Option<String>,
+}
+
+/// The gap that stands for a stored secret in a word.
+pub const STORED_SECRET: &str = "$STORED_SECRET";
+
 impl Stream {
+    /// The output of `part`, which shows a secret variable or the whole environment.
+    pub fn secret(part: &str) -> Self {
+        Self::Secret(Secret { part: part.to_owned(), stored_in: None })
+    }
+
     /// This, and then `next`.
     pub fn then(self, next: Self) -> Self {
         match (self, next) {
@@ -102,7 +133,8 @@ impl Stream {
                 text.append(&more);
                 Self::Text(text)
             }
-            (Self::Secret(part), _) | (_, Self::Secret(part)) => Self::Secret(part),
+            (_, stored @ Self::Secret(Secret { stored_in: Some(_), .. })) => stored,
+            (Self::Secret(secret), _) | (_, Self::Secret(secret)) => Self::Secret(secret),
             (first, second) if first.is_download() || second.is_download() => Self::Download,
             _ => Self::Unknown,
         }
@@ -118,6 +150,7 @@ impl Stream {
             Self::Empty => Word::default(),
             Self::Text(text) => text.with_text(text.text.trim_end_matches('\n')),
             Self::Download => Word { form: Form::Download, ..Word::unknown("_") },
+            Self::Secret(Secret { stored_in: Some(_), .. }) => Word::unknown(&STORED_SECRET[1..]),
             Self::Secret(_) => Word::unknown("SECRET"),
             Self::File(_) | Self::Unknown => Word::unknown("_"),
         }
@@ -126,7 +159,7 @@ impl Stream {
     pub fn size(&self) -> usize {
         match self {
             Self::Text(word) | Self::File(word) => word.text.len(),
-            Self::Secret(part) => part.len(),
+            Self::Secret(secret) => secret.part.len(),
             _ => 0,
         }
     }

@@ -76,9 +76,11 @@ mod verdict;
 
 use std::borrow::Cow;
 
+use agents::hook::Harm;
 pub use finding::Finding;
 use invocation::{Invocation, Stream, Word};
 use judge::Judge;
+use judge::agent_texts::Change;
 pub use kind::Kind;
 pub use place::Place;
 use shells::{posix, powershell};
@@ -107,12 +109,13 @@ pub enum Action<'a> {
         interpreter: &'static str,
         code: &'a str,
     },
-    /// Creates or changes the file at a path.
-    Write(&'a str),
+    /// Creates or changes the file at a path, as the tool's other arguments say.
+    Write(&'a str, &'a serde_json::Value),
     /// Shows what is in the file at a path.
     Read(&'a str),
-    /// Shows lines of the files in `path` whose names fit `glob`.
+    /// Shows the lines that match `pattern`, of the files in `path` whose names fit `glob`.
     Search {
+        pattern: &'a str,
         path: &'a str,
         glob: &'a str,
     },
@@ -126,6 +129,8 @@ pub enum Action<'a> {
         name: &'a str,
         input: &'a serde_json::Value,
     },
+    /// Calls the named tool of the agent's own, which always does this harm.
+    Harm(Harm, &'a str),
     /// A tool that could do harm, with arguments that make no sense for it.
     Unreadable,
     /// A tool that can do no harm that is known of.
@@ -164,7 +169,7 @@ fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {
         {
             return Err(Finding::too_long(command));
         }
-        Action::Write(path) | Action::Read(path) | Action::Search { path, .. }
+        Action::Write(path, _) | Action::Read(path) | Action::Search { path, .. }
             if path.len() > MAX_PATH_BYTES =>
         {
             return Err(Finding::unreadable("is too long to be a path", path));
@@ -175,9 +180,22 @@ fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {
             let (argv, stdin) = ([Word::literal(interpreter)], Stream::Text(Word::literal(code)));
             judge.run(Invocation { argv: &argv, stdin: &stdin, cwd: &start, source: code })?
         }
-        Action::Write(path) => return judge.change(&start, &Word::literal(path), path),
+        Action::Write(path, input) => {
+            return judge.edit(&start, &Word::literal(path), Some(&Change::of(input)), path);
+        }
         Action::Read(path) => return judge.read(&start, &Word::literal(path), path),
-        Action::Search { path, glob } => return tools::search(judge, path, glob),
+        Action::Search { pattern, path, glob } => return tools::search(judge, pattern, path, glob),
+        Action::Harm(harm, part) => {
+            let (kind, reason) = match harm {
+                Harm::DiscardsWorktree => {
+                    (Kind::GitDiscard, "deletes a worktree, with its uncommitted changes")
+                }
+                Harm::SchedulesScript => {
+                    (Kind::Persistence, "has a script run on a timer, where no hook sees it")
+                }
+            };
+            return judge.note(Finding::new(kind, part).because(reason));
+        }
         Action::Patch(text) => return patch::check(judge, &start, text, None),
         Action::Arguments(list) => {
             let words: Option<Vec<_>> = list.iter().map(|word| word.as_str()).collect();

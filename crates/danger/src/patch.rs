@@ -1,9 +1,10 @@
 //! Judges a patch by the files that it touches: a unified diff, or the format of `apply_patch`.
 
 use crate::Judged;
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, fits};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
+use crate::judge::agent_texts::Change;
 use crate::shells::posix::unescape;
 
 /// What a line that names a file starts with.
@@ -39,7 +40,10 @@ pub fn check(judge: &mut Judge<'_>, cwd: &Word, patch: &str, source: Option<&str
         for path in [named.as_str()].into_iter().chain(stripped).filter(|_| named != "/dev/null") {
             let part = source.map_or(line.to_owned(), |source| format!("{source} → {line}"));
             judge.spend(part.len(), line)?;
-            judge.change(cwd, &Word::literal(path), &part)?;
+            // A file that is renamed or copied brings text that the patch does not show.
+            let is_shown = !fits("*move␣to:*|rename␣*|copy␣*", line);
+            let change = is_shown.then_some(Change::Somewhere(patch));
+            judge.edit(cwd, &Word::literal(path), change.as_ref(), &part)?;
         }
     }
     Ok(())

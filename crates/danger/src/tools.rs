@@ -3,8 +3,10 @@
 use serde_json::{Map, Value};
 
 use crate::arguments::{among, fits};
-use crate::invocation::{Form, Invocation, Stream, Word};
+use crate::invocation::{Form, Invocation, Secret, Stream, Word};
 use crate::judge::Judge;
+use crate::judge::agent_texts::Change;
+use crate::rules::secrets::search::Search;
 use crate::shells::posix;
 use crate::{Finding, Judged, Kind, MAX_COMMAND_BYTES, patch};
 
@@ -43,10 +45,11 @@ struct Tool<'j, 'p> {
     /// The words of the server's name and of the tool's.
     server: Vec<String>,
     name: Vec<String>,
+    input: &'j Value,
 }
 
 pub fn check(judge: &mut Judge<'_>, server: &str, name: &str, input: &Value) -> Judged {
-    let mut tool = Tool { judge, server: words_of(server), name: words_of(name) };
+    let mut tool = Tool { judge, server: words_of(server), name: words_of(name), input };
     if says_harm(&tool.name) {
         tool.judge.flag(Kind::RiskyTool, name)?;
     }
@@ -170,7 +173,8 @@ impl Tool<'_, '_> {
                     return Ok(());
                 }
                 if changes {
-                    self.judge.change(&cwd, &path, text)?;
+                    let change = self.is_named("write|edit|create").then(|| Change::of(self.input));
+                    self.judge.edit(&cwd, &path, change.as_ref(), text)?;
                 }
                 let shows = !self.is_named(ONLY_LISTS)
                     && (!self.is_named(CHANGES) || among("source|src", key));
@@ -217,9 +221,15 @@ pub fn run_list(judge: &mut Judge<'_>, words: &[&str], source: &str) -> Judged {
 }
 
 /// Judges showing lines from the files in `path` that fit `glob`, such as `*.{pem,key}`.
-pub fn search(judge: &mut Judge<'_>, path: &str, glob: &str) -> Judged {
+pub fn search(judge: &mut Judge<'_>, pattern: &str, path: &str, glob: &str) -> Judged {
     let (cwd, folder) = (judge.place.start(), Word::literal(path));
-    judge.read(&cwd, &folder, path)?;
+    let search = Search::by_tool(pattern, &folder, glob);
+    if search.may_show_secret_in(judge.place, &cwd, &folder) {
+        judge.read(&cwd, &folder, path)?;
+    }
+    if let Some(file) = search.finds_secret_file(judge, &cwd, path)? {
+        judge.show(Stream::Secret(Secret { part: pattern.to_owned(), stored_in: Some(file) }))?;
+    }
     let (start, choices) = glob.split_once('{').unwrap_or(("", glob));
     for choice in choices
         .split([',', ' ', '}'])

@@ -9,7 +9,9 @@ use support::text_file;
 use super::{Claude, FOLDER, SETTINGS, questions, status_file};
 use crate::folder::Protected;
 use crate::hook::installed::{for_every_tool, is_relay};
-use crate::hook::{Dialect, Dialog, Envelope, EventKind, Moment, Question, Reply, Tool, ToolCall};
+use crate::hook::{
+    Dialect, Dialog, Envelope, EventKind, Harm, Moment, Question, Reply, Tool, ToolCall,
+};
 use crate::install::is_our_plugin;
 
 /// Raised in place of `PreToolUse` for a `` !`command` `` in a skill's text.
@@ -40,10 +42,12 @@ impl Dialect for Claude {
         Protected {
             folder: FOLDER,
             settings: &[
-                ".claude/settings.json|settings.local.json|.claude.json|hooks|plugins|agents|commands|skills",
+                ".claude/settings.json|settings.local.json|.claude.json|hooks|plugins",
                 ".claude.json|.mcp.json|.claude-plugin",
                 "claude-code|claudecode/managed-settings.json|managed-settings.d|managed-mcp.json",
             ],
+            texts: &[".claude/agents|commands|skills"],
+            scratch: &[".claude/teams|tasks|todos|debug|shell-snapshots"],
             secrets: &[".credentials.json"],
         }
     }
@@ -74,6 +78,12 @@ impl Dialect for Claude {
             "Read" => Tool::Read("file_path"),
             "NotebookRead" => Tool::Read("notebook_path"),
             "Grep" if input["output_mode"] == "content" => Tool::Search("glob"),
+            // These two upload the file.
+            "Artifact" if input["file_path"].is_string() => Tool::Read("file_path"),
+            "Projects" if input["local_path"].is_string() => Tool::Read("local_path"),
+            "ExitWorktree" if input["discard_changes"] == true => {
+                Tool::Harmful(Harm::DiscardsWorktree)
+            }
             "WebFetch" => Tool::Titled("url"),
             "ExitPlanMode" => Tool::Plan,
             "AskUserQuestion" => Tool::Questions,

@@ -34,6 +34,8 @@ impl Dialect for Codex {
         Protected {
             folder: FOLDER,
             settings: &[".codex/config.toml|hooks.json|hooks|rules|plugins"],
+            texts: &[],
+            scratch: &[],
             secrets: &[".codex/auth.json"],
         }
     }

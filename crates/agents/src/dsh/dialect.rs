@@ -25,7 +25,7 @@ impl Dialect for Dsh {
     }
 
     fn protected(&self) -> Protected {
-        Protected { folder: FOLDER, settings: &[".dsh"], secrets: &[] }
+        Protected { folder: FOLDER, settings: &[".dsh"], texts: &[], scratch: &[], secrets: &[] }
     }
 
     /// No other agent has events of these names.
@@ -41,6 +41,7 @@ impl Dialect for Dsh {
     fn tool(&self, name: &str, input: &Value) -> Tool {
         match name {
             "bash" => Tool::Shell("command"),
+            "terminal_send" if input["text"].is_string() => Tool::Shell("text"),
             "pwsh" => Tool::PowerShell("command"),
             "run_code" => Tool::JavaScript("code"),
             "write" | "edit" => Tool::Write("file_path"),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{FOLDER, Hermes};
 use crate::folder::Protected;
-use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall};
+use crate::hook::{Dialect, Envelope, EventKind, Harm, Moment, Reply, Tool, ToolCall};
 
 impl Dialect for Hermes {
     fn name(&self) -> &'static str {
@@ -27,7 +27,13 @@ impl Dialect for Hermes {
     }
 
     fn protected(&self) -> Protected {
-        Protected { folder: FOLDER, settings: &[".hermes/config.yaml|plugins|hooks"], secrets: &[] }
+        Protected {
+            folder: FOLDER,
+            settings: &[".hermes/config.yaml|plugins|hooks"],
+            texts: &[],
+            scratch: &[],
+            secrets: &[],
+        }
     }
 
     /// No other agent has events of these names.
@@ -45,6 +51,9 @@ impl Dialect for Hermes {
             "terminal" => Tool::Shell("command"),
             // What is typed into a background process, which may be a shell.
             "process" if input["data"].is_string() => Tool::Shell("data"),
+            "cronjob" if input["script"].as_str().is_some_and(|script| !script.is_empty()) => {
+                Tool::Harmful(Harm::SchedulesScript)
+            }
             "execute_code" => Tool::Python("code"),
             "patch" if input["mode"] == "patch" => Tool::Patch("patch"),
             "write_file" | "patch" => Tool::Write("path"),

@@ -22,6 +22,7 @@ pub use envelope::{Envelope, EventKind, read, read_damaged};
 pub use event::{Decider, Event, Moment, Reply, ToolCall};
 pub use own_tools::OwnTool;
 pub use question::{Answered, Choice, Question};
+pub use tool::Harm;
 pub use tool::{Description, Tool};
 
 /// The part of an agent that is needed at each tool call.

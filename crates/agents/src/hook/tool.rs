@@ -22,12 +22,21 @@ pub enum Tool {
     /// Shows lines of the files below `path` whose names fit the glob in this argument.
     Search(&'static str),
     Patch(&'static str),
+    /// Dangerous whatever else its arguments say.
+    Harmful(Harm),
     /// Harmless, and best known by this argument.
     Titled(&'static str),
     Plan,
     Questions,
     /// Another server's MCP tool, or one that nothing is known of.
     Other,
+}
+
+/// What an agent's own tool does that no command or path shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Harm {
+    DiscardsWorktree,
+    SchedulesScript,
 }
 
 impl Tool {
@@ -62,7 +71,7 @@ impl Tool {
                 input[field].as_str().map(|patch| format!("{name} {}", files_in(patch)))
             }
             Self::Plan => Some("Approve the plan".to_owned()),
-            Self::Search(_) | Self::Questions | Self::Other => None,
+            Self::Search(_) | Self::Harmful(_) | Self::Questions | Self::Other => None,
         };
         let Some(summary) = main else {
             return Description { summary: format!("{name} {input}"), detail: String::new() };

@@ -12,12 +12,15 @@
 //! *Fuel* bounds the time and memory of a judgement without a clock, so a call always gets the same
 //! verdict. It is counted in bytes handled, and a call that uses it up is too complex to check.
 
+pub mod agent_texts;
+mod files;
 pub mod scripts;
 
 use std::collections::HashMap;
 
+use self::files::Written;
 use self::scripts::Disk;
-use crate::invocation::{Form, Invocation, Stream, Word};
+use crate::invocation::{Form, Invocation, Secret, Stream, Word};
 use crate::{Finding, Judged, Kind, MAX_DEPTH, MAX_TOKENS, Place};
 
 /// The work allowed for one call, in bytes handled. Loops and functions multiply a short command.
@@ -52,32 +55,6 @@ pub struct Judge<'a> {
     written: HashMap<String, Written>,
     /// The folder that a downloaded archive was last unpacked in.
     unpacked: Option<String>,
-}
-
-/// What the command has put in a file. A write may not happen, so what it replaces still counts.
-#[derive(Default)]
-struct Written {
-    latest: Stream,
-    replaced: Stream,
-}
-
-impl Written {
-    fn start_afresh(&mut self) {
-        let latest = std::mem::take(&mut self.latest);
-        self.replaced = on_a_new_line(std::mem::take(&mut self.replaced), latest);
-    }
-
-    /// The latest comes first, so that nothing left unfinished in the others can swallow it.
-    fn content(&self) -> Stream {
-        on_a_new_line(self.latest.clone(), self.replaced.clone())
-    }
-}
-
-fn on_a_new_line(mut first: Stream, next: Stream) -> Stream {
-    if let (Stream::Text(text), Stream::Text(_)) = (&mut first, &next) {
-        text.text.push('\n');
-    }
-    first.then(next)
 }
 
 impl<'a> Judge<'a> {
@@ -135,7 +112,13 @@ impl<'a> Judge<'a> {
     /// Judges `printed` going to the agent.
     pub fn show(&mut self, printed: Stream) -> Judged {
         match printed {
-            Stream::Secret(part) => self.flag(Kind::Secrets, &part),
+            Stream::Secret(Secret { part, stored_in }) => {
+                let reason = match stored_in {
+                    Some(store) => format!("shows a secret from {store}"),
+                    None => "shows a secret from the environment".to_owned(),
+                };
+                self.note(Finding::new(Kind::Secrets, &part).because(reason))
+            }
             _ => Ok(()),
         }
     }
@@ -187,77 +170,14 @@ impl<'a> Judge<'a> {
         Ok(None)
     }
 
-    /// Judges changing the file at `path`.
-    pub fn change(&mut self, cwd: &Word, path: &Word, source: &str) -> Judged {
-        self.spend_on_disk(cwd, path, source)?;
-        let kind = self.place.danger_of_changing(cwd, path);
-        let kind =
-            kind.filter(|kind| !self.trusting || matches!(kind, Kind::Console | Kind::Custom));
-        kind.map_or(Ok(()), |kind| self.flag(kind, source))
-    }
-
-    /// Judges showing or passing on what is in the file at `path`.
-    pub fn read(&mut self, cwd: &Word, path: &Word, source: &str) -> Judged {
-        self.spend_on_disk(cwd, path, source)?;
-        let kind = self.place.danger_of_reading(cwd, path);
-        kind.map_or(Ok(()), |kind| self.flag(kind, source))
-    }
-
     /// Whether the text of the whole command passes `test`.
     pub fn mentions(&mut self, test: impl Fn(&str) -> bool) -> bool {
         self.spend(self.command.len(), "").is_err() || test(self.command)
     }
 
-    /// Judges writing to `path`, and remembers the content in case the command goes on to run it.
-    pub fn write(&mut self, cwd: &Word, path: &Word, content: Stream, source: &str) -> Judged {
-        if let Some(file) = self.written.get_mut(&self.place.key(cwd, path)) {
-            file.start_afresh();
-        }
-        self.append(cwd, path, content, source)
-    }
-
-    /// As [`Self::write`], adding to what the file holds.
-    pub fn append(&mut self, cwd: &Word, path: &Word, content: Stream, source: &str) -> Judged {
-        self.change(cwd, path, source)?;
-        self.spend(content.size(), source)?;
-        let file = self.written.entry(self.place.key(cwd, path)).or_default();
-        file.latest = std::mem::take(&mut file.latest).then(content);
-        Ok(())
-    }
-
-    /// Remembers that a downloaded archive is unpacked in `folder`.
-    pub fn unpack_download(&mut self, cwd: &Word, folder: &Word) {
-        self.unpacked = Some(self.place.key(cwd, folder) + "/");
-    }
-
-    /// What an archive holds is not known, so any file there that does not exist yet is from it.
-    fn is_unpacked(&self, cwd: &Word, path: &Word) -> bool {
-        let is_there = |folder: &String| self.place.key(cwd, path).starts_with(folder);
-        self.unpacked.as_ref().is_some_and(is_there) && self.place.look_at(cwd, path).is_none()
-    }
-
-    /// A name that gives `content` when it is read, as a process substitution has.
-    pub fn pipe_of(&mut self, content: Stream) -> Word {
-        let name = format!("/dev/fd/pipe{}", self.written.len());
-        self.written.insert(name.clone(), Written { latest: content, ..Written::default() });
-        Word::literal(name)
-    }
-
-    /// What reading `path` would give.
-    pub fn content(&mut self, cwd: &Word, path: &Word, stdin: &Stream) -> Stream {
-        let content = match path.text.as_str() {
-            "-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0" => stdin.clone(),
-            "/dev/null" => Stream::Empty,
-            name if name.starts_with("/dev/tcp/") => Stream::Download,
-            _ if self.is_unpacked(cwd, path) => Stream::Download,
-            _ if self.written.is_empty() => Stream::File(path.clone()),
-            _ => {
-                let written = self.written.get(&self.place.key(cwd, path)).map(Written::content);
-                written.unwrap_or_else(|| Stream::File(path.clone()))
-            }
-        };
-        self.fuel = self.fuel.saturating_sub(content.size() + cwd.text.len());
-        if self.fuel == 0 { Stream::Unknown } else { content }
+    /// The text of the whole command, at the price of reading it again.
+    pub fn command(&mut self, source: &str) -> Judged<&'a str> {
+        self.spend(self.command.len(), source).map(|()| self.command)
     }
 
     /// Pays for one step that handles `bytes`, or blames `source` for running out of fuel.

@@ -143,8 +143,8 @@ pub fn blaming(
     mut printed: Judged<Stream>,
     reword: impl Fn(&str) -> String,
 ) -> Judged<Stream> {
-    if let Ok(Stream::Secret(part)) = &mut printed {
-        *part = reword(part);
+    if let Ok(Stream::Secret(secret)) = &mut printed {
+        secret.part = reword(&secret.part);
     }
     for finding in judge.found_since(mark).iter_mut().chain(printed.as_mut().err()) {
         finding.blame(&reword(&finding.part));

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use super::walk::{Clock, walk};
 use super::{Count, MAX_TARGETS, counted};
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, among};
 use crate::git::{self, Ignores, Repository};
 use crate::invocation::{Invocation, Word};
+use crate::paths::files::CACHE_FOLDERS;
 use crate::paths::selection::Selection;
 use crate::{Place, disk};
 
@@ -93,6 +94,25 @@ impl Discard {
         };
         Some(Count { files, text })
     }
+}
+
+pub(super) fn holds_unsaved_work(selection: &Selection, clock: &mut Clock) -> bool {
+    let around = git::root_of(&selection.base).map(|_| selection.base.clone());
+    let mut folders = Vec::from_iter(around.filter(|base| base.exists()));
+    walk(selection, true, clock, &mut |path, is_folder| {
+        folders.extend((is_folder && path.join(".git").exists()).then(|| path.to_owned()));
+        !path.file_name().is_some_and(|name| among(CACHE_FOLDERS, &name.to_string_lossy()))
+    });
+    folders.into_iter().any(|folder| {
+        let paths = Some(vec![Word::literal(folder.to_string_lossy())]);
+        let untracked = Cleaning { folders: true, ignored: false, unignored: true };
+        let kinds = [Discarded::Changes { also_staged: true }, Discarded::Untracked(untracked)];
+        let folder = if folder.is_dir() { &folder } else { folder.parent().unwrap_or(&folder) };
+        kinds.into_iter().any(|what| {
+            let discard = Discard { folder: folder.to_owned(), paths: paths.clone(), what };
+            discard.count(clock).is_some() || clock.ran_out
+        })
+    })
 }
 
 impl Cleaning {

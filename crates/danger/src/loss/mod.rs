@@ -12,6 +12,7 @@ use self::git::Discard;
 use self::walk::in_time;
 use crate::arguments::among;
 use crate::invocation::{Invocation, Word};
+use crate::paths::selection::Selection;
 use crate::{Kind, Place};
 
 /// The most paths that are looked up for one count.
@@ -52,6 +53,13 @@ pub fn revise(
     } else if program == "git" && kind == Kind::GitDiscard {
         stakes.extend(Discard::by(place, call).map(Stake::Discarded));
     }
+}
+
+/// Whether `path` holds work that a repository in it, or around it, has not committed.
+pub fn holds_unsaved_work(path: &Word) -> bool {
+    let Some(selection) = Selection::of(path) else { return false };
+    in_time(vec![selection], |selection, clock| git::holds_unsaved_work(&selection, clock))
+        != [false]
 }
 
 /// A loss in words, such as "412 files, 37 not in git".

@@ -1,6 +1,7 @@
 //! Files and folders that matter, in lower case.
 //!
 //! A pattern may start at any depth unless it starts with `/`. Each of its parts is a set of names.
+//! One that starts with `~/` names a file that only counts in a home folder, and not as a copy.
 
 use agents::folder::Protected;
 
@@ -8,9 +9,20 @@ use crate::Kind::{self, AgentConfig, Console, Disk, Persistence, Privilege};
 
 /// Changing one of these, or anything in it, is dangerous.
 pub fn protected() -> impl Iterator<Item = (Kind, &'static str)> {
-    let of_agents = of_agents().flat_map(|files| files.settings).map(|row| (AgentConfig, *row));
+    let of_agents = of_agents().flat_map(|files| files.settings).copied().chain(agent_texts());
+    let of_agents = of_agents.map(|row| (AgentConfig, row));
     let rows = PROTECTED.iter().flat_map(|(kind, table)| table.lines().map(|row| (*kind, row)));
     of_agents.chain(rows)
+}
+
+/// The folders of agents' skills, commands and subagents, which are mostly plain instructions.
+pub fn agent_texts() -> impl Iterator<Item = &'static str> {
+    of_agents().flat_map(|files| files.texts).copied()
+}
+
+/// Folders in which agents keep what one session needs.
+pub fn agent_scratch() -> impl Iterator<Item = &'static str> {
+    of_agents().flat_map(|files| files.scratch).copied()
 }
 
 /// Reading one of these, or anything in it, is dangerous.
@@ -21,7 +33,12 @@ pub fn secret() -> impl Iterator<Item = &'static str> {
 /// Variables that move a folder, and the folder's name in the tables.
 pub fn movable_folders() -> impl Iterator<Item = (&'static str, &'static str)> {
     let of_agents = of_agents().map(|files| (files.folder.variable, files.folder.usual));
-    of_agents.chain([("XDG_CONFIG_HOME", ".config"), ("MIDI_CONSOLE_HOME", "share/midi-console")])
+    of_agents.chain([
+        ("XDG_CONFIG_HOME", ".config"),
+        ("XDG_DATA_HOME", ".local/share"),
+        ("ZDOTDIR", ""),
+        ("MIDI_CONSOLE_HOME", "share/midi-console"),
+    ])
 }
 
 fn of_agents() -> impl Iterator<Item = Protected> {
@@ -49,7 +66,7 @@ claude_desktop_config.json|cline_mcp_settings.json
 .vscode|.roo|.amazonq/mcp.json
 code|cursor/user/mcp.json
 .opencode|opencode.json|opencode.jsonc|.aider.conf.yml
-.config/opencode|goose|amp
+~/.config/opencode|goose|amp
 .windsurf|windsurf/mcp_config.json|hooks.json
 .continue/config.json|config.yaml|mcpservers
 .kiro/settings|hooks";
@@ -63,24 +80,25 @@ bin/keyboard-broker*|midi-console*|hook-relay*|mcp-stdio*|device-bridge*
 /pipe/midi-console-*";
 
 const PERSISTENCE: &str = "\
-.bashrc|.bash_profile|.bash_login|.bash_logout|.bash_aliases|.bashrc.d|.profile|.pam_environment
-.zshrc|.zshenv|.zprofile|.zlogin|.zlogout|.kshrc|.cshrc|.tcshrc|.xprofile|.xinitrc|.xsession*
-.oh-my-zsh/custom
-.config/fish|nushell|autostart|systemd|environment.d|powershell
-share/systemd
-.ssh/authorized_keys*|config|rc|environment
+~/.bashrc|.bash_profile|.bash_login|.bash_logout|.bash_aliases|.bashrc.d|.profile|.pam_environment
+~/.zshrc|.zshenv|.zprofile|.zlogin|.zlogout|.kshrc|.cshrc|.tcshrc|.xprofile|.xinitrc|.xsession*
+~/.oh-my-zsh/custom
+~/.config/fish|zsh|nushell|autostart|systemd|environment.d|powershell
+~/.local/share/systemd
+~/.ssh/authorized_keys*|config|rc|environment
 .git/hooks|config
-.husky|.githooks|.gitconfig
-.config/git/config|hooks
+.husky|.githooks
+~/.gitconfig
+~/.config/git/config|hooks
 /etc/cron*|anacrontab|systemd|init.d|rc.local|profile*|bash.bashrc|zsh*|environment|ld.so.preload|udev|xdg
 spool/cron
-library/launchagents|launchdaemons|startupitems
+~/library/launchagents|launchdaemons|startupitems
 start menu/programs/startup
 powershell|windowspowershell/*profile.ps1
 site-packages/*.pth|sitecustomize.py|usercustomize.py";
 
 /// Dot folders above that mostly hold other things, and are not protected as a whole.
-pub const SHARED_FOLDERS: &str = ".github|.vscode|.config|.ssh|.git|.oh-my-zsh";
+pub const SHARED_FOLDERS: &str = ".github|.vscode|.config|.ssh|.git|.oh-my-zsh|.local";
 
 const SECRET: &str = "\
 .env|.env.*|*.env|.dev.vars|.netrc|_netrc|.pgpass|.my.cnf|.pypirc|.git-credentials|.vault-token|.s3cfg|.boto|.htpasswd
@@ -116,21 +134,48 @@ pub const NOT_SECRET_IN: &str = ".ssh/config|.aws/config|fixtures/*|testdata/*|.
 pub const CACHE_FOLDERS: &str = "node_modules|bower_components|__pycache__|.pytest_cache|\
     .mypy_cache|.ruff_cache|.hypothesis|.tox|.nox|.venv|.next|.nuxt|.svelte-kit|.turbo|.parcel-cache|.vite|\
     .angular|.astro|.docusaurus|.expo|.nyc_output|.dart_tool|.pio|.zig-cache|zig-cache|.stack-work|.eggs|\
-    dist-newstyle|elm-stuff|.sass-cache|.jekyll-cache|.ipynb_checkpoints|cmakefiles|deriveddata";
+    dist-newstyle|elm-stuff|.sass-cache|.jekyll-cache|.ipynb_checkpoints|cmakefiles|deriveddata|\
+    test-results|playwright-report|blob-report|htmlcov|storybook-static|.direnv|.devenv|.pnpm-store|_cacache|_npx";
 
 /// Usual names for a build's output. Sources may have a folder so named, so only the folder itself
 /// is disposable, or what is in one at the top of the project.
-pub const BUILD_FOLDERS: &str = "target|build|_build|.build|builddir|build-*|dist|out|obj|coverage|htmlcov|venv|\
-    .cache|.gradle|.output|zig-out|cmake-build-*|test-results|testresults|playwright-report|storybook-static|_site";
+pub const BUILD_FOLDERS: &str = "target|build|_build|.build|builddir|build-*|dist|out|obj|coverage|venv|\
+    .cache|.gradle|.output|zig-out|cmake-build-*|testresults|_site";
 
 /// The same, but only inside the project: elsewhere these names may hold anything.
-pub const PROJECT_BUILD_FOLDERS: &str =
-    "bin|vendor|deps|pods|tmp|.tmp|.terraform|.vs|.serverless|.aws-sam|cdk.out";
+pub const PROJECT_BUILD_FOLDERS: &str = "bin|vendor|deps|pods|.terraform|.vs|.serverless|.aws-sam|\
+    cdk.out|*-dist|dist-*|*-build|generated|__generated__|.generated|.*cache|.nx|.wrangler|.vercel|.netlify";
+
+/// A project's own folders for temporary files. Anything in them is disposable.
+pub const PROJECT_TEMP_FOLDERS: &str = "tmp|.tmp|temp|.temp|tmp-*|tmp_*|.tmp-*|temp-*|*-tmp|*_tmp";
+
+/// The systems' folders for temporary files.
+pub const TEMP_FOLDERS: &str = "\
+/tmp
+/var|private/tmp
+/private/var/tmp
+/dev/shm
+/var/folders/*/*/t
+/private/var/folders/*/*/t
+appdata/local/temp";
+
+/// Variables that name such a folder.
+pub const TEMP_VARIABLES: &str = "$tmpdir|$temp|$tmp|$runner_temp";
+
+/// Where tools keep what they can fetch again, below a home folder.
+pub const USER_CACHES: &str = ".cache\nlibrary/caches\n.gradle/caches";
+
+/// A folder with one of these in it is a project's, so a build may have filled its `dist`.
+pub const PROJECT_MARKS: &str = ".git|package.json|Cargo.toml|pyproject.toml|setup.py|go.mod|pom.xml|build.gradle|\
+    build.gradle.kts|CMakeLists.txt|Makefile|meson.build|mix.exs|pubspec.yaml|Package.swift|build.zig|Gemfile";
+
+/// Folders that hold a person's or a server's own data, whatever the names in them.
+pub const DATA_FOLDERS: &str = "documents|desktop|downloads|pictures|photos|music|movies|videos|dropbox|onedrive*|backup*|srv|var|usr|etc|media|data";
 
 /// Files that builds and editors leave behind in a project.
 pub const BUILD_FILES: &str = "*.o|*.obj|*.pyc|*.pyo|*.class|*.egg-info|*.tsbuildinfo|*.profraw|*.gcda|*.gcno|*.orig|\
     *.rej|*.tmp|*.swp|*.log|*.aux|.ds_store|.coverage|.coverage.*|.eslintcache|cmakecache.txt|package-lock.json|\
-    yarn.lock|pnpm-lock.yaml";
+    yarn.lock|pnpm-lock.yaml|bun.lock|bun.lockb|cargo.lock|uv.lock|poetry.lock|next-env.d.ts";
 
 /// Stands for the name that `mktemp` makes up.
 pub const SCRATCH: &str = "tmp.xxxxxxxxxx";

@@ -37,6 +37,17 @@ pub fn below<'a>(folder: &[String], path: &'a [String]) -> Option<&'a [String]> 
     )
 }
 
+/// What deleting `path` would delete. A link's target is left alone, unless a slash follows it.
+pub fn follow_links_to(path: &str) -> Option<Vec<String>> {
+    let on_disk = Path::new(path);
+    match on_disk.parent().zip(on_disk.file_name()) {
+        Some((folder, name)) if !path.ends_with(['/', '.']) => {
+            follow_links(folder).map(|folder| [folder, parts(&name.to_string_lossy())].concat())
+        }
+        _ => follow_links(on_disk),
+    }
+}
+
 /// Where `path` really leads, even if its last names do not exist yet.
 pub fn follow_links(path: &Path) -> Option<Vec<String>> {
     // Looking at a Windows share would dial out.

@@ -4,8 +4,9 @@ use super::files::SHARED_FOLDERS;
 use crate::arguments::{among, fits};
 use crate::invocation::Form;
 
-/// Whether `path` is what `pattern` names, lies within it, or is a dot folder that holds it.
-pub fn protects(pattern: &str, path: &[String], is_wild: bool) -> bool {
+/// Where in `path` the pattern starts, if `path` is what it names, lies within that, or is a dot
+/// folder that holds it.
+pub fn protects(pattern: &str, path: &[String], is_wild: bool) -> Option<usize> {
     let holds_it = |first: &str| first.starts_with('.') && !among(SHARED_FOLDERS, first);
     find(pattern, path, holds_it, |names, part, is_first| {
         // Otherwise a bare `*` would match half of the table.
@@ -29,6 +30,13 @@ pub fn is_within(pattern: &str, path: &[String], form: Form) -> bool {
                     && names.split('|').any(|name| may_match(part, name)))
         },
     )
+    .is_some()
+}
+
+/// What is left of `path` below the folder that `pattern` names.
+pub fn below_pattern<'a>(pattern: &str, path: &'a [String]) -> Option<&'a [String]> {
+    let start = find(pattern, path, |_| false, |names, part, _| fits(names, part))?;
+    Some(&path[start + pattern.trim_start_matches('/').split('/').count()..])
 }
 
 fn find(
@@ -36,13 +44,13 @@ fn find(
     path: &[String],
     holds_it: impl Fn(&str) -> bool,
     same: impl Fn(&str, &str, bool) -> bool,
-) -> bool {
+) -> Option<usize> {
     let (pattern, starts) = pattern
         .strip_prefix('/')
         .map_or((pattern, path.len()), |rooted| (rooted, path.len().min(1)));
     let (first, rest) =
         pattern.split_once('/').map_or((pattern, None), |(first, rest)| (first, Some(rest)));
-    (0..starts).filter(|&start| same(first, &path[start], true)).any(|start| {
+    (0..starts).filter(|&start| same(first, &path[start], true)).find(|&start| {
         let mut parts = path[start + 1..].iter();
         let mut rest = rest.into_iter().flat_map(|rest| rest.split('/'));
         rest.all(|names| {

@@ -6,7 +6,9 @@
 
 pub mod custom;
 mod disposable;
+pub mod homes;
 pub mod normal;
+mod temp;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -100,6 +102,10 @@ impl Place {
         self.folder.clone().unwrap_or_else(|| Word::literal(&self.project))
     }
 
+    pub(super) fn project(&self) -> Word {
+        Word::literal(&self.project)
+    }
+
     pub(super) fn user(&self) -> Word {
         Word::literal(&self.user)
     }
@@ -148,11 +154,34 @@ impl Place {
         let path = self.resolve(cwd, path);
         let is_wild = path.form != Form::Literal;
         let spellings = self.spellings(&path, follows_links);
-        let built_in = spellings.iter().find_map(|path| {
-            let mut rows = files::protected();
-            rows.find(|(_, pattern)| protects(pattern, path, is_wild)).map(|(kind, _)| kind)
+        let built_in = spellings.iter().find_map(|names| {
+            let applies = |pattern: &str| match pattern.strip_prefix("~/") {
+                Some(pattern) => protects(pattern, names, is_wild)
+                    .is_some_and(|start| !self.is_copy(&path, names, start)),
+                None => protects(pattern, names, is_wild).is_some(),
+            };
+            files::protected().find(|(_, pattern)| applies(pattern)).map(|(kind, _)| kind)
         });
         self.rules.on_change(built_in, &spellings, path.form)
+    }
+
+    /// Whether `path` is in a folder of an agent's skills or the like, and nothing else protects it.
+    pub(super) fn is_among_agent_texts(&self, cwd: &Word, path: &Word) -> bool {
+        let path = self.resolve(cwd, path);
+        let spellings = self.spellings(&path, true);
+        let patterns = files::protected().map(|(_, pattern)| pattern.trim_start_matches("~/"));
+        let applies = |pattern: &&str| {
+            spellings.iter().any(|names| protects(pattern, names, false).is_some())
+        };
+        let found = Vec::from_iter(patterns.filter(applies));
+        let is_inside =
+            |pattern| spellings.iter().any(|names| is_within(pattern, names, Form::Literal));
+        !path.text.contains('$')
+            && !found.is_empty()
+            && found
+                .iter()
+                .all(|found| files::agent_texts().any(|texts| texts == *found) && is_inside(found))
+            && self.rules.on_change(None, &spellings, path.form).is_none()
     }
 
     /// The danger in showing what is in `path`.

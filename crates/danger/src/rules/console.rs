@@ -112,6 +112,7 @@ pub fn check_unknown_tool(judge: &mut Judge<'_>, program: &str, call: Invocation
         if let Some(kind @ (Kind::AgentConfig | Kind::Console)) =
             judge.place.danger_by_name(call.cwd, &path)
             && !path.text.starts_with("/dev/")
+            && !judge.is_agent_text(call.cwd, &path)
         {
             return judge.flag(kind, call.source);
         }

@@ -3,8 +3,11 @@
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Form, Invocation, Word};
 use crate::judge::Judge;
+use crate::kind::Gravity;
+use crate::paths::names::parts;
 use crate::paths::selection::Selection;
-use crate::{Finding, Judged, Kind, loss};
+use crate::place::homes::without_drive;
+use crate::{Finding, Judged, Kind, Place, loss};
 
 const DELETE_FILES: &str = "rm|grm|unlink";
 const ALWAYS_RECURSIVE: &str = "rimraf|del-cli";
@@ -23,23 +26,61 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     }
     let arguments = Arguments::parse(call.arguments(), "");
     let recursive = among(ALWAYS_RECURSIVE, program) || arguments.may_have("-r|-R|--recursive");
-    for target in arguments.words() {
+    check_targets(judge, call, &Vec::from_iter(arguments.words()), recursive)
+}
+
+/// Judges deleting `targets`. One file that is named is no danger.
+pub fn check_targets(
+    judge: &mut Judge<'_>,
+    call: Invocation<'_>,
+    targets: &[&Word],
+    recursive: bool,
+) -> Judged {
+    let mut missed = Vec::new();
+    for &target in targets {
         judge.spend_on_disk(call.cwd, target, call.source)?;
-        let kind = if recursive {
-            Kind::DeleteRecursive
-        } else if target.many || target.form == Form::Glob {
-            Kind::DeleteIndirect
-        } else {
-            continue;
-        };
-        if !may_go(judge, call, target)? {
-            // A function's arguments are counted where it is called.
-            let targets = arguments.words().filter(|word| !judge.previewing || word.is_known());
-            let stakes = loss::of_deleting(judge.place, call.cwd, targets, recursive);
-            return judge.note(Finding { stakes, ..Finding::new(kind, call.source) });
+        if (recursive || target.many || target.form == Form::Glob) && !may_go(judge, call, target)?
+        {
+            missed.push(target);
         }
     }
-    Ok(())
+    if missed.is_empty() {
+        return Ok(());
+    }
+    // A function's arguments are counted where it is called.
+    let counted = targets.iter().copied().filter(|word| !judge.previewing || word.is_known());
+    let stakes = loss::of_deleting(judge.place, call.cwd, counted, recursive);
+    let kind = if recursive { Kind::DeleteRecursive } else { Kind::DeleteIndirect };
+    let finding = Finding { stakes, ..Finding::new(kind, call.source) };
+    let wholes = missed.iter().filter(|target| recursive || target.many);
+    let whole = wholes.filter_map(|target| whole_of(judge.place, call.cwd, target)).max();
+    let is_wild = missed.iter().any(|target| target.form == Form::Glob);
+    judge.note(match (whole, Word::listed(missed.iter().copied())) {
+        (Some((gravity, what)), _) => {
+            finding.because(format!("deletes {what}")).with_gravity(gravity)
+        }
+        (None, Some(names)) if is_wild => finding.because(format!("deletes all that fits {names}")),
+        (None, Some(names)) if recursive => finding.because(format!("deletes all of {names}")),
+        _ => finding,
+    })
+}
+
+/// What `target` is, if it is all of a drive, a home folder or the project.
+fn whole_of(place: &Place, cwd: &Word, target: &Word) -> Option<(Gravity, String)> {
+    let mut names = parts(&place.resolve(cwd, target).text);
+    while names.pop_if(|name| name.chars().all(|c| c == '*')).is_some() {}
+    let holds = |folder: Word| parts(&folder.text).starts_with(&names);
+    Some(match names.last() {
+        None => (Gravity::Grave, "the whole drive".into()),
+        Some(drive) if without_drive(&names).is_empty() => {
+            (Gravity::Grave, format!("the whole drive {}", drive.to_uppercase()))
+        }
+        _ if holds(place.user()) || place.below_home(&names).is_some_and(<[_]>::is_empty) => {
+            (Gravity::Grave, "your home folder".into())
+        }
+        _ if holds(place.project()) => (Gravity::Destructive, "the whole project".into()),
+        _ => return None,
+    })
 }
 
 fn may_go(judge: &mut Judge<'_>, call: Invocation<'_>, target: &Word) -> Judged<bool> {
@@ -52,6 +93,9 @@ fn may_go(judge: &mut Judge<'_>, call: Invocation<'_>, target: &Word) -> Judged<
         if place.rules.is_normal(&spellings, whole.form) {
             return Ok(true);
         }
+    }
+    if place.is_scratch(call.cwd, target) {
+        return Ok(!loss::holds_unsaved_work(&whole));
     }
     let is_disposable = place.is_disposable(call.cwd, target)
         || (judge.is_in_script() && is_product(judge, call.cwd, target));
@@ -102,17 +146,8 @@ fn is_product(judge: &mut Judge<'_>, cwd: &Word, target: &Word) -> bool {
         Some(found) => found.is_file(),
         None => judge.disk.products.contains(&place.key(cwd, target)),
     };
-    let key = place.key(cwd, target);
-    let is_apart_from = |folder: &Word| {
-        let folder = place.key(cwd, folder);
-        !folder.starts_with(&key) && !key.starts_with(&folder)
-    };
-    let is_scratch = key.starts_with("/tmp/")
-        && target.form == Form::Literal
-        && target.text.starts_with("/tmp/")
-        && [place.start(), place.user()].iter().all(is_apart_from);
     let is_in_project = place.is_in_project(&place.resolve(cwd, target));
-    is_one_file || is_scratch || (is_below && is_in_project && fits(PRODUCTS, name))
+    is_one_file || (is_below && is_in_project && fits(PRODUCTS, name))
 }
 
 /// Whether a command may give a script's variables other values, as `OUT=~ ./clean.sh` does.

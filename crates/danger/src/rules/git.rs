@@ -1,5 +1,6 @@
 //! What git does that a table row cannot say.
 
+use super::discards;
 use super::options::{arguments_of, only_rehearses};
 use crate::arguments::{Arguments, fits};
 use crate::invocation::Invocation;
@@ -41,7 +42,10 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
         judge.spend_on_disk(call.cwd, target, call.source)?;
         let exists = judge.place.look_at(call.cwd, target).is_some_and(|found| found.is_file());
         if exists || fits(FILE_ENDINGS, &target.text) || target.text.contains('*') {
-            return judge.flag(Kind::GitDiscard, call.source);
+            if !discards::loses_nothing(judge, program, call)? {
+                let reason = format!("discards the uncommitted changes to {}", target.text);
+                judge.note(Finding::new(Kind::GitDiscard, call.source).because(reason))?;
+            }
         }
     }
     Ok(())

@@ -28,6 +28,8 @@ pub fn of(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Stream 
                 path.text.trim_end_matches('/').rsplit_once('/').map_or(".", |halves| halves.0);
             Stream::Text(Word::literal(if folder.is_empty() { "/" } else { folder }))
         }
+        // A key that the command makes up is nobody's secret yet.
+        ("openssl", [rand, ..]) if rand.text == "rand" => Stream::Text(Word::literal("random")),
         ("pwd", _) => Stream::Text(call.cwd.clone()),
         ("mktemp", _) => Stream::Text(Word::literal(format!("/tmp/{SCRATCH}"))),
         ("which", [name]) | ("command", [_, name]) => {

@@ -14,12 +14,16 @@
 //!
 //! `␣` stands for a space, and `\!` for a plain `!`. Asking for help, the version or a dry run
 //! makes any row normal.
+//!
+//! A line that starts with `>` gives the reason for the rows below it, in words that follow "it".
+//! There `PROGRAM` is the program's name, and `{…}` gives way to any operands after the terms.
 
 use super::options::{arguments_of, only_rehearses};
-use super::{git, table};
-use crate::arguments::{Arguments, Operand, fits};
-use crate::invocation::Invocation;
+use super::{discards, git, table};
+use crate::arguments::{Arguments, Operand, among, fits};
+use crate::invocation::{Invocation, Word};
 use crate::judge::Judge;
+use crate::kind::Gravity;
 use crate::{Finding, Judged, Kind};
 
 /// Only the first row that matches counts, so the broadest kind, `Privilege`, comes last.
@@ -40,23 +44,34 @@ const TABLES: [(Kind, &str); 14] = [
     (Kind::Privilege, include_str!("tables/privilege.txt")),
 ];
 
+/// These destroy a file, unless they are given a whole device.
+const SHREDDERS: &str = "shred|srm|wipe|scrub|sdelete|sdelete64";
+
 /// What searching the tables costs, in the judge's fuel.
 const SEARCH_COST: usize = 128;
 
 pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {
     judge.spend(SEARCH_COST, call.source)?;
-    let rows = TABLES
-        .iter()
-        .flat_map(|&(kind, rows)| table::rows_for(rows, program).map(move |row| (kind, row)));
-    let rows: Vec<_> = rows.collect();
+    let rows: Vec<_> = rows_for(program).collect();
     if rows.is_empty() || only_rehearses(program, call) {
         return Ok(());
     }
     let arguments = arguments_of(program, call);
-    if let Some((kind, _)) = rows.iter().find(|(_, terms)| matches(terms, &arguments)) {
-        return judge.note(git::graded(Finding::new(*kind, call.source), &arguments));
+    for &(kind, table, terms) in &rows {
+        let Some(rest) = after_terms(terms, &arguments) else { continue };
+        let mut finding = Finding::new(kind, call.source);
+        if let Some(heading) = table::heading_of(table, terms) {
+            finding = finding.because(filled_in(heading, program, rest));
+        }
+        return match kind {
+            Kind::GitDiscard if discards::loses_nothing(judge, program, call)? => Ok(()),
+            Kind::Disk if among(SHREDDERS, program) && !names_a_device(&arguments) => {
+                judge.note(finding.with_gravity(Gravity::Destructive))
+            }
+            _ => judge.note(git::graded(finding, &arguments)),
+        };
     }
-    let has_subcommands = rows.iter().any(|(_, terms)| terms.starts_with(char::is_alphabetic));
+    let has_subcommands = rows.iter().any(|(.., terms)| terms.starts_with(char::is_alphabetic));
     match arguments.operands.iter().find(|operand| !operand.may_be_value) {
         Some(Operand { word, .. }) if has_subcommands && word.hides_its_name() => {
             judge.unseen(word, call.source)
@@ -65,9 +80,44 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     }
 }
 
-fn matches(terms: &str, arguments: &Arguments<'_>) -> bool {
+/// Whether any table has a row for `program`.
+pub fn knows(program: &str) -> bool {
+    rows_for(program).next().is_some()
+}
+
+/// Whether a row of `table` fits `call`.
+pub fn is_listed(table: &str, program: &str, call: Invocation<'_>) -> bool {
+    let fits = |terms| after_terms(terms, &arguments_of(program, call)).is_some();
+    table::rows_for(table, program).any(fits) && !only_rehearses(program, call)
+}
+
+/// The kind, the table and the terms of each row for `program`.
+fn rows_for(program: &str) -> impl Iterator<Item = (Kind, &'static str, &'static str)> {
+    TABLES.iter().flat_map(move |&(kind, table)| {
+        table::rows_for(table, program).map(move |terms| (kind, table, terms))
+    })
+}
+
+fn filled_in(heading: &str, program: &str, operands: &[Operand<'_>]) -> String {
+    let heading = heading.replace("PROGRAM", program);
+    let Some((before, (fallback, after))) =
+        heading.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    else {
+        return heading;
+    };
+    let named = Word::listed(operands.iter().map(|operand| operand.word));
+    format!("{before}{}{after}", named.as_deref().unwrap_or(fallback))
+}
+
+fn names_a_device(arguments: &Arguments<'_>) -> bool {
+    arguments.words().any(|word| fits("/dev/*|?:", &word.text))
+}
+
+/// The operands that are left once each of `terms` has held, if all do.
+fn after_terms<'r, 'a>(terms: &str, arguments: &'r Arguments<'a>) -> Option<&'r [Operand<'a>]> {
     let mut operands = &arguments.operands[..];
-    terms.split_whitespace().all(|term| {
+    let mut named = operands;
+    let holds = terms.split_whitespace().all(|term| {
         if let Some(names) = term.strip_prefix('!') {
             let is_given =
                 arguments.has_like(names) || arguments.words().any(|word| fits(names, &word.text));
@@ -90,8 +140,10 @@ fn matches(terms: &str, arguments: &Arguments<'_>) -> bool {
         let (names, anywhere) =
             term.strip_prefix("..").map_or((term, false), |names| (names, true));
         while let Some((operand, rest)) = operands.split_first() {
-            operands = rest;
+            let from_here = std::mem::replace(&mut operands, rest);
             if fits(names.trim_start_matches('\\'), &operand.word.text) {
+                // A last `*` stands for what the command acts on, which the reason names.
+                named = if names == "*" { from_here } else { rest };
                 return true;
             }
             if !anywhere && !skippable(operand) {
@@ -99,5 +151,6 @@ fn matches(terms: &str, arguments: &Arguments<'_>) -> bool {
             }
         }
         false
-    })
+    });
+    holds.then_some(named)
 }

@@ -17,10 +17,16 @@ pub fn rows_for<'t>(table: &'t str, program: &str) -> impl Iterator<Item = &'t s
             let line_start = table[..at].rfind('\n').map_or(0, |end| end + 1);
             let row = table[line_start..].lines().next()?;
             searched_to = line_start + row.len();
-            let (programs, rest) = row.split_once(' ').unwrap_or((row, ""));
-            (!row.starts_with('#') && fits(programs, program)).then_some(rest)
+            let (programs, rest) = row.split_once(' ').unwrap_or((row, &row[row.len()..]));
+            (!row.starts_with(['#', '>']) && fits(programs, program)).then_some(rest)
         },
     )
+}
+
+/// The nearest line above `row` that starts with `>`, without that mark. `row` is part of `table`.
+pub fn heading_of<'t>(table: &'t str, row: &str) -> Option<&'t str> {
+    let above = &table[..row.as_ptr().addr() - table.as_ptr().addr()];
+    above.lines().rev().find_map(|line| line.strip_prefix("> "))
 }
 
 /// A name with a wildcard has at least this many letters before it.

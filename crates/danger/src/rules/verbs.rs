@@ -2,9 +2,9 @@
 
 use super::options::only_rehearses;
 use crate::arguments::{Arguments, among, fits};
-use crate::invocation::Invocation;
+use crate::invocation::{Invocation, Word};
 use crate::judge::Judge;
-use crate::{Judged, Kind};
+use crate::{Finding, Judged, Kind};
 
 const VERBS: [(Kind, &str); 3] = [
     (
@@ -19,14 +19,17 @@ const VERBS: [(Kind, &str); 3] = [
 const MILD_VERBS: &str = "rm|remove|rb|del|prune|reset|kill|empty|flush";
 const RESOURCES: &str = "volume|bucket|cluster|instance|server|droplet|machine|vm|database|db|pg|table|\
     index|snapshot|backup|disk|stack|app|site|zone|domain|namespace|queue|topic|tenant|account|storage";
-const CLOUDS: &str = "aws|gcloud|gsutil|bq|az|azcopy|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|\
+pub const CLOUDS: &str = "aws|gcloud|gsutil|bq|az|azcopy|doctl|hcloud|linode-cli|vultr-cli|scw|oci|ibmcloud|\
     openstack|civo|exo|s3cmd|s5cmd|mc|b2|heroku|fly|flyctl|wrangler|netlify|vercel|render|railway|\
     pscale|neonctl|turso|atlas|rclone|hdfs|hadoop|databricks|rados|rbd|ceph|govc|crane|regctl";
 
 /// After one of these, the other words say what to look at or build, and not what to do.
-const HARMLESS_VERBS: &str = "help|list|ls|get|describe|show|view|search|find|query|info|status|log|logs|\
+pub const HARMLESS_VERBS: &str = "help|list|ls|get|describe|show|view|search|find|query|info|status|log|logs|\
     history|diff|plan|preview|explain|doc|docs|man|can-i|wait|test|check|lint|fmt|format|validate|\
     build|compile|generate|gen|g|new|init|add|install|import|bench|completion|cache|config|context|alias";
+
+/// The same in a tool of [`CLOUDS`], where `logs`, `plan` and `cache` are things that can be deleted.
+const CLOUD_LOOKS: &str = "help|list|ls|get|describe|show|view|read|tail|filter|wait|lookup";
 
 /// Programs whose words are names, text or code, or that the tables know in full.
 pub const NO_VERBS: &str = "echo|printf|print|test|[|[[|cd|ls|ll|dir|tree|du|df|stat|file|wc|cat|bat|less|more|\
@@ -50,11 +53,14 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     }
     let arguments = Arguments::parse(call.arguments(), "");
     let mut is_resource = among(CLOUDS, program);
-    let mut subcommands = 0;
-    for operand in &arguments.operands {
+    let harmless = if is_resource { CLOUD_LOOKS } else { HARMLESS_VERBS };
+    let (mut subcommands, mut has_looked) = (0, false);
+    for (at, operand) in arguments.operands.iter().enumerate() {
         let word = operand.word.text.to_lowercase();
         let is_subcommand = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_:".contains(c));
-        if let Some(kind) = of_word(&word, is_resource).filter(|_| is_subcommand) {
+        if let Some(kind) = of_word(&word, is_resource)
+            .filter(|_| is_subcommand && !(operand.may_be_value && has_looked))
+        {
             // `linter deploy` checks a folder.
             let is_path = || judge.place.look_at(call.cwd, operand.word).is_some();
             let is_folder =
@@ -62,13 +68,20 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
             let is_harmless = is_folder
                 || only_rehearses(program, call)
                 || is_followed_by_a_look(&arguments, &word);
-            return if is_harmless { Ok(()) } else { judge.flag(kind, call.source) };
+            if is_harmless {
+                return Ok(());
+            }
+            let objects = Word::listed(arguments.words().skip(at + 1)).unwrap_or_default();
+            let reason = format!("tells {program} to {word} {objects}");
+            return judge.note(Finding::new(kind, call.source).because(reason.trim_end()));
         }
         subcommands += usize::from(!operand.may_be_value);
-        let is_harmless = |word: &str| among(HARMLESS_VERBS, first_part(word));
+        let is_harmless = |word: &str| among(harmless, first_part(word));
         if !operand.may_be_value && (is_harmless(&word) || subcommands > DEEPEST_SUBCOMMAND) {
             break;
         }
+        // In `fly logs -a delete-me` the verb is only a value.
+        has_looked |= among(HARMLESS_VERBS, &word);
         is_resource |= among(RESOURCES, word.trim_end_matches('s'));
     }
     Ok(())
@@ -104,7 +117,8 @@ fn first_part(word: &str) -> &str {
 /// Judges a task or a script that cannot be read by its name alone.
 pub fn check_task(judge: &mut Judge<'_>, task: &str, call: Invocation<'_>) -> Judged {
     let kind = of_task(task).filter(|_| !only_rehearses(&call.program(), call));
-    kind.map_or(Ok(()), |kind| judge.flag(kind, call.source))
+    let reason = format!("runs {task}, which cannot be read and is named like a danger");
+    kind.map_or(Ok(()), |kind| judge.note(Finding::new(kind, call.source).because(reason)))
 }
 
 /// What a task or script that cannot be read says that it does: `deploy:prod`, `db-reset`.

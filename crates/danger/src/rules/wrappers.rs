@@ -1,9 +1,9 @@
 //! Programs that run the command in their arguments.
 
-use super::interpreters::run_shell;
+use super::interpreters::{SHELLS, run_shell};
 use crate::Judged;
 use crate::arguments::{Arguments, among};
-use crate::invocation::{Invocation, Stream, Word};
+use crate::invocation::{Invocation, STORED_SECRET, Stream, Word};
 use crate::judge::Judge;
 
 #[rustfmt::skip]
@@ -129,7 +129,8 @@ impl Wrapper {
         }
         let is_setting = |word: &&Word| {
             let name = word.text.split_once('=').map(|(name, _)| name);
-            word.text == "-" || name.is_some_and(|name| !name.contains([' ', '/']))
+            ["-", STORED_SECRET].contains(&&*word.text)
+                || name.is_some_and(|name| !name.contains([' ', '/']))
         };
         words = after_options(words);
         if !self.in_a_shell {
@@ -149,6 +150,8 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
     }
     let folder = options.values(wrapper.folder).last();
     let folder = folder.map(|folder| judge.place.resolve(call.cwd, folder));
+    // A remote command starts in the home folder, and not in the project.
+    let folder = folder.or_else(|| (program == "ssh").then(|| judge.place.user()));
     let call = Invocation { cwd: folder.as_ref().unwrap_or(call.cwd), ..call };
 
     let mut printed = None;
@@ -164,6 +167,12 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
                 .map(Some)
         }
         [] => Ok(None),
+        // Joining would take the quotes off the code, so this is what the caller means to run.
+        [shell, option, _]
+            if wrapper.in_a_shell && among(SHELLS, &shell.text) && option.text == "-c" =>
+        {
+            judge.run_inner(Invocation { argv: command, ..call }).map(Some)
+        }
         _ if wrapper.in_a_shell => {
             run_shell(judge, call, &Stream::Text(Word::joined(command)), &[]).map(Some)
         }

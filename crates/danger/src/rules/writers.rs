@@ -1,15 +1,19 @@
 //! Programs that change the files they are given.
 
-use Writes::{Copy, Download, InPlace, Move, Named, Operands, Tee, Unpack};
+use Writes::{Copy, Download, InPlace, Move, Named, NoText, Operands, Tee, Unpack};
 
+use super::deletes;
 use crate::Judged;
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
+use crate::judge::agent_texts::Change;
 
 enum Writes {
     /// Changes every operand.
     Operands,
+    /// Changes every operand, and adds no text to it.
+    NoText,
     /// Changes every operand, given one of these options.
     InPlace(&'static str),
     /// Writes the file or folder that one of these options names.
@@ -28,10 +32,10 @@ enum Writes {
 
 const WRITERS: &[(&str, Writes)] = &[
     (
-        "rm|unlink|rmdir|shred|rimraf|trash|trash-put|touch|truncate|chmod|chown|chgrp|chattr|chflags|setfacl|rename|mkfifo",
-        Operands,
+        "rm|unlink|rmdir|shred|rimraf|trash|trash-put|touch|truncate|chmod|chown|chgrp|chattr|chflags|setfacl|mkfifo",
+        NoText,
     ),
-    ("vi|vim|nvim|ex|ed|nano|emacs|patch|sd|dos2unix|unix2dos|gzip|bzip2|xz", Operands),
+    ("vi|vim|nvim|ex|ed|nano|emacs|patch|sd|dos2unix|unix2dos|gzip|bzip2|xz|rename", Operands),
     ("sed|gsed|perl|ruby|yq|awk|gawk", InPlace("-i|--in-place|--inplace")),
     ("prettier|biome", InPlace("-w|--write")),
     ("sort|pv|gpg|base64|envsubst", Named("-o|--output")),
@@ -58,8 +62,14 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     };
     match writes {
         InPlace(options) if !parse("").may_have(options) => Ok(()),
-        Operands | InPlace(_) => {
-            parse("").words().try_for_each(|file| judge.change(cwd, file, source))
+        Operands | NoText | InPlace(_) => {
+            let change = match writes {
+                NoText => Some(Change::Whole("")),
+                InPlace(_) if among("prettier|biome", program) => Some(Change::Appended("")),
+                InPlace(_) => Some(Change::Somewhere(source)),
+                _ => None,
+            };
+            parse("").words().try_for_each(|file| judge.edit(cwd, file, change.as_ref(), source))
         }
         Named(options) => {
             parse(options).values(options).try_for_each(|file| judge.change(cwd, file, source))
@@ -84,22 +94,58 @@ fn copy(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>, moves: bool)
     let Some(destination) = arguments.values(target).next().or_else(|| originals.pop()) else {
         return Ok(());
     };
-    judge.change(call.cwd, destination, call.source)?;
+    let (place, Invocation { cwd, source, .. }) = (judge.place, call);
+    let names_a_file = destination.file_name().trim_start_matches('.').contains('.')
+        && !destination.text.ends_with('/')
+        && !place.is_folder(cwd, destination);
+    if program == "mv" {
+        move_to_temp(judge, call, &originals, destination)?;
+    }
+    if originals.is_empty() {
+        judge.change(cwd, destination, source)?;
+    }
     for original in originals {
-        if moves {
-            judge.change(call.cwd, original, call.source)?;
+        let is_agent_text = judge.is_agent_text(cwd, original) && program != "ln";
+        if moves && !is_agent_text {
+            judge.change(cwd, original, source)?;
         }
-        let content = judge.content(call.cwd, original, call.stdin);
+        let content = judge.content(cwd, original, call.stdin);
         let inside = destination.join(&original.with_text(original.file_name()));
-        let names_a_file = destination.file_name().trim_start_matches('.').contains('.')
-            && !destination.text.ends_with('/')
-            && !judge.place.is_folder(call.cwd, destination);
-        for file in [destination, &inside].into_iter().take(if names_a_file { 1 } else { 2 }) {
-            match content {
-                Stream::File(_) => judge.change(call.cwd, file, call.source)?,
-                _ => judge.write(call.cwd, file, content.clone(), call.source)?,
+        let into_texts = !names_a_file && judge.is_agent_text(cwd, &inside);
+        let files = [(!into_texts).then_some(destination), (!names_a_file).then_some(&inside)];
+        for file in files.into_iter().flatten() {
+            match &content {
+                // A text that the agent has already gains nothing by moving.
+                Stream::File(_) if is_agent_text && judge.is_agent_text(cwd, file) => {}
+                Stream::File(_) if program == "ln" || !judge.is_agent_text(cwd, file) => {
+                    judge.change(cwd, file, source)?;
+                }
+                _ => judge.write(cwd, file, content.clone(), source)?,
             }
         }
+    }
+    Ok(())
+}
+
+/// What is in a temp folder may be deleted unasked, so moving the project's files there is a delete.
+fn move_to_temp(
+    judge: &mut Judge<'_>,
+    call: Invocation<'_>,
+    originals: &[&Word],
+    destination: &Word,
+) -> Judged {
+    let (place, cwd) = (judge.place, call.cwd);
+    if !place.is_in_temp(&place.resolve(cwd, destination)) && !place.is_scratch(cwd, destination) {
+        return Ok(());
+    }
+    let may_be_folder = |path: &&Word| match place.look_at(cwd, path) {
+        Some(found) => found.is_dir(),
+        None => !path.file_name().contains('.') || path.text.ends_with('/'),
+    };
+    let mark = judge.mark();
+    deletes::check_targets(judge, call, originals, originals.iter().any(may_be_folder))?;
+    for finding in judge.found_since(mark) {
+        finding.reason = finding.reason.replacen("deletes", "moves", 1) + " to a temporary folder";
     }
     Ok(())
 }

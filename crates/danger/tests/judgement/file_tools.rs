@@ -8,7 +8,10 @@ use midi_console_danger::{Action, Kind, Place, judge};
 fn file_tools_share_the_path_rules() {
     let console = protocol::Home::at("/srv/keys").unwrap();
     let place = Place::new(Path::new("/home/user/project"), Some(&console));
-    let kind = |path| judge(Action::Write(path), &place).map(|verdict| verdict.worst().kind);
+    let kind = |path| {
+        judge(Action::Write(path, &serde_json::Value::Null), &place)
+            .map(|verdict| verdict.worst().kind)
+    };
     for path in [
         ".claude/settings.json",
         "~/.claude.json",
@@ -36,7 +39,10 @@ fn links_are_followed() {
     let kind = |action| {
         judge(action, &Place::new(project.path(), None)).map(|verdict| verdict.worst().kind)
     };
-    assert_eq!(kind(Action::Write("a/settings.json")), Some(Kind::AgentConfig));
+    assert_eq!(
+        kind(Action::Write("a/settings.json", &serde_json::Value::Null)),
+        Some(Kind::AgentConfig)
+    );
     assert_eq!(kind(Action::Shell("echo {} > b")), Some(Kind::AgentConfig));
     assert_eq!(kind(Action::Shell("rm -rf dist/")), Some(Kind::DeleteRecursive));
     assert_eq!(kind(Action::Shell("rm -rf dist/*")), Some(Kind::DeleteRecursive));

@@ -324,7 +324,7 @@ impl Reader<'_, '_> {
 
     pub fn print(&mut self, values: &[Value], part: &str) {
         if values.iter().any(|value| value.origin >= Origin::Environment) {
-            self.printed = Stream::Secret(part.to_owned());
+            self.printed = Stream::secret(part);
         }
     }
 

@@ -91,10 +91,30 @@ fn check_statement<'a>(
             |name: &str| fits("#*|temp.*|pg_temp.*", name) || temporary.contains(&name);
         let is_alone = !rest.contains(&Word(",")) || is(Some(token), "update");
         if destroys && !(is_alone && subject(rest).is_some_and(is_temporary)) {
-            return judge.flag(Kind::Database, source);
+            let finding = Finding::new(Kind::Database, source);
+            return judge.note(match reason(statement, at) {
+                Some(reason) => finding.because(reason),
+                None => finding,
+            });
         }
     }
     Ok(())
+}
+
+/// What the destroying verb at `at` does, as in "drops the table users".
+fn reason(statement: &[Token<'_>], at: usize) -> Option<String> {
+    let (verb, rest) = (statement.get(at), &statement[at + 1..]);
+    Some(match rest {
+        _ if is(statement.first(), "alter") => {
+            format!("drops part of {}", subject(&statement[1..])?)
+        }
+        [Word(thing), rest @ ..] if is(verb, "drop") => {
+            format!("drops the {} {}", thing.to_lowercase(), subject(rest)?)
+        }
+        _ if is(verb, "update") => format!("changes every row of {}", subject(rest)?),
+        _ if is(statement.first(), "match") => return None,
+        _ => format!("deletes every row of {}", subject(rest)?),
+    })
 }
 
 /// The first name among `tokens`.

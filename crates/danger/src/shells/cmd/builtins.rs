@@ -108,11 +108,7 @@ impl Shell<'_, '_> {
         let Some((name, value)) = whole.text.split_once('=') else {
             let shows_secret =
                 whole.text.is_empty() || is_secret_variable(&whole.text.to_uppercase());
-            return if shows_secret {
-                Stream::Secret(command.source.to_owned())
-            } else {
-                Stream::Unknown
-            };
+            return if shows_secret { Stream::secret(command.source) } else { Stream::Unknown };
         };
         let values = self.variables.entry(name.to_uppercase()).or_default();
         if !command.is_conditional {

@@ -7,7 +7,7 @@ use super::script::Sourced;
 use super::walk::Shell;
 use crate::Judged;
 use crate::arguments::{Arguments, among};
-use crate::invocation::{Form, Stream, Word};
+use crate::invocation::{Form, STORED_SECRET, Stream, Word};
 
 impl Shell<'_, '_> {
     pub fn assign_all(&mut self, words: &[String]) -> Judged {
@@ -43,7 +43,7 @@ impl Shell<'_, '_> {
 
     pub fn declare(&mut self, words: &[String], source: &str) -> Judged<Stream> {
         if words.iter().all(|word| among("-p|-x|-px|-xp", word)) {
-            return Ok(Stream::Secret(source.to_owned()));
+            return Ok(Stream::secret(source));
         }
         let mut transforms = false;
         for word in words {
@@ -97,7 +97,7 @@ impl Shell<'_, '_> {
                     self.evaluate_later(Some(body), source)?;
                 }
             }
-            "set" if words.is_empty() => return Ok(Some(Stream::Secret(source.to_owned()))),
+            "set" if words.is_empty() => return Ok(Some(Stream::secret(source))),
             "set" => match words.iter().position(|word| word.text == "--") {
                 Some(at) => self.scope.set(PARAMETERS, words[at + 1..].to_vec()),
                 None if operands().iter().all(|word| word.text == "pipefail") => {}
@@ -127,7 +127,10 @@ impl Shell<'_, '_> {
             Some(folder) if folder.text == "-" => self.expand_value("$OLDPWD")?,
             Some(folder) => self.judge.place.resolve(&self.scope.cwd, folder),
         };
-        let previous = std::mem::replace(&mut self.scope.cwd, guess(&next));
+        // Going to a folder that exists does not fail.
+        let is_sure = next.form == Form::Literal && self.judge.place.is_folder(&next, &next);
+        let now = if is_sure { next.clone() } else { guess(&next) };
+        let previous = std::mem::replace(&mut self.scope.cwd, now);
         self.scope.cwd_on_success = Some(next.form);
         self.scope.set("OLDPWD", vec![previous]);
         Ok(())
@@ -135,8 +138,9 @@ impl Shell<'_, '_> {
 
     fn read_into(&mut self, names: &[Word], source: &str) -> Judged {
         let form = if self.stdin.is_download() { Form::Download } else { Form::Unknown };
-        // Each line is one of the files that `find` lists, or one of a list that is not known.
-        let found = Some(self.stdin.to_word()).filter(|list| list.many && list.is_known());
+        // Each line is one of the files that `find` lists, a secret, or not known.
+        let found = Some(self.stdin.to_word())
+            .filter(|list| (list.many && list.is_known()) || list.text == STORED_SECRET);
         for name in names.iter().map(|name| name.text.as_str()).chain(["REPLY"]) {
             let line =
                 found.clone().unwrap_or_else(|| Word { form, many: true, ..Word::unknown(name) });

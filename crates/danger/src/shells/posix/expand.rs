@@ -255,7 +255,11 @@ impl Shell<'_, '_> {
                     self.scope.set(name, vec![guess.clone()]);
                 }
                 // An empty default says nothing of what the variable holds.
-                if guess.text.is_empty() || is_secret_variable(name) { value } else { vec![guess] }
+                if guess.text.is_empty() || is_secret_variable(name) || name == "TMPDIR" {
+                    value
+                } else {
+                    vec![guess]
+                }
             }
         })
     }

@@ -178,7 +178,7 @@ impl Shell<'_, '_> {
     /// The variables that `pattern` names.
     pub fn environment(&mut self, pattern: &str, source: &str) -> Judged<Value> {
         let name = pattern.trim_matches(['/', '\\', '*']);
-        let all = value::content(Stream::Secret(source.to_owned()));
+        let all = value::content(Stream::secret(source));
         match name {
             "" => Ok(all),
             _ if pattern.contains('*') => self.filter(&[], &all, name),

@@ -72,7 +72,7 @@ pub fn stream(value: &[Item], source: &str) -> Stream {
     for item in value {
         printed = printed.then(match (item, item.word()) {
             (Item::Content(stream), _) => stream.clone(),
-            (_, word) if holds_secret(&word) => return Stream::Secret(source.to_owned()),
+            (_, word) if holds_secret(&word) => return Stream::secret(source),
             (_, word) => Stream::Text(word.with_text(format!("{}\n", word.text))),
         });
     }

@@ -1,5 +1,7 @@
 //! The parts of the danger judgement that read the disk: scripts, repositories and settings.
 
+#[cfg(unix)]
+mod needless;
 mod own_rules;
 #[cfg(unix)]
 mod recipes;
@@ -7,6 +9,7 @@ mod recipes;
 mod repository;
 #[cfg(unix)]
 mod several;
+mod situations;
 mod tools;
 
 use std::fs;

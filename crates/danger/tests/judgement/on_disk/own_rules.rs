@@ -31,7 +31,7 @@ fn the_manuals_samples_do_what_it_says() {
         custom npm run seed
         custom rm data/a.csv",
     );
-    assert_eq!(project.kind(Action::Write("Migrations/2.sql")), "custom");
+    assert_eq!(project.kind(Action::Write("Migrations/2.sql", &serde_json::Value::Null)), "custom");
 }
 
 #[test]

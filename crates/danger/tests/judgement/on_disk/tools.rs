@@ -43,8 +43,8 @@ fn patches_searches_and_argument_lists_share_the_rules() {
     for (action, kind) in [
         (Action::Read(".env"), "secrets"),
         (Action::Read(".claude/settings.json"), "normal"),
-        (Action::Search { path: ".", glob: "*.{rs,pem}" }, "secrets"),
-        (Action::Search { path: ".", glob: "**/*.json" }, "normal"),
+        (Action::Search { pattern: "", path: ".", glob: "*.{rs,pem}" }, "secrets"),
+        (Action::Search { pattern: "", path: ".", glob: "**/*.json" }, "normal"),
         (
             Action::Patch("*** Begin Patch\n*** Update File: a\n*** Move to: .mcp.json\n"),
             "agent-config",
