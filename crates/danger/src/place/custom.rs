@@ -88,8 +88,12 @@ impl Rules {
         if let Some(Settings { mut danger, .. }) = last_good {
             (danger.normal_commands, danger.normal_paths) = (Vec::new(), Vec::new());
             self.add(place, base, &danger);
-            // A file that is empty or has vanished holds no newer rules than these.
-            let has_content = error.path.metadata().is_ok_and(|file| file.len() > 0);
+            // A file that has vanished, or that a power cut has filled with zeros, holds no newer
+            // rules than these.
+            let has_content = match disk::read_start(&error.path, MAX_SALVAGED_BYTES) {
+                Ok(bytes) => bytes.iter().any(|&byte| byte != 0),
+                Err(_) => error.path.metadata().is_ok_and(|file| file.len() > 0),
+            };
             text = text.or_else(|| (!has_content).then(String::new));
         }
         let effect = match text {
