@@ -17,7 +17,7 @@ fn it_judges_in_the_current_folder_with_the_persons_rules() {
     };
     let danger = json!({
         "kind": "delete-indirect",
-        "reason": "It deletes files that it does not name.",
+        "reason": "It deletes all that fits *.txt.",
         "part": "rm *.txt",
         "loss": "1 file",
     });

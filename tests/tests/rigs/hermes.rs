@@ -262,7 +262,7 @@ fn a_transport_gets_once_or_deny_and_no_failure_is_a_yes() {
     broker.no();
     host.wait_for("deny", "denied");
 
-    drop(broker);
+    console.run(&["quit"]).success();
     host.run("no-broker");
     host.wait_for("fallback", "no-broker");
     host.run("precious");
