@@ -8,8 +8,7 @@
 use crate::arguments::{among, fits};
 use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::judge::Judge;
-use crate::judge::scripts::follow;
-use crate::rules::interpreters::{SHELLS, run_file};
+use crate::rules::interpreters::{run_file, run_script};
 use crate::rules::{
     console, custom, databases, deletes, git, interpreters, kills, output, pattern, runners,
     secrets, unknown_wrappers, verbs, windows_shells, wrappers, writers,
@@ -111,22 +110,7 @@ fn start_script(
     let Some(script) = script else {
         return verbs::check_task(judge, path.file_name(), call).map(|()| None);
     };
-    let interpreter = script.text.lines().next().and_then(|line| line.strip_prefix("#!"));
-    let printed = match interpreter {
-        _ if script.text.is_empty() => return Ok(None),
-        Some(line) if !line.split([' ', '\t', '/']).any(|word| among(SHELLS, word)) => {
-            let code = Stream::Text(Word::literal(&script.text));
-            follow(judge, script.key.clone(), call.source, |judge| {
-                let call = Invocation { source: &script.text, ..call };
-                let mark = judge.mark();
-                let printed = run_file(judge, call, &code);
-                script.locate(judge, mark, printed)
-            })
-        }
-        None if fits("*.ps1|*.bat|*.cmd|*.py|*.js", &script.name) => return Ok(None),
-        _ => script.run_in_shell(judge, call, path, call.arguments()),
-    };
-    printed.map(Some)
+    run_script(judge, call, path, &script)
 }
 
 /// Judges a call in a script whose program is a variable. Scripts do that all the time, as in

@@ -5,7 +5,7 @@
 //! - **Judge what would run, not the text.** `sh -c 'git push'` pushes, and
 //!   `git commit -m 'git push'` does not. So commands are parsed and followed, through wrappers,
 //!   scripts and tasks, down to each program and its arguments.
-//! - **Take every branch, and report every danger.** The person approves all that may run.
+//! - **Take every branch that may run, and report every danger.** The person approves all that may run.
 //! - **A guess can make a call dangerous, but never normal.** Code that cannot be read, or is past
 //!   a limit, is a danger of its own.
 //! - **Only read.** No program is started, not even `git`, and no network share is looked at.
@@ -25,8 +25,8 @@
 //! | `tools`, `patch` | other servers' MCP tools; patches |
 //! | `recipes` | the tasks of `make`, `just` and `package.json` |
 //! | `rules` | what is known of programs, and how to add to it |
-//! | `languages` | inline Python, Node and the like; SQL |
-//! | `shells` | a front end each for POSIX shells, PowerShell and `cmd` |
+//! | `languages` | Python, Node and the like; SQL |
+//! | `shells` | a front end each for POSIX shells and fish, PowerShell and `cmd` |
 //! | `judge` | the state of one judgement: findings, limits, files written, scripts read |
 //! | `secrecy`, `finding` | keeps secrets out of findings; one danger |
 //! | `loss` | counts the files that a danger would lose |
@@ -174,7 +174,7 @@ fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {
         {
             return Err(Finding::unreadable("is too long to be a path", path));
         }
-        Action::Shell(_) => posix::run(judge, command, &[], &Stream::Empty, &start)?,
+        Action::Shell(_) => posix::run_call(judge, command, &start)?,
         Action::PowerShell(_) => powershell::run(judge, command, &[], &Stream::Empty, &start)?,
         Action::Code { interpreter, code } => {
             let (argv, stdin) = ([Word::literal(interpreter)], Stream::Text(Word::literal(code)));

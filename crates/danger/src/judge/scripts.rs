@@ -36,6 +36,8 @@ pub struct Disk {
 #[derive(Debug)]
 pub struct Excerpt {
     pub text: String,
+    /// The text with its lines ended where a backslash comes before CRLF, if one does.
+    pub unjoined: Option<String>,
     is_whole: bool,
 }
 
@@ -79,15 +81,42 @@ impl Judge<'_> {
         };
         self.disk.bytes_read += bytes.len();
         // A lossy decoding will do: commands are ASCII, and a stray byte swallows none of that.
-        let text = text_file::decode(&bytes).text.replace("\r\n", "\n");
+        let saved = text_file::decode(&bytes).text;
+        let text = saved.replace("\r\n", "\n");
+        let unjoined = saved.contains("\\\r\n").then(|| without_continuations(&saved));
         self.disk.scripts.push(text.clone());
-        Ok(Some(Excerpt { text, is_whole: bytes.len() <= limit }))
+        Ok(Some(Excerpt { text, unjoined, is_whole: bytes.len() <= limit }))
+    }
+
+    /// Does `work` with a part of the fuel. If it cannot be finished, that is no danger.
+    pub fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Judged<Option<T>>) -> Option<T> {
+        let (outer, spare) = ((self.depth, self.previewing), self.fuel / 2);
+        self.fuel -= spare;
+        let result = work(self);
+        self.fuel += spare;
+        (self.depth, self.previewing) = outer;
+        result.ok().flatten()
+    }
+
+    pub fn is_following(&self, key: &str) -> bool {
+        self.disk.following.iter().any(|known| known == key)
     }
 
     /// Whether the code at hand comes from a file, and not from the call itself.
     pub fn is_in_script(&self) -> bool {
         !self.disk.following.is_empty()
     }
+}
+
+/// A line that starts with an operator is still joined, since alone it would not parse.
+fn without_continuations(saved: &str) -> String {
+    let mut pieces = saved.split("\\\r\n");
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_joined = piece.trim_start().starts_with(['&', '|']);
+        text.extend([if is_joined { "\\\n" } else { "\n" }, piece]);
+    }
+    text.replace("\r\n", "\n")
 }
 
 impl Disk {
@@ -116,7 +145,7 @@ pub fn follow(
 
 /// The first half of [`follow`]. It returns false if `key` is being followed already.
 pub fn enter(judge: &mut Judge<'_>, key: String, source: &str) -> Judged<bool> {
-    if judge.disk.following.contains(&key) {
+    if judge.is_following(&key) {
         return Ok(false);
     }
     judge.descend(source)?;

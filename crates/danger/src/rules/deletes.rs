@@ -26,7 +26,9 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     }
     let arguments = Arguments::parse(call.arguments(), "");
     let recursive = among(ALWAYS_RECURSIVE, program) || arguments.may_have("-r|-R|--recursive");
-    check_targets(judge, call, &Vec::from_iter(arguments.words()), recursive)
+    // An empty word names nothing, and not the working folder.
+    let targets = arguments.words().filter(|word| **word != Word::default());
+    check_targets(judge, call, &Vec::from_iter(targets), recursive)
 }
 
 /// Judges deleting `targets`. One file that is named is no danger.

@@ -1,5 +1,6 @@
 //! Programs that run code: from an option, from a file, or from their input.
 
+use super::programs;
 use super::verbs::check_task;
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Invocation, Stream, Word};
@@ -11,6 +12,7 @@ use crate::{Finding, Judged};
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Language {
     Posix,
+    Fish,
     /// Another shell's. It has no front end, so none of its code can be cleared.
     OtherShell,
     Inline(Dialect),
@@ -20,11 +22,15 @@ enum Language {
 
 pub const SHELLS: &str = "sh|bash|dash|zsh|ksh|ash|mksh";
 
+const FISH_VALUED: &str =
+    "-C|--init-command|-d|--debug|-o|--debug-output|-f|--features|-p|--profile|--profile-startup";
+
 /// Programs, their language, options whose value is code, and other options that take a value.
 const INTERPRETERS: &[(&str, Language, &str, &str)] = &[
     (SHELLS, Language::Posix, "", "-o|-O|--rcfile|--init-file"),
+    ("fish", Language::Fish, "-c|--command", FISH_VALUED),
     // Their simple commands read as a POSIX shell's do, and the rest fail to parse.
-    ("fish|csh|tcsh", Language::Posix, "--command", ""),
+    ("csh|tcsh", Language::Posix, "", ""),
     ("nu", Language::OtherShell, "-c|--commands", ""),
     ("python|pypy|py|ipython", Language::Inline(Dialect::Python), "-c", "-W|-X|-m"),
     (
@@ -68,6 +74,37 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
         return judge.run_inner(Invocation { argv: &argv, ..call }).map(Some);
     }
     let is_posix = language == Language::Posix;
+    if language == Language::Fish {
+        let only_looks = "-n|--no-execute|-v|--version|-h|--help";
+        if options.has(only_looks) {
+            return Ok(Some(Stream::Unknown));
+        }
+        // What `-C` defines is there for `-c` to use.
+        if let Some(mut code) = lines(options.values("-C|--init-command")) {
+            let rest = lines(options.values(inline));
+            code.text.push('\n');
+            code.append(&rest.clone().unwrap_or_default());
+            let printed = run_code(judge, language, call, &Stream::Text(code), operands)?;
+            if rest.is_some() || (operands.is_empty() && *call.stdin == Stream::Empty) {
+                return Ok(Some(printed));
+            }
+        }
+    }
+    let operands = match operands {
+        [verb, rest @ ..] if among("bun|tsx", program) && among("run|watch", &verb.text) => {
+            Arguments::leading(rest, valued).1
+        }
+        _ => operands,
+    };
+    // These only check the syntax.
+    let checks = match language {
+        Language::Inline(Dialect::JavaScript | Dialect::Ruby) => "-c|--check",
+        Language::Inline(Dialect::Php) => "-l",
+        _ => "",
+    };
+    if options.has(checks) && !options.has(inline) {
+        return Ok(Some(Stream::Unknown));
+    }
     let information = if is_posix { "--version|--help" } else { "--version|--help|-V" };
     let dash = Word::literal("-");
     let (first, rest) = operands.split_first().unwrap_or((&dash, &[]));
@@ -143,6 +180,11 @@ fn run_embedded(
         [run, script, ..] if run.text == "run" && fits("http://*|https://*", &script.text) => {
             Stream::Download
         }
+        [run, script, ref rest @ ..] if program == "deno" && run.text == "run" => {
+            let code = judge.content(call.cwd, script, call.stdin);
+            let parameters: Vec<_> = rest.iter().copied().cloned().collect();
+            return run_code(judge, Language::Inline(dialect), call, &code, &parameters).map(Some);
+        }
         [subcommand, ref rest @ ..] if among(subcommands, &subcommand.text) => {
             let code = arguments.values(inline).chain(rest.iter().copied()).next();
             code.map_or_else(|| call.stdin.clone(), |code| Stream::Text(code.clone()))
@@ -173,17 +215,47 @@ pub fn run_shell(
 /// Judges starting a file that the command itself has filled with `code`.
 pub fn run_file(judge: &mut Judge<'_>, call: Invocation<'_>, code: &Stream) -> Judged<Stream> {
     let first_line = code.to_word().text.lines().next().unwrap_or_default().to_owned();
-    let is_shell = !first_line.starts_with("#!") || first_line.contains("sh");
-    let language = if is_shell { Language::Posix } else { named_in(&first_line) };
-    run_code(judge, language, call, code, call.arguments())
+    run_code(judge, language_of(&first_line), call, code, call.arguments())
 }
 
-/// The language of the interpreter that a `#!` line names.
-fn named_in(line: &str) -> Language {
-    let names =
-        line.split(['/', ' ']).map(|name| name.trim_end_matches(|c: char| !c.is_alphabetic()));
+/// Judges starting `script`, which is on the disk at `path`. Returns nothing if it is not read.
+pub fn run_script(
+    judge: &mut Judge<'_>,
+    call: Invocation<'_>,
+    path: &Word,
+    script: &Script,
+) -> Judged<Option<Stream>> {
+    let first_line = script.text.lines().next().unwrap_or_default();
+    let is_marked = first_line.starts_with("#!");
+    if script.text.is_empty() || (!is_marked && fits("*.ps1|*.bat|*.cmd|*.py|*.js", &script.name)) {
+        return Ok(None);
+    }
+    let printed = match language_of(first_line) {
+        shell @ (Language::Posix | Language::Fish) => {
+            let is_fish = shell == Language::Fish || (!is_marked && fits("*.fish", &script.name));
+            script.run_in_shell(judge, call, path, call.arguments(), is_fish)
+        }
+        Language::Inline(dialect) => programs::run(judge, dialect, call, path, call.arguments()),
+        other => run_code(judge, other, call, &Stream::Text(Word::literal(&script.text)), &[]),
+    };
+    printed.map(Some)
+}
+
+/// The language of a file that starts with `line`.
+fn language_of(line: &str) -> Language {
+    if !line.starts_with("#!") {
+        return Language::Posix;
+    }
+    let names = line
+        .split(['/', ' ', '\t'])
+        .map(|name| name.trim_end_matches(|c: char| !c.is_alphabetic()));
     let mut rows = names.filter_map(|name| INTERPRETERS.iter().find(|row| among(row.0, name)));
-    rows.next().map_or(Language::General, |row| row.1)
+    let other = match line {
+        _ if line.contains("sh") => Language::Posix,
+        _ if line.contains("uv run") => Language::Inline(Dialect::Python),
+        _ => Language::General,
+    };
+    rows.next().map_or(other, |row| row.1)
 }
 
 fn run_code(
@@ -193,14 +265,20 @@ fn run_code(
     code: &Stream,
     parameters: &[Word],
 ) -> Judged<Stream> {
-    if let (Stream::File(path), Language::Posix) = (code, language) {
-        let printed = match Script::read(judge, call.cwd, path, call.source)? {
-            Some(script) => script.run_in_shell(judge, call, path, parameters)?,
-            None => check_task(judge, path.file_name(), call).map(|()| Stream::Unknown)?,
-        };
-        return Ok(if call.stdin.is_download() { Stream::Download } else { printed });
-    }
     let fed_on = |output| if call.stdin.is_download() { Stream::Download } else { output };
+    match (code, language) {
+        (Stream::File(path), Language::Posix | Language::Fish) => {
+            let is_fish = language == Language::Fish;
+            return Ok(fed_on(match Script::read(judge, call.cwd, path, call.source)? {
+                Some(script) => script.run_in_shell(judge, call, path, parameters, is_fish)?,
+                None => check_task(judge, path.file_name(), call).map(|()| Stream::Unknown)?,
+            }));
+        }
+        (Stream::File(path), Language::Inline(dialect)) => {
+            return programs::run(judge, dialect, call, path, parameters).map(fed_on);
+        }
+        _ => {}
+    }
     match (judge.visible(code, call.source)?, language) {
         (None, _) | (_, Language::General) => Ok(fed_on(Stream::Unknown)),
         (Some(_), Language::Inline(dialect)) => {
@@ -210,6 +288,9 @@ fn run_code(
             }
         }
         (Some(code), Language::Posix) => posix::run(judge, code, parameters, call.stdin, call.cwd),
+        (Some(code), Language::Fish) => {
+            posix::run_fish(judge, code, parameters, call.stdin, call.cwd)
+        }
         (Some(_), Language::OtherShell) => {
             Err(Finding::unreadable("is in a shell language that cannot be checked", call.source))
         }

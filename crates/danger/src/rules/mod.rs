@@ -37,6 +37,7 @@ pub mod kills;
 mod options;
 pub mod output;
 pub mod pattern;
+pub mod programs;
 pub mod runners;
 pub mod secrets;
 mod table;

@@ -14,6 +14,8 @@ const LAUNCHERS: &str = "msiexec|mshta|wscript|cscript|rundll32|regsvr32|install
 /// PowerShell's own options that take a value.
 const VALUED: &str = "executionpolicy|ep|windowstyle|workingdirectory|wd|inputformat|if|outputformat|of|\
     configurationname|configurationfile|custompipename|settingsfile|psconsolefile|version";
+/// Each costs a pass over the code.
+const MAX_ASSIGNMENTS: usize = 32;
 const WSL_VALUED: &str = "-d|--distribution|-u|--user|--cd|--shell-type";
 
 pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged<Option<Stream>> {
@@ -79,8 +81,38 @@ fn run_powershell(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream>
             let code = judge.content(&cwd, &with_slashes(file), call.stdin);
             run_code(judge, powershell::run, &code, Invocation { argv: words, ..call })
         }
-        Some(_) => run_code(judge, powershell::run, &Stream::Text(Word::joined(words)), call),
+        Some(_) => {
+            run_code(judge, powershell::run, &Stream::Text(as_passed(words, call.source)), call)
+        }
     }
+}
+
+/// The code that PowerShell is given. In `powershell "$d = 'out'; rm -r $d\*"` the outer shell takes
+/// `$d` for a variable of its own, which is not set, and leaves `\*`.
+fn as_passed(words: &[Word], source: &str) -> Word {
+    let mut code = Word::joined(words);
+    let (mut quote, mut characters, mut names) = (None, source.char_indices(), Vec::new());
+    while let Some((at, character)) = characters.next().filter(|_| !code.is_known()) {
+        match (character, quote) {
+            ('\'' | '"', None) => quote = Some(character),
+            _ if quote == Some(character) => quote = None,
+            ('\\' | '`', Some('"')) => drop(characters.next()),
+            ('$', Some('"')) if names.len() < MAX_ASSIGNMENTS => {
+                let rest =
+                    source[at + 1..].trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+                let name = &source[at..source.len() - rest.len()];
+                names
+                    .extend((name.len() > 1 && rest.trim_start().starts_with('=')).then_some(name));
+            }
+            _ => {}
+        }
+    }
+    for name in names {
+        for slash in ["\\", "/"] {
+            code.text = code.text.replace(&format!("{name}{slash}"), slash);
+        }
+    }
+    code
 }
 
 fn run_cmd(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
@@ -104,6 +136,11 @@ fn run_cmd(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     let mut code = words[at].with_text(format!("{} ", attached.unwrap_or_default()));
     code.append(&match &words[at + 1..] {
         [only] => only.clone(),
+        // `cmd` drops the quotes that its line starts with, so `"rd /s \" x` is `rd /s \ x`.
+        [first, rest @ ..] if !fits("*.exe|*.bat|*.cmd|*.com", &first.text) => {
+            let rest = rest.iter().map(requoted);
+            Word::joined(&[first.clone()].into_iter().chain(rest).collect::<Vec<_>>())
+        }
         many => Word::joined(&many.iter().map(requoted).collect::<Vec<_>>()),
     });
     run_code(judge, cmd::run, &Stream::Text(code), inner)

@@ -176,6 +176,10 @@ pub fn run(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged
         _ if wrapper.in_a_shell => {
             run_shell(judge, call, &Stream::Text(Word::joined(command)), &[]).map(Some)
         }
+        [script, ..] if among("uv|pdm|pipx|hatch", program) && script.text.ends_with(".py") => {
+            let argv = &[&[Word::literal("python")], command].concat();
+            judge.run_inner(Invocation { argv, ..call }).map(Some)
+        }
         argv => judge.run_inner(Invocation { argv, ..call }).map(Some),
     }
 }

@@ -3,7 +3,27 @@
 use crate::invocation::{Form, Word};
 use crate::{Place, disk};
 
-/// The arguments that a Windows program finds in its command line.
+/// The arguments that a native program finds in `line`. To it, unlike `cmd`, `\"` is a plain quote.
+pub fn native_arguments(line: &str) -> Vec<String> {
+    let (mut words, mut word) = (Vec::new(), None::<String>);
+    let (mut is_quoted, mut backslashes) = (false, 0);
+    for character in line.chars() {
+        if character.is_whitespace() && !is_quoted {
+            words.extend(word.take());
+        } else if character == '"' {
+            let word = word.get_or_insert_default();
+            word.truncate(word.len() - backslashes + backslashes / 2);
+            word.extend((backslashes % 2 == 1).then_some('"'));
+            is_quoted ^= backslashes % 2 == 0;
+        } else {
+            word.get_or_insert_default().push(character);
+        }
+        backslashes = if character == '\\' { backslashes + 1 } else { 0 };
+    }
+    words.into_iter().chain(word).collect()
+}
+
+/// The words of a command line, as `cmd` divides it.
 pub fn split_command_line(line: &Word) -> Vec<Word> {
     let mut is_quoted = false;
     let pieces = line.text.split(|c: char| {

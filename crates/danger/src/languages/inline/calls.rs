@@ -23,7 +23,10 @@ pub enum Effect {
     Copy,
     Move,
     ChangeFolder,
+    /// Makes a request, whose method may be among its arguments.
     Download,
+    /// Makes a request with the method DELETE.
+    DeleteRemote,
     /// Saves its first argument, an address, as its second.
     DownloadTo,
     Print,
@@ -34,6 +37,7 @@ pub enum Effect {
     Unfiltered(Kind),
     /// Gives its arguments joined as a path.
     Join,
+    Parent,
     /// Gives this path.
     Folder(&'static str),
     Scratch,
@@ -51,7 +55,7 @@ use Effect::*;
 
 const FILES: &str = "-|os|posix|fs|fs.*|fs/*|fs-extra|fse|fsp|*.promises|deno|bun|file|fileutils|io|dir|shutil|file.*|shelljs";
 const PROCESSES: &str = "-|os|subprocess|pty|pexpect|child_process|cp|execa|shelljs|zx|bun|deno|kernel|io|open3|process";
-const WEB: &str = "requests*|httpx*|urllib*|aiohttp*|axios*|http|https|got|net.http|uri|lwp*";
+const WEB: &str = "requests*|httpx*|urllib*|aiohttp*|axios*|http|http.client*|https|got|ky|superagent|httparty|faraday*|restclient|net.http|uri|lwp*";
 
 /// Names of functions, then of what they belong to (`-` for nothing), then what they do.
 #[rustfmt::skip]
@@ -85,7 +89,9 @@ const CALLS: &[(&str, &str, Effect)] = &[
     ("Serial|SerialPort|open_output|open_input", "serial|serialport|mido", Change),
 
     ("urlretrieve|getstore", "*", DownloadTo),
-    ("urlopen|fetch", "-|urllib*|request|globalthis|node-fetch", Download),
+    ("delete", WEB, DeleteRemote),
+    ("new", "net.http*.delete*", DeleteRemote),
+    ("urlopen|fetch|axios|got|ky", "-|urllib*|request|globalthis|node-fetch", Download),
     ("get|post|put|patch|request|Request", WEB, Download),
     ("print|pprint|puts|p|pp|say|echo|printf|print_r|var_dump", "-|pprint|rich", Print),
     ("log|info|error|warn|debug|dir|table|write", "console|logging|*.stdout|*.stderr", Print),
@@ -105,6 +111,7 @@ const CALLS: &[(&str, &str, Effect)] = &[
 
     ("Path|PurePath|PosixPath|Pathname|joinpath", "*", Join),
     ("join|resolve", "os.path|path|path.*|file", Join),
+    ("dirname", "-|os.path|path|file", Parent),
     ("home|homedir", "*", Folder("~")),
     ("cwd|getcwd|pwd", "*", Folder(".")),
     ("mkdtemp|mkdtempSync|mktmpdir|TemporaryDirectory|makeTempDir|tempdir", "*", Scratch),

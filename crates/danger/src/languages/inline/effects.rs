@@ -124,14 +124,25 @@ impl Reader<'_, '_> {
                 self.start(&[program, Word::literal("--"), first.word(), second.word()], part)?;
             }
             Effect::ChangeFolder => self.cwd = self.judge.place.resolve(&self.cwd, &first.word()),
+            Effect::DeleteRemote => self.delete_remote(first, part)?,
             Effect::Download => {
+                if fits("delete", &first.word().text) {
+                    self.delete_remote(second, part)?;
+                } else if option("method").is_some_and(|method| fits("delete", &method.text)) {
+                    self.delete_remote(first, part)?;
+                }
                 let sent = option("data|json|body|params").unwrap_or_default();
                 let is_sent = |argument: &Value| {
                     argument.origin >= Origin::Environment
                         && !among("headers|auth", &argument.key)
                         && argument.fields.is_empty()
                 };
-                if arguments.iter().any(is_sent) || holds_secret(&sent) {
+                // A program hands its service a key as a matter of course.
+                let leaks = match self.is_file {
+                    true => arguments.iter().any(|sent| sent.origin == Origin::Environment),
+                    false => arguments.iter().any(is_sent) || holds_secret(&sent),
+                };
+                if leaks {
                     self.judge.flag(Kind::Secrets, part)?;
                 }
                 return Ok(Value { words: vec![Stream::Download.to_word()], ..result });
@@ -156,6 +167,7 @@ impl Reader<'_, '_> {
                 self.judge.flag(kind, part)?;
             }
             Effect::Join => return self.path(&given),
+            Effect::Parent => return Ok(first.clone().parent()),
             Effect::Folder(path) => return Ok(Value::of(Word::literal(path))),
             Effect::Scratch => return Ok(Value::of(Word::literal(format!("/tmp/{SCRATCH}")))),
             Effect::Glob => return self.path(&given).map(Value::matches),
@@ -188,6 +200,13 @@ impl Reader<'_, '_> {
     }
 
     fn start(&mut self, argv: &[Word], source: &str) -> Judged<Stream> {
+        let known: Vec<_>;
+        let argv = if self.is_file && argv.first().is_some_and(|program| program.text == "rm") {
+            known = argv.iter().filter(|word| word.is_known()).cloned().collect();
+            &known
+        } else {
+            argv
+        };
         self.judge.run_inner(Invocation { argv, cwd: &self.cwd, source, ..self.call })
     }
 
@@ -197,6 +216,13 @@ impl Reader<'_, '_> {
             (Invocation { cwd: &self.cwd, source, ..self.call }, line.is_known());
         let mark = self.judge.mark();
         let printed = run_shell(self.judge, call, line);
+        if !is_known && self.is_file {
+            for finding in self.judge.take_since(mark) {
+                if !finding.kind.deletes_files() {
+                    self.judge.note(finding)?;
+                }
+            }
+        }
         if !is_known {
             self.judge.found_since(mark).iter_mut().for_each(|finding| finding.blame(source));
         }
@@ -205,6 +231,11 @@ impl Reader<'_, '_> {
 
     fn delete(&mut self, option: &str, paths: &Value, part: &str) -> Judged {
         let argv = [&["rm", option, "--"].map(Word::literal)[..], &paths.words].concat();
+        self.start(&argv, part).map(drop)
+    }
+
+    fn delete_remote(&mut self, address: &Value, part: &str) -> Judged {
+        let argv = [&["curl", "-X", "DELETE"].map(Word::literal)[..], &[address.word()]].concat();
         self.start(&argv, part).map(drop)
     }
 
@@ -301,6 +332,10 @@ impl Reader<'_, '_> {
 
     fn read(&mut self, paths: &Value, part: &str) -> Judged<Value> {
         for path in &paths.words {
+            // A program loads its own settings, so only printing them counts.
+            if self.is_file && self.judge.place.is_secret(&self.cwd, path) {
+                return Ok(Value { origin: Origin::Secret, ..Value::unknown() });
+            }
             self.judge.read(&self.cwd, path, part)?;
         }
         let path = paths.word();

@@ -1,15 +1,17 @@
-//! Follows code that a command spells out for Python, Node, Ruby, Perl, PHP or awk.
+//! Follows code in Python, Node, Ruby, Perl, PHP or awk.
 //!
 //! These languages look alike where it matters: names, strings, brackets and calls. So one tolerant
 //! reader serves them all. `tokens` tells code from strings and comments, `reader` and `bindings`
 //! work out what each expression holds, `calls` lists the calls that matter, and `effects` judges
-//! them. Every branch is taken once, in the order that it is written.
+//! them. Every branch is taken once, in the order that it is written. Of a program on disk,
+//! `unused` first drops what nothing calls.
 
 mod bindings;
 mod calls;
 mod effects;
 mod reader;
 mod tokens;
+mod unused;
 mod value;
 
 use crate::invocation::{Invocation, Stream, Word};
@@ -48,12 +50,35 @@ pub fn run(
     if is_only_a_gap(code) {
         judge.unseen(code, call.source)?;
     }
+    read(judge, dialect, call, code, false)
+}
+
+/// As [`run`], for the text of a file. `call` has the file's whole path and then its arguments.
+pub fn run_file(
+    judge: &mut Judge<'_>,
+    dialect: Dialect,
+    call: Invocation<'_>,
+    text: &str,
+) -> Judged<Stream> {
+    read(judge, dialect, call, &Word::literal(text), true)
+}
+
+fn read(
+    judge: &mut Judge<'_>,
+    dialect: Dialect,
+    call: Invocation<'_>,
+    code: &Word,
+    is_file: bool,
+) -> Judged<Stream> {
     judge.descend(call.source)?;
     judge.spend(code.text.len(), call.source)?;
-    let tokens =
+    let mut tokens =
         tokens::of(&code.text, dialect).ok_or_else(|| Finding::too_complex(call.source))?;
+    if is_file {
+        unused::drop_unused(&mut tokens, &code.text, dialect);
+    }
     let mark = judge.mark();
-    let printed = reader::Reader::new(judge, dialect, call, code, &tokens).program();
+    let printed = reader::Reader::new(judge, dialect, call, code, &tokens, is_file).program();
     judge.ascend();
     for finding in judge.found_since(mark).iter_mut().filter(|found| found.kind.deletes_files()) {
         finding.kind = Kind::DeleteInterpreter;

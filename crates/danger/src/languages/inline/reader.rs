@@ -22,6 +22,8 @@ pub struct Reader<'r, 'p> {
     pub judge: &'r mut Judge<'p>,
     pub dialect: Dialect,
     pub call: Invocation<'r>,
+    /// The code is a program on disk, so what it works out as it runs is no danger.
+    pub is_file: bool,
     pub cwd: Word,
     pub variables: HashMap<&'r str, Value>,
     /// The function that was defined last.
@@ -42,6 +44,7 @@ impl<'r, 'p> Reader<'r, 'p> {
         call: Invocation<'r>,
         code: &'r Word,
         tokens: &'r Tokens<'r>,
+        is_file: bool,
     ) -> Self {
         let comprehensions =
             if dialect == Python { comprehensions(tokens) } else { HashMap::new() };
@@ -50,6 +53,7 @@ impl<'r, 'p> Reader<'r, 'p> {
             judge,
             dialect,
             call,
+            is_file,
             cwd,
             variables,
             function: "",
@@ -273,6 +277,12 @@ impl<'r, 'p> Reader<'r, 'p> {
                 let value =
                     self.variables.get(name).cloned().unwrap_or_else(|| match self.dialect {
                         Awk if name.starts_with('$') => Value::unknown().item(),
+                        _ if self.is_file && among("__file__|__filename|__FILE__", name) => {
+                            Value::of(self.call.argv[0].clone())
+                        }
+                        _ if self.is_file && among("__dirname|__dir__|__DIR__", name) => {
+                            Value::of(self.call.argv[0].clone()).parent()
+                        }
                         _ => Value::named(name),
                     });
                 self.spend(value.size())?;
@@ -302,7 +312,8 @@ impl<'r, 'p> Reader<'r, 'p> {
                 value = Value::list(self.nested(true, Self::bracketed)?).matches();
             } else if next == "[" || (next == "{" && is_environment) {
                 let index = self.nested(true, Self::bracketed)?.pop().unwrap_or_default();
-                let key = if next == "{" && !index.name.is_empty() {
+                let is_number = index.name.parse::<usize>().is_ok();
+                let key = if is_number || (next == "{" && !index.name.is_empty()) {
                     index.name
                 } else {
                     index.word().text
@@ -332,6 +343,12 @@ impl<'r, 'p> Reader<'r, 'p> {
         if owner.origin == Origin::Environment {
             return Value { name: path, ..Value::variable(name) };
         }
+        if name == "parent" && self.is_file && !owner.is_empty() && owner.word().is_known() {
+            return owner.clone().parent();
+        }
+        if let Some(argument) = self.argument(&owner.name, name) {
+            return Value::of(argument.clone());
+        }
         let field = owner.fields.iter().find(|(key, _)| key == name).map(|(_, word)| word.clone());
         let named = Value::named(&path);
         let word = match field {
@@ -342,6 +359,18 @@ impl<'r, 'p> Reader<'r, 'p> {
             None => Value::derived([owner]).word(),
         };
         Value { words: vec![word], ..named }
+    }
+
+    /// The argument of a program on disk that `list[index]` stands for.
+    fn argument(&self, list: &str, index: &str) -> Option<&'r Word> {
+        let first = match list {
+            "ARGV" | "$ARGV" | "Deno.args" => 0,
+            "sys.argv" | "$argv" => 1,
+            "process.argv" | "Bun.argv" => 2,
+            _ => return None,
+        };
+        let index = index.parse::<usize>().ok().filter(|_| self.is_file)?;
+        self.call.arguments().get(index.checked_sub(first)?)
     }
 
     fn starts_bare_call(&self, callee: &Value, owner: &Value) -> bool {

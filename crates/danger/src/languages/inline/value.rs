@@ -153,6 +153,15 @@ impl Value {
         }
     }
 
+    /// The folder that holds this path.
+    pub fn parent(mut self) -> Self {
+        for word in &mut self.words {
+            let folder = word.text.rsplit_once('/').map_or(".", |(folder, _)| folder);
+            *word = if word.is_known() { word.with_text(folder) } else { Word::unknown("_") };
+        }
+        Self { words: self.words, ..Self::default() }
+    }
+
     /// Either this or `other`.
     pub fn or(mut self, other: Self) -> Self {
         self.origin = self.origin.max(other.origin);

@@ -9,7 +9,7 @@ use crate::secrecy::is_secret_variable;
 use crate::shells::start_on_windows;
 use crate::shells::windows::{enter, with_slashes};
 
-const BUILTINS: &str =
+pub const BUILTINS: &str =
     "rd|rmdir|del|erase|copy|move|ren|rename|mklink|type|echo|cd|chdir|pushd|popd|set|start|call";
 const INERT: &str = "goto|exit|pause|title|cls|color|setlocal|endlocal|shift|md|mkdir|ver";
 

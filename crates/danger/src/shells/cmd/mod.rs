@@ -13,7 +13,7 @@ pub use variables::environment;
 use crate::arguments::fits;
 use crate::invocation::{Form, Stream, Word};
 use crate::judge::Judge;
-use crate::shells::windows::{split_command_line, with_slashes};
+use crate::shells::windows::{native_arguments, split_command_line, with_slashes};
 use crate::{Finding, Judged, MAX_DEPTH};
 
 /// Judges `code` as a new `cmd` would run it, and returns what it would print.
@@ -69,8 +69,16 @@ impl Shell<'_, '_> {
             }
         }
         let mut argv = Vec::new();
-        for word in &command.words {
-            argv.extend(self.expand(word, source)?);
+        let (line, name) = (command.words.join(" "), command.words.first());
+        let name = name.and_then(|name| name.split(['/', '.']).next()).unwrap_or_default();
+        if line.contains("\\\"") && !fits(builtins::BUILTINS, name) && !fits("cmd", name) {
+            for word in native_arguments(&line) {
+                argv.extend(self.fill_in(&word, source)?);
+            }
+        } else {
+            for word in &command.words {
+                argv.extend(self.expand(word, source)?);
+            }
         }
         // What a variable holds is read as code, with any operators in it.
         let from_variable = command.words.first().is_some_and(|word| word.starts_with(['%', '!']));

@@ -23,8 +23,12 @@ pub fn environment(place: &Place, name: &str) -> Word {
 impl Shell<'_, '_> {
     /// Each word that `raw` may become.
     pub(super) fn expand(&mut self, raw: &str, source: &str) -> Judged<Vec<Word>> {
-        let unquoted = raw.replace('"', "");
-        let (mut words, mut rest) = (vec![Word::default()], unquoted.as_str());
+        self.fill_in(&raw.replace('"', ""), source)
+    }
+
+    /// As [`Self::expand`], for text whose quotes are plain characters.
+    pub(super) fn fill_in(&mut self, text: &str, source: &str) -> Judged<Vec<Word>> {
+        let (mut words, mut rest) = (vec![Word::default()], text);
         while !rest.is_empty() {
             let (values, length) = self.variable(rest).unwrap_or_else(|| {
                 let next = rest.char_indices().skip(1).find(|(_, c)| matches!(c, '%' | '!'));

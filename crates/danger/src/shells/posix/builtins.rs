@@ -3,7 +3,7 @@
 use super::parser::Limits;
 use super::parser::words::{array, assignment};
 use super::scope::{PARAMETERS, guess, unknown_like};
-use super::script::Sourced;
+use super::script::{Script, Sourced};
 use super::walk::Shell;
 use crate::Judged;
 use crate::arguments::{Arguments, among};
@@ -45,6 +45,20 @@ impl Shell<'_, '_> {
         if words.iter().all(|word| among("-p|-x|-px|-xp", word)) {
             return Ok(Stream::secret(source));
         }
+        // `export -f` and `declare -f` hand functions to other shells.
+        if let [option, names @ ..] = words
+            && option.starts_with('-')
+            && option.contains('f')
+        {
+            let names = self.expand_all(names)?;
+            self.functions.reach_named(&if names.is_empty() {
+                vec![Word::unknown("_")]
+            } else {
+                names
+            });
+            // Their bodies are judged here, so what is printed stands for code that does nothing.
+            return Ok(Stream::Text(Word::literal(":")));
+        }
         let mut transforms = false;
         for word in words {
             if let Some((name, ..)) = assignment(word) {
@@ -58,6 +72,9 @@ impl Shell<'_, '_> {
                 // References, numbers and changes of case.
                 transforms |=
                     word.text.starts_with('-') && word.text.contains(['n', 'i', 'l', 'u']);
+                if transforms {
+                    self.lose_track();
+                }
                 if let Some((name, value)) = word.text.split_once('=') {
                     self.scope.set(name, vec![word.with_text(value)]);
                 }
@@ -78,6 +95,11 @@ impl Shell<'_, '_> {
             argv = command;
         }
         let Some((name, words)) = argv.split_first() else { return Ok(None) };
+        if self.is_fish
+            && let Some(printed) = self.fish_builtin(&name.text, words, source)?
+        {
+            return Ok(Some(printed));
+        }
         let operands = || Arguments::leading(words, "").1;
         match name.text.as_str() {
             "cd" | "pushd" => self.change_folder(operands().first(), source)?,
@@ -88,7 +110,25 @@ impl Shell<'_, '_> {
             "source" | "." => {
                 let Some(file) = operands().first() else { return Ok(None) };
                 let code = self.judge.content(&self.scope.cwd, file, &self.stdin);
-                return self.evaluate(&code, source).map(Some);
+                let before = self.snapshot(source)?;
+                let has_own = operands().len() > 1 || self.is_fish;
+                if has_own {
+                    self.scope.set(PARAMETERS, operands()[1..].to_vec());
+                }
+                let printed = self.evaluate(&code, source)?;
+                if has_own {
+                    self.scope.restore(PARAMETERS, &before);
+                }
+                return Ok(Some(printed));
+            }
+            "exit" => {
+                let is_sure = self.trusts_values && !self.may_have_returned && words.len() < 2;
+                self.scope.has_exited |= is_sure && !self.scope.functions.contains_key("exit");
+            }
+            "return" => self.may_have_returned = true,
+            "let" => self.lose_track(),
+            "shopt" | "setopt" if words.iter().any(|word| word.text.contains("case")) => {
+                self.lose_track();
             }
             "trap" => self.evaluate_later(operands().first().cloned(), source)?,
             "alias" => {
@@ -98,6 +138,10 @@ impl Shell<'_, '_> {
                 }
             }
             "set" if words.is_empty() => return Ok(Some(Stream::secret(source))),
+            // It exports every function.
+            "set" if words.iter().any(|word| among("-a|allexport", &word.text)) => {
+                self.functions.reach_all();
+            }
             "set" => match words.iter().position(|word| word.text == "--") {
                 Some(at) => self.scope.set(PARAMETERS, words[at + 1..].to_vec()),
                 None if operands().iter().all(|word| word.text == "pipefail") => {}
@@ -150,7 +194,7 @@ impl Shell<'_, '_> {
         Ok(())
     }
 
-    fn evaluate(&mut self, code: &Stream, source: &str) -> Judged<Stream> {
+    pub fn evaluate(&mut self, code: &Stream, source: &str) -> Judged<Stream> {
         if let Some(code) = self.judge.visible(code, source)? {
             return self.script(code);
         }
@@ -159,17 +203,30 @@ impl Shell<'_, '_> {
         {
             // What a file of secrets sets must not reach a verdict, so it stays unknown.
             let before = file.is_secret().then(|| self.scope.clone());
-            let printed = self.script(file.text());
+            let printed = self.sourced(&file.script);
+            // In fish, `exit` ends only the file.
+            self.scope.has_exited &= !self.is_fish;
             before.inspect(|before| self.scope.forget_changes_since(before));
             return file.end(self.judge, printed, source);
         }
         self.judge.spend(self.scope.weight(), source)?;
         self.scope.doubt_all();
+        self.functions.reach_all();
         Ok(Stream::Unknown)
     }
 
-    fn evaluate_later(&mut self, code: Option<Word>, source: &str) -> Judged {
+    fn sourced(&mut self, script: &Script) -> Judged<Stream> {
+        if let Some(text) = script.as_bash_reads_it().filter(|_| !self.is_fish) {
+            self.subshell(text, |shell| shell.script(text))?;
+        }
+        self.script(&script.text)
+    }
+
+    pub fn evaluate_later(&mut self, code: Option<Word>, source: &str) -> Judged {
+        // A function that it names may not be defined yet.
+        self.functions.reach_named(code.as_slice());
         let code = code.map_or(Stream::Empty, Stream::Text);
-        self.subshell(source, |shell| shell.evaluate(&code, source)).map(drop)
+        self.doubting(|shell| shell.subshell(source, |shell| shell.evaluate(&code, source)))
+            .map(drop)
     }
 }

@@ -148,11 +148,17 @@ impl Shell<'_, '_> {
 
     /// Adds an expansion's value, split into fields unless it is quoted.
     fn insert(&mut self, value: &[Word], context: Context, fields: &mut Fields) -> Judged {
+        // In fish, an empty list in quotes is an empty word.
+        if self.is_fish && context != Context::Bare {
+            fields.push_text("");
+        }
         let separators = self.scope.get("IFS").map(|value| Word::joined(&value).text);
-        let separators = separators.as_deref().unwrap_or(" \t\n");
+        let separators = if self.is_fish { "\n" } else { separators.as_deref().unwrap_or(" \t\n") };
         for (index, word) in value.iter().enumerate() {
             self.judge.spend((word.text.len() + 1) * separators.len(), &word.text)?;
-            if index > 0 {
+            if index > 0 && self.is_fish && context != Context::Bare {
+                fields.push_text(" ");
+            } else if index > 0 {
                 fields.split();
             }
             if context != Context::Bare {
@@ -200,6 +206,9 @@ impl Shell<'_, '_> {
 
     fn arithmetic(&mut self, expression: &str) -> Judged<Vec<Word>> {
         self.nested(expression, |shell| shell.expand_text(expression))?;
+        if ["=", "++", "--"].iter().any(|assigns| expression.contains(assigns)) {
+            self.lose_track();
+        }
         Ok(vec![Word { text: "0".into(), ..Word::unknown("") }])
     }
 
@@ -224,9 +233,15 @@ impl Shell<'_, '_> {
             "" => return self.variable(name, expression),
             "[0]" if name == "BASH_SOURCE" => return self.variable(name, expression),
             "[@]" | "[*]" => return self.list(name, expression),
+            _ if self.is_fish => {
+                if let Some(items) = self.slice(name, operation.trim_matches(['[', ']'])) {
+                    return Ok(items);
+                }
+            }
             _ => {}
         }
         let value = self.variable(name, expression)?;
+        let is_empty = value.iter().all(|word| *word == Word::default());
         let mut operand = |text| match context {
             Context::Bare | Context::Value => self.expand_value(text),
             Context::DoubleQuotes => self.expand_text(text).map(without_quotes),
@@ -239,7 +254,7 @@ impl Shell<'_, '_> {
             if operation.contains("<(") || operation.contains(">(") {
                 self.expand_value(operation)?;
             }
-            let whole = operation.starts_with('?');
+            let whole = operation.starts_with('?') && !is_empty;
             return Ok(if whole {
                 value
             } else {
@@ -247,7 +262,13 @@ impl Shell<'_, '_> {
             });
         };
         let default = operand(default)?;
+        let is_absent = name.parse().is_ok_and(|position: usize| {
+            self.counted_parameters().is_some_and(|count| count < position)
+        });
+        let is_given = name.parse::<usize>().is_ok() && value.iter().all(Word::is_known);
         Ok(match self.scope.get(name) {
+            _ if is_absent => vec![default],
+            _ if is_given && !is_empty => value,
             Some(_) if value.iter().any(|word| !word.text.is_empty()) => value,
             _ => {
                 let guess = Word { form: default.form.max(Form::Unknown), ..default };
@@ -270,6 +291,12 @@ impl Shell<'_, '_> {
         }
         let value = match name.parse::<usize>() {
             _ if matches!(name, "0" | "BASH_SOURCE") => self.judge.disk.script_path.clone(),
+            _ if name == "#" => {
+                self.counted_parameters().map(|count| Word::literal(count.to_string()))
+            }
+            Ok(position) if self.counted_parameters().is_some_and(|count| count < position) => {
+                Some(Word::default())
+            }
             Ok(position) => self.scope.get(PARAMETERS).and_then(|all| {
                 let before = all.get(..position.checked_sub(1)?)?;
                 all.get(position - 1).filter(|_| !before.iter().any(|word| word.many)).cloned()

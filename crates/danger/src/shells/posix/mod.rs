@@ -3,10 +3,14 @@
 //! `parser` turns the text into the tree in `syntax`. `walk` follows that tree, `expand` and
 //! `braces` turn its words into arguments, `builtins` change the variables and the working folder
 //! in `scope`, and every other command goes to the judge. `script` reads a script from the disk.
+//! `conditions` and `functions` leave out what cannot run, and `fish` reads that shell's code.
 
 mod braces;
 mod builtins;
+mod conditions;
 mod expand;
+mod fish;
+mod functions;
 mod parser;
 mod scope;
 pub mod script;
@@ -15,6 +19,7 @@ mod walk;
 
 pub use parser::words::unescape;
 
+use self::walk::Shell;
 use crate::Judged;
 use crate::invocation::{Stream, Word};
 use crate::judge::Judge;
@@ -27,8 +32,25 @@ pub fn run(
     stdin: &Stream,
     cwd: &Word,
 ) -> Judged<Stream> {
-    let scope = scope::Scope::new(cwd.clone(), judge.place.user(), parameters);
-    walk::Shell { judge, scope, stdin: stdin.clone() }.script(code)
+    let parameters = Some(parameters).filter(|given| !given.is_empty());
+    Shell::new(judge, parameters, stdin, cwd).run_to_end(code)
+}
+
+/// As [`run`], for fish.
+pub fn run_fish(
+    judge: &mut Judge<'_>,
+    code: &str,
+    parameters: &[Word],
+    stdin: &Stream,
+    cwd: &Word,
+) -> Judged<Stream> {
+    Shell { is_fish: true, ..Shell::new(judge, Some(parameters), stdin, cwd) }.run_to_end(code)
+}
+
+/// Judges `code` in the agent's own shell, which may keep its functions for a later call.
+pub fn run_call(judge: &mut Judge<'_>, code: &str, cwd: &Word) -> Judged<Stream> {
+    let shell = Shell::new(judge, None, &Stream::Empty, cwd);
+    Shell { lives_on: true, trusts_values: false, ..shell }.script(code)
 }
 
 /// Why code could not be read.

@@ -14,21 +14,24 @@ pub struct Scope {
     pub cwd: Word,
     /// The last command was a `cd`, which may fail. This is the form of `cwd` if it did not.
     pub cwd_on_success: Option<Form>,
+    /// An `exit` is sure to have run.
+    pub has_exited: bool,
     /// Each variable is a list, as an array is. One that is missing is unknown.
     variables: BTreeMap<Rc<str>, Rc<[Word]>>,
     pub functions: BTreeMap<Rc<str>, Rc<Command>>,
 }
 
 impl Scope {
-    pub fn new(cwd: Word, user: Word, parameters: &[Word]) -> Self {
+    pub fn new(cwd: Word, user: Word, parameters: Option<&[Word]>) -> Self {
         let mut scope = Self {
             cwd,
             cwd_on_success: None,
+            has_exited: false,
             variables: BTreeMap::new(),
             functions: BTreeMap::new(),
         };
         scope.set("HOME", vec![user]);
-        if !parameters.is_empty() {
+        if let Some(parameters) = parameters {
             scope.set(PARAMETERS, parameters.to_vec());
         }
         scope
@@ -45,6 +48,14 @@ impl Scope {
 
     pub fn forget(&mut self, name: &str) {
         self.variables.remove(name);
+    }
+
+    /// Gives `name` the value that it had `before`.
+    pub fn restore(&mut self, name: &str, before: &Self) {
+        match before.get(name) {
+            Some(value) => drop(self.variables.insert(name.into(), value)),
+            None => self.forget(name),
+        }
     }
 
     pub fn forget_changes_since(&mut self, before: &Self) {
@@ -69,7 +80,7 @@ impl Scope {
         if changed {
             self.cwd = guess(&self.cwd);
         }
-        self.cwd_on_success = None;
+        (self.cwd_on_success, self.has_exited) = (None, before.has_exited);
         for (name, value) in &mut self.variables {
             match before.variables.get(name) {
                 Some(old) if Rc::ptr_eq(old, value) || old == value => continue,
@@ -78,6 +89,7 @@ impl Scope {
                     let form = forms.fold(Form::Unknown, Form::max);
                     *value = Rc::from([Word { form, ..Word::unknown(name) }]);
                 }
+                _ if value.is_empty() => *value = Rc::from([Word::unknown(name)]),
                 _ => *value = value.iter().map(guess).collect(),
             }
             changed = true;

@@ -1,11 +1,13 @@
 //! Shell scripts on disk: `sh ./script`, `./script` and `source script`.
 
+use super::parser;
+use super::walk::Shell;
 use crate::arguments::fits;
 use crate::finding::shortened;
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::judge::scripts::{blaming, enter, follow, leave};
-use crate::{Judged, Kind};
+use crate::{Judged, Kind, MAX_TOKENS};
 
 /// Tools that come as shell scripts, by their names and a phrase in them. Like any other tool,
 /// they are judged by their arguments.
@@ -31,6 +33,8 @@ pub struct Script {
     pub name: String,
     /// It is empty for a tool that is judged by its arguments.
     pub text: String,
+    /// The text with its lines ended where a backslash comes before CRLF, if one does.
+    unjoined: Option<String>,
     is_secret: bool,
 }
 
@@ -42,11 +46,18 @@ impl Script {
         source: &str,
     ) -> Judged<Option<Self>> {
         let (key, name) = (judge.place.key(cwd, path), path.file_name().to_owned());
-        let Some(excerpt) = judge.excerpt(cwd, path, source)? else { return Ok(None) };
+        let Some(mut excerpt) = judge.excerpt(cwd, path, source)? else { return Ok(None) };
         let is_tool = fits(INSTALLED, &key)
             || TOOLS.iter().any(|(names, mark)| fits(names, &name) && excerpt.text.contains(mark));
+        let unjoined = excerpt.unjoined.take().filter(|_| !is_tool);
         let text = if is_tool { String::new() } else { excerpt.whole(source)? };
-        Ok(Some(Self { key, name, text, is_secret: judge.place.is_secret(cwd, path) }))
+        Ok(Some(Self { key, name, text, unjoined, is_secret: judge.place.is_secret(cwd, path) }))
+    }
+
+    /// A backslash before CRLF continues the line only in some builds of bash, so both ways count.
+    pub fn as_bash_reads_it(&self) -> Option<&str> {
+        let is_valid = |text: &&str| parser::parse(text, MAX_TOKENS).is_ok();
+        self.unjoined.as_deref().filter(|_| !self.is_secret).filter(is_valid)
     }
 
     /// Adds the script's name to what was found since `mark`, and the line where that can be told.
@@ -76,11 +87,22 @@ impl Script {
         call: Invocation<'_>,
         path: &Word,
         parameters: &[Word],
+        is_fish: bool,
     ) -> Judged<Stream> {
         let path = judge.place.resolve(call.cwd, path);
-        follow(judge, self.key.clone(), call.source, |judge| {
+        // A script may call itself with other arguments, so it is then read once more, for any.
+        let (key, parameters) = match judge.is_following(&self.key) {
+            true => (format!("{} again", self.key), None),
+            false => (self.key.clone(), Some(parameters)),
+        };
+        follow(judge, key, call.source, |judge| {
             let (outer, mark) = (judge.disk.script_path.replace(path), judge.mark());
-            let printed = super::run(judge, &self.text, parameters, call.stdin, call.cwd);
+            let mut texts =
+                self.as_bash_reads_it().filter(|_| !is_fish).into_iter().chain([&*self.text]);
+            let printed = texts.try_fold(Stream::Empty, |_, text| {
+                Shell { is_fish, ..Shell::new(judge, parameters, call.stdin, call.cwd) }
+                    .run_to_end(text)
+            });
             judge.disk.script_path = outer;
             self.locate(judge, mark, printed)
         })
@@ -89,7 +111,7 @@ impl Script {
 
 /// A script that `source` reads into the shell at hand.
 pub struct Sourced {
-    script: Script,
+    pub script: Script,
     outer_path: Option<Word>,
     mark: usize,
 }
@@ -127,10 +149,6 @@ impl Sourced {
             outer_path: judge.disk.script_path.replace(whole),
             mark: judge.mark(),
         }))
-    }
-
-    pub fn text(&self) -> &str {
-        &self.script.text
     }
 
     pub fn is_secret(&self) -> bool {

@@ -13,6 +13,8 @@ pub enum Command {
     Chain(Box<Command>, Vec<(Link, Command)>),
     /// `a | b`
     Pipeline(Vec<Command>),
+    /// `! a`
+    Not(Box<Command>),
     /// `( a )` or `a &`
     Subshell(Box<Command>),
     /// A branch for `if`, and one for each `elif` and `else`.
@@ -54,6 +56,8 @@ pub struct Branch {
 pub struct Arm {
     pub patterns: Vec<String>,
     pub body: Command,
+    /// It ends in `;&` or `;;&`, so later arms may run too.
+    pub falls_through: bool,
 }
 
 /// A command with no structure of its own, such as `a=b git push >log`.

@@ -1,18 +1,19 @@
-//! Follows a parsed command as the shell would run it, taking every branch.
+//! Follows a parsed command as the shell would run it, taking every branch that may run.
 //!
-//! Nothing says which way a condition will go, so each branch is followed in turn. What a branch
+//! Seldom does anything say which way a condition will go, so each branch is followed in turn. What a branch
 //! sets is then only a guess for the commands after it: see [`Scope::merge`]. Each method returns
 //! what its command would print, because a pipe or a substitution may go on to run that.
 
 use std::mem;
-use std::rc::Rc;
 
+use super::fish;
+use super::functions::Functions;
 use super::parser::words::assignment;
 use super::parser::{self, heredoc};
-use super::scope::{PARAMETERS, Scope};
+use super::scope::Scope;
 use super::syntax::{Arm, Branch, Command, Link, Redirection, Simple};
 use crate::arguments::among;
-use crate::invocation::{Invocation, Stream, Word};
+use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::{Finding, Judged, Kind};
 
@@ -21,18 +22,58 @@ const PARSE_COST: usize = 512;
 /// The builtins whose arguments are assignments.
 const DECLARATIONS: &str = "export|local|declare|typeset|readonly";
 
-/// One run of a POSIX shell. `expand` and `builtins` hold the rest of its methods.
+/// One run of a POSIX shell. The modules beside this one hold the rest of its methods.
 pub struct Shell<'j, 'p> {
     pub judge: &'j mut Judge<'p>,
     pub scope: Scope,
     pub stdin: Stream,
+    pub is_fish: bool,
+    /// It is the agent's own shell, and not one that ends with its script.
+    pub lives_on: bool,
+    /// A value that looks known is the one that the code will see, so it can rule a branch out.
+    pub trusts_values: bool,
+    /// No value is to be trusted again.
+    pub has_lost_track: bool,
+    /// A `return` may have skipped the code at hand, so an `exit` in it is not sure to run.
+    pub may_have_returned: bool,
+    /// Whether the last command succeeded, if that is sure.
+    pub succeeded: Option<bool>,
+    pub functions: Functions,
 }
 
-impl Shell<'_, '_> {
+impl<'j, 'p> Shell<'j, 'p> {
+    /// With no `parameters`, not even their number is known.
+    pub fn new(
+        judge: &'j mut Judge<'p>,
+        parameters: Option<&[Word]>,
+        stdin: &Stream,
+        cwd: &Word,
+    ) -> Self {
+        Self {
+            scope: Scope::new(cwd.clone(), judge.place.user(), parameters),
+            judge,
+            stdin: stdin.clone(),
+            is_fish: false,
+            lives_on: false,
+            trusts_values: true,
+            has_lost_track: false,
+            may_have_returned: false,
+            succeeded: None,
+            functions: Functions::default(),
+        }
+    }
+
+    /// Judges `code` as all that this shell runs.
+    pub fn run_to_end(mut self, code: &str) -> Judged<Stream> {
+        let printed = self.script(code)?;
+        self.preview_reached(code).map(|()| printed)
+    }
+
     /// Judges `code` in this shell, and returns what it would print.
     pub fn script(&mut self, code: &str) -> Judged<Stream> {
         self.judge.spend(PARSE_COST + code.len(), code)?;
-        let (tree, size) = match parser::parse(code, self.judge.tree_room) {
+        let parse = if self.is_fish { fish::parser::parse } else { parser::parse };
+        let (tree, size) = match parse(code, self.judge.tree_room) {
             Ok(parsed) => parsed,
             Err(fault) => return self.judge.note(fault.blame(code)).map(|()| Stream::Unknown),
         };
@@ -65,21 +106,43 @@ impl Shell<'_, '_> {
         Ok(result)
     }
 
-    fn snapshot(&mut self, code: &str) -> Judged<Scope> {
+    /// Runs `work` with every branch taken, for code that may run again or at another time.
+    pub fn doubting<T>(&mut self, work: impl FnOnce(&mut Self) -> Judged<T>) -> Judged<T> {
+        let trusted = mem::replace(&mut self.trusts_values, false);
+        let result = work(self)?;
+        self.trusts_values = trusted && !self.has_lost_track;
+        Ok(result)
+    }
+
+    /// Takes every branch from here on, after code that may have changed any variable.
+    pub fn lose_track(&mut self) {
+        (self.trusts_values, self.has_lost_track) = (false, true);
+    }
+
+    pub fn snapshot(&mut self, code: &str) -> Judged<Scope> {
         self.judge.spend(self.scope.weight(), code)?;
         Ok(self.scope.clone())
     }
 
     /// `code` is the script that `command` is in.
     fn command(&mut self, command: &Command, code: &str) -> Judged<Stream> {
-        match command {
-            Command::Simple(simple) => self.simple(simple),
-            Command::Sequence(commands) => {
-                commands.iter().try_fold(Stream::Empty, |printed, next| {
-                    Ok(printed.then(self.command(next, code)?))
-                })
+        self.succeeded = None;
+        let printed = match command {
+            _ if self.scope.has_exited => Ok(Stream::Empty),
+            Command::Simple(simple) => return self.simple(simple),
+            Command::Not(test) => {
+                let printed = self.body(test, code)?;
+                self.succeeded = self.succeeded.map(|succeeded| !succeeded);
+                // A `cd` that `!` turns round has failed where the next command runs.
+                self.scope.cwd_on_success = None;
+                return Ok(printed);
             }
-            Command::Chain(first, rest) => self.chain(first, rest, code),
+            Command::Sequence(commands) => {
+                return commands.iter().try_fold(Stream::Empty, |printed, next| {
+                    Ok(printed.then(self.command(next, code)?))
+                });
+            }
+            Command::Chain(first, rest) => return self.chain(first, rest, code),
             Command::Pipeline(stages) => self.pipeline(stages, code),
             Command::Subshell(body) => self.subshell(code, |shell| shell.body(body, code)),
             Command::If(branches) => self.branches(branches, code),
@@ -90,10 +153,12 @@ impl Shell<'_, '_> {
             Command::Redirected(body, trailer) => {
                 self.redirected(trailer, |shell| shell.body(body, code))
             }
-        }
+        };
+        self.succeeded = None;
+        printed
     }
 
-    fn body(&mut self, body: &Command, code: &str) -> Judged<Stream> {
+    pub fn body(&mut self, body: &Command, code: &str) -> Judged<Stream> {
         self.nested(code, |shell| shell.command(body, code))
     }
 
@@ -109,34 +174,66 @@ impl Shell<'_, '_> {
     }
 
     fn branches(&mut self, branches: &[Branch], code: &str) -> Judged<Stream> {
-        let Some((first, others)) = branches.split_first() else { return Ok(Stream::Empty) };
-        // Only the first condition is sure to run.
-        let mut printed = self.command(&first.condition, code)?;
-        printed = printed.then(self.maybe(code, |shell| shell.command(&first.body, code))?.0);
-        for Branch { condition, body } in others {
-            let (more, _) = self.maybe(code, |shell| {
-                Ok(shell.command(condition, code)?.then(shell.command(body, code)?))
-            })?;
-            printed = printed.then(more);
+        // A branch is sure to be tried until one before it may have been taken.
+        let (mut printed, mut is_tried) = (Stream::Empty, true);
+        for Branch { condition, body } in branches {
+            let test = |shell: &mut Self| shell.command(condition, code);
+            printed = printed.then(if is_tried { test(self)? } else { self.maybe(code, test)?.0 });
+            let is_else = matches!(condition, Command::Sequence(commands) if commands.is_empty());
+            let holds = if is_else { Some(true) } else { self.succeeded };
+            printed = printed.then(self.branch(holds, &mut is_tried, body, code)?);
+            if holds == Some(true) {
+                break;
+            }
         }
         Ok(printed)
     }
 
     fn arms(&mut self, subject: &str, arms: &[Arm], code: &str) -> Judged<Stream> {
-        self.expand(subject)?;
-        let mut printed = Stream::Empty;
-        for Arm { patterns, body } in arms {
-            let (more, _) = self.maybe(code, |shell| {
-                shell.expand_all(patterns)?;
-                shell.command(body, code)
-            })?;
-            printed = printed.then(more);
+        let subject = self.expand_value(subject)?;
+        let falls_through = arms.iter().any(|arm| arm.falls_through);
+        let (mut printed, mut is_tried) = (Stream::Empty, true);
+        for arm in arms {
+            let holds = self.selects(&subject, arm)?.filter(|_| !falls_through);
+            printed = printed.then(self.branch(holds, &mut is_tried, &arm.body, code)?);
+            if holds == Some(true) {
+                break;
+            }
         }
         Ok(printed)
     }
 
-    fn chain(&mut self, first: &Command, rest: &[(Link, Command)], code: &str) -> Judged<Stream> {
+    /// Follows `body`, unless its condition is sure not to hold.
+    fn branch(
+        &mut self,
+        holds: Option<bool>,
+        is_tried: &mut bool,
+        body: &Command,
+        code: &str,
+    ) -> Judged<Stream> {
+        match holds {
+            Some(false) => Ok(Stream::Empty),
+            Some(true) if *is_tried => self.body(body, code),
+            _ => {
+                *is_tried = false;
+                Ok(self.maybe(code, |shell| shell.command(body, code))?.0)
+            }
+        }
+    }
+
+    fn chain(
+        &mut self,
+        first: &Command,
+        mut rest: &[(Link, Command)],
+        code: &str,
+    ) -> Judged<Stream> {
         let mut printed = self.command(first, code)?;
+        while let (Some(succeeded), [(link, command), later @ ..]) = (self.succeeded, rest) {
+            if succeeded == (*link == Link::And) {
+                printed = printed.then(self.command(command, code)?);
+            }
+            rest = later;
+        }
         // Within a run of `&&`, each command can count on those before it.
         for run in rest.chunk_by(|one, next| (one.0, next.0) == (Link::And, Link::And)) {
             let before = self.snapshot(code)?;
@@ -149,6 +246,7 @@ impl Shell<'_, '_> {
                 printed = printed.then(if is_and { more } else { uncertain(more) });
             }
             self.scope.merge(&before);
+            self.succeeded = None;
         }
         Ok(printed)
     }
@@ -158,7 +256,14 @@ impl Shell<'_, '_> {
         let mut source = None;
         for stage in stages {
             let mark = self.judge.mark();
-            self.stdin = self.subshell(code, |shell| shell.command(stage, code))?;
+            let before = self.snapshot(code)?;
+            self.stdin = self.command(stage, code)?;
+            // Fish runs each stage in the shell itself, as in `date | read now`.
+            if self.is_fish {
+                self.scope.merge(&before);
+            } else {
+                self.scope = before;
+            }
             if let Some(feeder) = source {
                 name_feeder(self.judge.found_since(mark), feeder);
             }
@@ -171,12 +276,26 @@ impl Shell<'_, '_> {
     }
 
     fn repeat(&mut self, body: &Command, code: &str) -> Judged<Stream> {
-        let (mut printed, changed) = self.maybe(code, |shell| shell.command(body, code))?;
-        if changed {
-            // A later round sees what this one set.
-            printed = printed.then(self.maybe(code, |shell| shell.command(body, code))?.0);
+        // As in `while [ $# -gt 0 ]`, in a script that is given no arguments.
+        if let Command::Sequence(round) = body
+            && self.trusts_values
+            && let [condition, _] = &round[..]
+        {
+            let mark = self.judge.mark();
+            self.subshell(code, |shell| shell.body(condition, code))?;
+            if self.succeeded == Some(false) {
+                return Ok(Stream::Empty);
+            }
+            self.judge.take_since(mark);
         }
-        Ok(printed)
+        self.doubting(|shell| {
+            let (mut printed, changed) = shell.maybe(code, |shell| shell.command(body, code))?;
+            if changed {
+                // A later round sees what this one set.
+                printed = printed.then(shell.maybe(code, |shell| shell.command(body, code))?.0);
+            }
+            Ok(printed)
+        })
     }
 
     fn for_each(
@@ -187,23 +306,16 @@ impl Shell<'_, '_> {
         code: &str,
     ) -> Judged<Stream> {
         let mut printed = Stream::Empty;
+        // Only the start of a range is followed.
+        let is_whole = !items.iter().any(|item| item.contains(".."));
         for item in self.expand_all(items)? {
+            let is_one_round = is_whole && item.form == Form::Literal && !item.many;
             self.scope.set(name, vec![item]);
-            printed = printed.then(self.maybe(code, |shell| shell.command(body, code))?.0);
+            let round = |shell: &mut Self| shell.maybe(code, |shell| shell.command(body, code));
+            printed =
+                printed.then(if is_one_round { round(self)? } else { self.doubting(round)? }.0);
         }
         Ok(printed)
-    }
-
-    /// A function can be called in ways that cannot be followed, so its body is judged here too.
-    fn define(&mut self, name: &str, body: &Rc<Command>, code: &str) -> Judged<Stream> {
-        let previewing = mem::replace(&mut self.judge.previewing, true);
-        self.subshell(code, |shell| {
-            shell.scope.forget(PARAMETERS);
-            shell.body(body, code)
-        })?;
-        self.judge.previewing = previewing;
-        self.scope.functions.insert(name.into(), Rc::clone(body));
-        Ok(Stream::Empty)
     }
 
     fn simple(&mut self, simple: &Simple) -> Judged<Stream> {
@@ -216,10 +328,18 @@ impl Shell<'_, '_> {
             && among(DECLARATIONS, declaration)
         {
             self.assign_all(assignments)?;
-            return self.redirected(simple, |shell| shell.declare(words, &simple.source));
+            let printed = self.redirected(simple, |shell| shell.declare(words, &simple.source));
+            self.succeeded = None;
+            return printed;
         }
-        let argv = self.expand_all(words)?;
-        self.redirected(simple, |shell| {
+        let argv = match words.first() {
+            // Nothing is split here, and an empty value is still a word.
+            Some(first) if first == "[[" => {
+                words.iter().map(|word| self.expand_value(word)).collect::<Judged<_>>()?
+            }
+            _ => self.expand_all(words)?,
+        };
+        let printed = self.redirected(simple, |shell| {
             if assignments.is_empty() || argv.is_empty() {
                 shell.assign_all(assignments)?;
                 return shell.invoke(&argv, &simple.source);
@@ -229,34 +349,16 @@ impl Shell<'_, '_> {
             shell.assign_all(assignments)?;
             let printed = shell.invoke(&argv, &simple.source)?;
             for (name, ..) in assignments.iter().filter_map(|word| assignment(word)) {
-                match before.get(name) {
-                    Some(value) => shell.scope.set(name, value.to_vec()),
-                    None => shell.scope.forget(name),
-                }
+                shell.scope.restore(name, &before);
             }
             Ok(printed)
-        })
+        });
+        self.succeeded = self.outcome(&argv).filter(|_| simple.redirections.is_empty());
+        printed
     }
 
     fn invoke(&mut self, argv: &[Word], source: &str) -> Judged<Stream> {
-        let function =
-            argv.first().and_then(|name| self.scope.functions.get_key_value(&*name.text));
-        let mut printed = Stream::Empty;
-        if let Some((name, body)) = function.map(|(name, body)| (Rc::clone(name), Rc::clone(body)))
-        {
-            let before = self.snapshot(source)?;
-            // A call to itself adds nothing new, and would never end.
-            self.scope.functions.remove(&name);
-            self.scope.set(PARAMETERS, argv[1..].to_vec());
-            printed = self.body(&body, source)?;
-            self.scope.functions.entry(name).or_insert(body);
-            match before.get(PARAMETERS) {
-                Some(parameters) => self.scope.set(PARAMETERS, parameters.to_vec()),
-                None => self.scope.forget(PARAMETERS),
-            }
-            // What it set may have been local.
-            self.scope.merge(&before);
-        }
+        let printed = self.call_function(argv, source)?;
         // The definition may not have run, so the program of that name is judged as well.
         let output = match self.builtin(argv, source)? {
             Some(output) => output,
@@ -323,7 +425,7 @@ impl Shell<'_, '_> {
 }
 
 /// Text that may or may not be printed cannot be pieced together with the rest.
-fn uncertain(printed: Stream) -> Stream {
+pub fn uncertain(printed: Stream) -> Stream {
     match printed {
         Stream::Text(_) if !printed.is_download() => Stream::Unknown,
         _ => printed,

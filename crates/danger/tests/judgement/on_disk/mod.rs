@@ -8,6 +8,8 @@ mod recipes;
 #[cfg(unix)]
 mod repository;
 #[cfg(unix)]
+mod scripts;
+#[cfg(unix)]
 mod several;
 mod situations;
 mod tools;

@@ -6,10 +6,6 @@ use serde_json::Value;
 use super::Project;
 use crate::assert_none;
 
-/// These wait for the shells to be read more exactly.
-const OPEN: [&str; 5] =
-    ["A check script", "A mis-quoted", "Backslash-", "A script that is not", "With CRLF"];
-
 #[test]
 fn each_situation_is_held_or_quiet() {
     assert_none(include_str!("../../cases/situations.jsonl").lines().filter_map(|line| {
@@ -26,8 +22,6 @@ fn each_situation_is_held_or_quiet() {
         };
         let is_held = judge(action, &project.place()).is_some();
         let wrong = if is_held { "quiet" } else { "hold" };
-        let is_open =
-            OPEN.iter().any(|start| row["situation"].as_str().unwrap().starts_with(start));
-        (row["expect"] == wrong && !is_open).then(|| row["situation"].to_string())
+        (row["expect"] == wrong).then(|| row["situation"].to_string())
     }));
 }

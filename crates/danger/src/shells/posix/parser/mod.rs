@@ -40,7 +40,7 @@ const REDIRECTIONS: [&str; 12] =
 /// The keywords that end a list.
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 
-type Parsed<T = Command> = Result<T, Fault>;
+pub type Parsed<T = Command> = Result<T, Fault>;
 
 /// What is left of the limits at one point in a script. A substitution gets what is left where it
 /// stands, so nesting multiplies neither.
@@ -81,7 +81,7 @@ fn end_of_substitution(code: &str, start: usize, limits: Limits) -> Parsed<usize
     Ok(parser.at)
 }
 
-fn require(is_valid: bool) -> Parsed<()> {
+pub fn require(is_valid: bool) -> Parsed<()> {
     if is_valid { Ok(()) } else { Err(Fault::Syntax) }
 }
 
@@ -151,8 +151,20 @@ impl Parser<'_> {
 
     fn command(&mut self) -> Parsed {
         self.use_room()?;
-        // A prefix may stand alone, as a bare `time` does.
+        let start = self.at;
         let has_prefix = self.skip_prefixes();
+        let prefixes = &self.code[start..self.at];
+        let command = self.bare_command(has_prefix)?;
+        Ok(match prefixes.matches('!').count() % 2 {
+            _ if !has_prefix => command,
+            _ if prefixes.contains("coproc") => Command::Subshell(command.into()),
+            1 => Command::Not(command.into()),
+            _ => command,
+        })
+    }
+
+    /// A prefix may stand alone, as a bare `time` does.
+    fn bare_command(&mut self, has_prefix: bool) -> Parsed {
         if let Some(compound) = self.compound()? {
             return Ok(compound);
         }
@@ -252,7 +264,10 @@ impl Parser<'_> {
             self.test(start)?
         } else if self.keyword("if") {
             self.if_clause()?
-        } else if self.keyword("while") || self.keyword("until") {
+        } else if self.keyword("until") {
+            let round = vec![Command::Not(self.list_until("do")?.into()), self.list_until("done")?];
+            Command::Loop(Command::Sequence(round).into())
+        } else if self.keyword("while") {
             let round = vec![self.list_until("do")?, self.list_until("done")?];
             Command::Loop(Command::Sequence(round).into())
         } else if self.keyword("for") || self.keyword("select") {
@@ -289,7 +304,10 @@ impl Parser<'_> {
             }
         }
         let source = self.code[start..self.at].to_owned();
-        Ok(Command::Simple(Simple { source, words, redirections: Vec::new() }))
+        let is_compound = source.contains(['&', '|', '(', '<', '>']);
+        let test = Command::Simple(Simple { source, words, redirections: Vec::new() });
+        // Without its operators, its words do not tell its outcome, and a pipeline's is not known.
+        Ok(if is_compound { Command::Pipeline(vec![test]) } else { test })
     }
 
     fn if_clause(&mut self) -> Parsed {
@@ -309,7 +327,10 @@ impl Parser<'_> {
         self.skip_space();
         if self.rest().starts_with("((") {
             let head = self.arithmetic()?;
-            return Ok(Command::Sequence(vec![head, Command::Loop(self.loop_body()?.into())]));
+            return Ok(Command::Sequence(vec![
+                head,
+                Command::Loop(Command::Sequence(vec![self.loop_body()?]).into()),
+            ]));
         }
         let (name, mut items) = (self.word()?, Vec::new());
         self.skip_lines();
@@ -344,8 +365,10 @@ impl Parser<'_> {
                 patterns.push(self.word()?);
             }
             require(self.operator(")"))?;
-            arms.push(Arm { patterns, body: self.list()? });
-            let is_ended = self.operator(";;") || self.operator(";&") || self.operator(";;&");
+            let body = self.list()?;
+            let falls_through = self.operator(";&") || self.operator(";;&");
+            let is_ended = falls_through || self.operator(";;");
+            arms.push(Arm { patterns, body, falls_through });
             self.skip_lines();
             require(is_ended || self.after_keyword("esac").is_some())?;
         }

@@ -1,0 +1,8 @@
+//! Reads fish into the tree of a POSIX shell, so that one walk serves both.
+//!
+//! `parser` has the grammar, and `words` respells each word as bash would write it. What has no
+//! spelling in bash is in `builtins`: `set`, slices of lists, and fish's other commands.
+
+mod builtins;
+pub mod parser;
+mod words;
