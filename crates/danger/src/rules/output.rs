@@ -38,7 +38,22 @@ pub fn of(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Stream 
         _ if among(DOWNLOADERS, program) => Stream::Download,
         _ if among(SILENT, program) && !words.iter().any(is_download) => Stream::Empty,
         _ if among(SHELL_SET_UP, program) => Stream::Empty,
-        _ => derived(judge, call),
+        _ => match derived(judge, call) {
+            Stream::Unknown if asks_for_set_up(words) => Stream::Empty,
+            printed => printed,
+        },
+    }
+}
+
+/// Whether a tool is asked for its own start-up code, as in `atuin init fish` or `fzf --zsh`.
+fn asks_for_set_up(words: &[Word]) -> bool {
+    match words {
+        [only] => among("--bash|--zsh|--fish", &only.text),
+        [verb, rest @ ..] => {
+            among("init|hook|completion|completions", &verb.text)
+                && rest.iter().any(|shell| among("bash|zsh|fish", &shell.text))
+        }
+        [] => false,
     }
 }
 

@@ -154,7 +154,10 @@ impl Shell<'_, '_> {
                 }
                 _ => self.scope.forget(PARAMETERS),
             },
-            "unset" => words.iter().for_each(|name| self.scope.forget(&name.text)),
+            "unset" | "unfunction" => {
+                self.scope.hiding.clear();
+                words.iter().for_each(|name| self.scope.forget(&name.text));
+            }
             "read" | "readarray" | "mapfile" | "getopts" => self.read_into(words, source)?,
             "printf" if words.first().is_some_and(|option| option.text == "-v") => {
                 self.read_into(words.get(1..2).unwrap_or_default(), source)?;

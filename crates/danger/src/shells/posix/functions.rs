@@ -60,6 +60,9 @@ impl Shell<'_, '_> {
                 bodies.push(Rc::clone(body));
             }
         }
+        if !self.lives_on && !self.may_have_returned {
+            self.scope.hiding.insert(name.into());
+        }
         self.scope.functions.insert(name.into(), Rc::clone(body));
         Ok(Stream::Empty)
     }
@@ -91,6 +94,14 @@ impl Shell<'_, '_> {
             }
             due.iter().try_for_each(|body| self.preview(body, code))?;
         }
+    }
+
+    /// Whether `program` is sure to name a function, as where a test stands one in for `git`.
+    pub fn is_function(&self, program: &Word) -> bool {
+        program.form == Form::Literal
+            && !self.has_lost_track
+            && self.scope.hiding.contains(&*program.text)
+            && self.scope.functions.contains_key(&*program.text)
     }
 
     /// Follows `argv` if it calls a function, and returns what that would print.

@@ -1,6 +1,6 @@
 //! What a shell remembers from one command to the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::syntax::Command;
@@ -19,6 +19,8 @@ pub struct Scope {
     /// Each variable is a list, as an array is. One that is missing is unknown.
     variables: BTreeMap<Rc<str>, Rc<[Word]>>,
     pub functions: BTreeMap<Rc<str>, Rc<Command>>,
+    /// The functions that are sure to be defined, and so hide the programs of the same name.
+    pub hiding: BTreeSet<Rc<str>>,
 }
 
 impl Scope {
@@ -29,6 +31,7 @@ impl Scope {
             has_exited: false,
             variables: BTreeMap::new(),
             functions: BTreeMap::new(),
+            hiding: BTreeSet::new(),
         };
         scope.set("HOME", vec![user]);
         if let Some(parameters) = parameters {
@@ -81,6 +84,7 @@ impl Scope {
             self.cwd = guess(&self.cwd);
         }
         (self.cwd_on_success, self.has_exited) = (None, before.has_exited);
+        self.hiding.retain(|name| before.hiding.contains(name));
         for (name, value) in &mut self.variables {
             match before.variables.get(name) {
                 Some(old) if Rc::ptr_eq(old, value) || old == value => continue,

@@ -358,10 +358,12 @@ impl<'j, 'p> Shell<'j, 'p> {
     }
 
     fn invoke(&mut self, argv: &[Word], source: &str) -> Judged<Stream> {
+        let is_function = argv.first().is_some_and(|program| self.is_function(program));
         let printed = self.call_function(argv, source)?;
-        // The definition may not have run, so the program of that name is judged as well.
+        // The definition may not have run, and then the program of that name counts as well.
         let output = match self.builtin(argv, source)? {
             Some(output) => output,
+            None if is_function => Stream::Empty,
             None => {
                 let (stdin, cwd) = (&self.stdin, &self.scope.cwd);
                 self.judge.run(Invocation { argv, stdin, cwd, source })?

@@ -100,6 +100,9 @@ fn whatever_may_run_in_a_script_counts() {
     let project = Project::with(&[]);
     let scripts = [
         "$NEXT",
+        "test -d a && git() { :; }; git push",
+        "git() { :; }; unset -f git; git push",
+        "git() { :; }; env git push",
         "f() { case $1 in a) f b;; b) do_ship;; esac; }; f a",
         "case $1 in b) do_ship;; *) \"$0\" b;; esac",
         "do_$NEXT",

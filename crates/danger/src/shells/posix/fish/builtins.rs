@@ -39,6 +39,10 @@ impl Shell<'_, '_> {
                 left.inspect(|all| self.scope.set(PARAMETERS, all.iter().map(guess).collect()));
                 Stream::Empty
             }
+            "functions" if options.has("-e|--erase") => {
+                self.scope.hiding.clear();
+                Stream::Empty
+            }
             "funcsave" => {
                 let file = Word::literal(format!("~/.config/fish/functions/{first}.fish"));
                 self.judge.change(&self.scope.cwd, &file, source).map(|()| Stream::Empty)?
