@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use agents::Dialect;
 use agents::hook::{Decider, Event, Moment, OwnTool, Reply, ToolCall};
-use danger::{Place, Verdict};
+use danger::{Action, Place, Verdict};
 use protocol::client::{Error, REPLY_TIMEOUT};
 use protocol::{
     Answer, Call, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request, ServerMessage,
@@ -235,6 +235,7 @@ impl Relay {
         let why = match answer {
             Ok(Answer { outcome, note, .. }) => match outcome {
                 Outcome::Yes => return Reply::Allow,
+                Outcome::Lifted => return Reply::NoOpinion,
                 Outcome::No => {
                     let denial = format!("The person denied this at the MIDI console. {note}");
                     return Reply::Deny(denial.trim_end().to_owned());
@@ -254,6 +255,10 @@ impl Relay {
         let description = call.shape.describe(&call.tool, &call.input);
         let left = self.deadline.saturating_duration_since(Instant::now());
         let usual = self.prompt_timeout.filter(|_| verdict.is_none());
+        // Any other argument, such as one that leaves the sandbox, is more than a rule covers.
+        let is_only_a_command = description.detail.is_empty()
+            && matches!(action::of(call.shape, &call.tool, &call.input),
+                Action::Shell(command) if command == description.summary);
         let mut request = Request::default()
             .with_origin(call.origin.clone())
             .with_tool(&call.tool)
@@ -266,6 +271,10 @@ impl Relay {
                 _ => Stage::BeforeCall { id: call.id.clone() },
             });
         request.danger = verdict.map(Danger::from);
+        request.rule = verdict.and_then(|verdict| verdict.rule.clone());
+        if let Some(rule) = &mut request.rule {
+            rule.whole_call &= is_only_a_command;
+        }
         request
     }
 

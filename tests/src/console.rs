@@ -117,6 +117,22 @@ impl Console {
         command
     }
 
+    /// Runs git in the project, and returns what it printed. Spaces part the arguments in `line`.
+    pub fn git(&self, line: &str) -> String {
+        let author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
+        Finished::run(self.scrubbed("git").args(author).args(line.split(' '))).success()
+    }
+
+    /// A console whose project has one commit on `branch`, which its remote lacks.
+    pub fn with_a_commit_on(branch: &str) -> Self {
+        let console = Self::new();
+        console.git("init --bare ../remote.git");
+        console.git(&format!("init --initial-branch {branch}"));
+        console.git("commit --allow-empty --message first");
+        console.git("remote add origin ../remote.git");
+        console
+    }
+
     /// The `command` and `args` of an entry in an agent's settings, scrubbed.
     pub fn configured(&self, entry: &Value) -> Command {
         let mut command = self.scrubbed(entry["command"].as_str().unwrap());

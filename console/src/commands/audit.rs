@@ -61,7 +61,9 @@ fn row(entry: &Entry, zone: &TimeZone) -> String {
             let picked =
                 picked.or(it.value.map(|value| value.to_string())).or(it.note.map(note_name));
             let outcome = picked.unwrap_or_else(|| it.outcome.to_string());
-            (outcome, cause(&it.source), format!("{}: {}", it.origin.agent, it.summary))
+            let grant = it.granted.as_ref().map(|rule| format!(" [grant {}: {rule}]", it.id));
+            let what = format!("{}: {}{}", it.origin.agent, it.summary, grant.unwrap_or_default());
+            (outcome, cause(&it.source), what)
         }
         Event::Stop(source) => ("STOP".into(), cause(source), "emergency stop".into()),
         Event::Reset(source) => ("reset".into(), cause(source), "the stop was cleared".into()),
@@ -85,6 +87,7 @@ fn lost(entries: Option<usize>) -> String {
 fn cause(source: &Source) -> String {
     let Some(gesture) = source.gesture else {
         let earlier = source.settled_by.map(|id| format!("as request {id}"));
+        let earlier = earlier.or(source.grant.map(|id| format!("grant {id}")));
         let policy = source.rule.map(|tier| format!("policy: {tier}"));
         let budget = source.budget.map(|left| format!("budget: {left} left"));
         return earlier.or(policy).or(budget).or_else(|| source.client.clone()).unwrap_or_default();

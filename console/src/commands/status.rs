@@ -76,7 +76,8 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
     if status.device_count > shown {
         rows.push(("Device", format!("and {} more", status.device_count - shown)));
     }
-    rows.extend(status.grants.iter().map(|given| ("Grant", grant(given))));
+    let rules = status.sessions.iter().flat_map(|session| &session.grants);
+    rows.extend(status.grants.iter().chain(rules).map(|given| ("Grant", grant(given))));
     rows.extend(status.leases.iter().map(|Lease { device, origin, .. }| {
         ("Lease", format!("{device} is held by {} {}", origin.agent, origin.session))
     }));

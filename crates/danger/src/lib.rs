@@ -21,6 +21,7 @@
 //! | module | job |
 //! |---|---|
 //! | `verdict` | merges and ranks the findings |
+//! | `grant` | the rule that the hold for a plain push can grant |
 //! | `dispatch` | sends one invocation through the rules, in order |
 //! | `tools`, `patch` | other servers' MCP tools; patches |
 //! | `recipes` | the tasks of `make`, `just` and `package.json` |
@@ -31,7 +32,7 @@
 //! | `secrecy`, `finding` | keeps secrets out of findings; one danger |
 //! | `loss` | counts the files that a danger would lose |
 //! | `place` | the project, the person's rules, and what a path means there |
-//! | `git`, `paths`, `disk` | git's index; spellings and patterns; safe reading |
+//! | `git`, `paths`, `disk` | git's index, settings and pushes; spellings and patterns; safe reading |
 //! | `kind`, `arguments`, `invocation` | the vocabulary: `Kind`, options, `Word` and `Stream` |
 //!
 //! # An example
@@ -59,6 +60,7 @@ mod disk;
 mod dispatch;
 mod finding;
 mod git;
+mod grant;
 mod invocation;
 mod judge;
 mod kind;
@@ -156,8 +158,12 @@ pub fn judge(action: Action<'_>, place: &Place) -> Option<Verdict> {
     let unread = check(&mut judge, action, &command).err();
     let (mut found, scripts) = judge.finish();
     found.extend(unknown_rules.into_iter().chain(unread));
+    let rule = match action {
+        Action::Shell(line) => grant::rule_for(line, &found, place),
+        _ => None,
+    };
     secrecy::hide(&mut found, &scripts);
-    Verdict::of(found)
+    Verdict::of(found, rule)
 }
 
 fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use protocol::Danger;
+use protocol::{Danger, Rule};
 
 use crate::{Finding, loss};
 
@@ -17,11 +17,13 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
     /// What they would lose between them, where the disk tells.
     pub loss: String,
+    /// What a hold for this call can also allow for the rest of the session.
+    pub rule: Option<Rule>,
 }
 
 impl Verdict {
     /// There is none if nothing was found.
-    pub(super) fn of(found: Vec<Finding>) -> Option<Self> {
+    pub(super) fn of(found: Vec<Finding>, rule: Option<Rule>) -> Option<Self> {
         let mut findings = merged(found);
         if findings.is_empty() {
             return None;
@@ -29,7 +31,7 @@ impl Verdict {
         let loss = count_losses(&mut findings);
         // The sort is stable, so equals stay in the order in which they would run.
         findings.sort_by_key(|finding| Reverse((finding.gravity, finding.files_lost)));
-        Some(Self { findings, loss })
+        Some(Self { findings, loss, rule })
     }
 
     pub fn worst(&self) -> &Finding {
@@ -80,9 +82,10 @@ fn merged(found: Vec<Finding>) -> Vec<Finding> {
 }
 
 impl From<&Finding> for Danger {
-    fn from(Finding { kind, reason, part, loss, .. }: &Finding) -> Self {
+    fn from(finding: &Finding) -> Self {
+        let Finding { kind, reason, part, loss, .. } = finding;
         let danger = Self::default().with_kind(kind.name()).with_part(part).with_loss(loss);
-        danger.with_reason(format!("It {reason}."))
+        danger.with_reason(format!("It {reason}.")).with_grave(finding.is_grave())
     }
 }
 

@@ -14,6 +14,9 @@ pub enum Outcome {
     Yes,
     /// The person picked [`Answer::choice`], set [`Answer::value`] or played [`Answer::played`].
     Chosen,
+    /// A granted [`Rule`](crate::Rule) covers the call's danger, but not the rest of the call. This
+    /// is not a yes: the call is left to the agent's own rules and prompts, as a normal one is.
+    Lifted,
     /// It was refused, by a key or by a client.
     No,
     /// The emergency stop is latched.
@@ -43,6 +46,7 @@ impl fmt::Display for Outcome {
         f.pad(match self {
             Self::Yes => "yes",
             Self::Chosen => "chosen",
+            Self::Lifted => "lifted",
             Self::No => "no",
             Self::Estop => "stopped",
             Self::Timeout => "timed out",

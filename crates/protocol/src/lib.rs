@@ -52,7 +52,7 @@ pub mod wire;
 pub use answer::{Answer, Outcome, PlayedNote};
 pub use home::{Endpoint, Home};
 pub use message::{ClientMessage, ErrorCode, Hello, Refusal, ServerMessage, Welcome};
-pub use request::{Call, CallsEnded, Danger, Origin, Request, RequestId, Risk, Stage};
+pub use request::{Call, CallsEnded, Danger, Origin, Request, RequestId, Risk, Rule, Stage};
 pub use scale::Scale;
 pub use status::Status;
 

@@ -40,6 +40,9 @@ pub struct Request {
     /// Present when a yes needs a hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub danger: Option<Danger>,
+    /// What a hold also allows for the rest of the session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<Rule>,
     /// One to seven options make this a choice.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<String>,
@@ -97,6 +100,11 @@ impl Request {
         if self.danger.is_some() { Risk::Dangerous } else { Risk::Normal }
     }
 
+    /// Whether its danger is of the worst sort.
+    pub fn is_grave(&self) -> bool {
+        self.danger.as_ref().is_some_and(|danger| danger.grave)
+    }
+
     /// Why the broker would refuse it, if it would.
     pub fn mistake(&self) -> Option<&'static str> {
         let kinds =
@@ -146,6 +154,10 @@ impl Request {
             *long = text::block(long, Self::MAX_TEXT);
         }
         self.danger = self.danger.map(Danger::displayable);
+        // Two rules could read the same once cut or escaped, so such a rule is not offered.
+        self.rule.take_if(|rule| {
+            rule.covers.trim().is_empty() || text::line(&rule.covers, Self::MAX_NOTE) != rule.covers
+        });
         for option in &mut self.options {
             *option = text::line(option, Self::MAX_NOTE);
         }
@@ -201,6 +213,23 @@ impl Origin {
     }
 }
 
+/// A sort of call that one hold can allow for the rest of a session.
+///
+/// A hold for a request that shows a rule grants it. The broker then answers that session's later
+/// requests with the same rule itself, until the session ends or there is an emergency stop.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Setters)]
+#[setters(prefix = "with_", into)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Rule {
+    /// The calls, in words for the person. Rules are compared by this text alone, so that a grant
+    /// is bound to nothing that the person did not see.
+    pub covers: String,
+    /// This call does nothing else, so the grant is a yes to it. Otherwise the grant only lifts
+    /// the hold: see [`Outcome::Lifted`](crate::Outcome::Lifted).
+    pub whole_call: bool,
+}
+
 /// Why a request needs a hold.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Setters)]
 #[setters(prefix = "with_", into)]
@@ -216,6 +245,9 @@ pub struct Danger {
     /// What would be lost, where that is known. It counts all of the call's dangers.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub loss: String,
+    /// It is of the worst sort, such as wiping a disk, and looks and sounds different.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub grave: bool,
     /// Each danger with its own loss, worst first, if the call has several. The kind, reason and
     /// part above are then the first's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -340,6 +372,16 @@ pub struct CallsEnded {
 mod tests {
     use super::*;
     use crate::{ClientMessage, wire};
+
+    #[test]
+    fn a_rule_that_cannot_be_shown_as_it_is_is_dropped() {
+        let is_kept = |covers: &str| {
+            let rule = Rule::default().with_covers(covers);
+            Request::default().with_rule(rule).displayable().rule.is_some()
+        };
+        assert!(is_kept("pushes of 修复"));
+        assert!(!is_kept(" ") && !is_kept("a\u{202e}b") && !is_kept(&"a".repeat(2000)));
+    }
 
     #[test]
     fn the_worst_request_fits_in_a_message_and_is_bounded_only_once() {

@@ -47,7 +47,7 @@ pub struct Status {
     pub devices: Vec<Device>,
     /// How many devices there are in all.
     pub device_count: usize,
-    /// What the person has allowed for a while: driving, supervised motion and bindings.
+    /// What the person has allowed of devices for a while: driving, supervised motion and bindings.
     pub grants: Vec<Grant>,
     /// The devices that a client has to itself.
     pub leases: Vec<crate::device::Lease>,
@@ -225,6 +225,9 @@ pub struct Session {
     pub state: SessionState,
     /// The MIDI note on which the cue for its requests starts.
     pub note: u8,
+    /// The rules that holds have granted to it, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub grants: Vec<Grant>,
 }
 
 /// What a session is doing.
@@ -254,13 +257,13 @@ pub struct Grant {
     pub id: RequestId,
     /// What it allows.
     pub kind: GrantKind,
-    /// The device's id.
+    /// The device's id. A session's rule has none.
     pub device: String,
     /// As in [`Waiting::summary`].
     pub summary: String,
     /// Who asked.
     pub origin: Origin,
-    /// Time until it ends if nothing happens. A binding has no limit.
+    /// Time until it ends if nothing happens. A binding and a rule have no limit.
     pub time_left_ms: Option<u64>,
 }
 
@@ -277,6 +280,8 @@ pub enum GrantKind {
     Supervision,
     /// A strip or knob moves the device.
     Binding,
+    /// A session's calls that fit a [`Rule`](crate::Rule) need no hold.
+    Rule,
     /// A grant from a newer broker.
     #[default]
     #[serde(other)]

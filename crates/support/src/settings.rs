@@ -37,6 +37,8 @@ pub struct Settings {
     pub agents: BTreeMap<String, Agent>,
     /// `[danger]`
     pub danger: DangerRules,
+    /// `[grants]`
+    pub grants: Grants,
     /// `[[devices]]`, whose bridges run for as long as the broker does
     pub devices: Vec<Device>,
 }
@@ -222,6 +224,21 @@ pub struct Notifications {
 impl Default for Notifications {
     fn default() -> Self {
         Self { enabled: true }
+    }
+}
+
+/// What one hold may allow for the rest of a session.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Grants {
+    /// The hold for a plain push of a work branch also covers later ones.
+    pub pushes: bool,
+}
+
+impl Default for Grants {
+    fn default() -> Self {
+        Self { pushes: true }
     }
 }
 

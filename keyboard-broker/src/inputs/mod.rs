@@ -100,6 +100,7 @@ impl Inputs {
         self.engine.report(Problem::Settings, None);
         self.engine.publish_settings(self.config.settings());
         self.engine.handle(Event::SetStopKeys(self.config.settings().keyboard.stop_keys));
+        self.engine.handle(Event::SetPushGrants(self.config.settings().grants.pushes));
         self.engine.handle(Event::SetBuddyDangerous(self.config.settings().buddy.dangerous));
         self.buddy.set_link(self.config.buddy());
         let unchecked = "--any-port is on, so the keyboard's identity is unchecked: other programs can press its keys";

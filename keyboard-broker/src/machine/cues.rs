@@ -20,6 +20,10 @@ pub enum Cue {
         risk: Risk,
         voice: u8,
     },
+    /// As [`Self::Request`], for a danger of the worst sort.
+    Grave {
+        voice: u8,
+    },
     /// A hold is under way.
     Tick,
     /// A hold is long enough.

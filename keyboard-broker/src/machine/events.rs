@@ -85,6 +85,8 @@ pub enum Event {
     SetStopKeys(u32),
     /// Whether a Buddy may approve dangerous requests although there are keys.
     SetBuddyDangerous(bool),
+    /// Whether the hold for a push may also grant its rule.
+    SetPushGrants(bool),
     Order(ClientId, Box<DeviceRequest>, Source),
     Halt(ClientId, Option<String>),
     Follow(ClientId, Option<String>),

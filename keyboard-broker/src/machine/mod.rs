@@ -13,7 +13,7 @@
 //! | part | what it keeps |
 //! |---|---|
 //! | `gestures` | the keys that are down, and the one question that they are being asked |
-//! | `sessions` | the agent sessions that were heard from lately |
+//! | `sessions` | the agent sessions that were heard from lately, and the rules granted to them |
 //! | `estop` | whether the emergency stop is latched |
 //! | `queue` | every request that has had no answer yet |
 //! | `buddy` | the link to a Buddy, and the prompt on its display |
@@ -90,6 +90,8 @@ pub struct Machine {
     paused_until_resumed: bool,
     borrowers: HashSet<ClientId>,
     focused_screens: HashSet<ClientId>,
+    /// The person's settings say that each push takes its own hold.
+    push_grants_off: bool,
 }
 
 impl Machine {
@@ -198,11 +200,14 @@ impl Machine {
                 None => self.end_unanswerable(),
             },
 
-            Event::Ask(client, request, masked) => {
+            Event::Ask(client, mut request, mut masked) => {
+                if self.push_grants_off || !sessions::may_offer_rule(&request) {
+                    (request.rule, masked.rule) = (None, None);
+                }
                 self.sessions.hear(now, &request.origin, true);
                 let asked = self.queue.number(now, client, *request, *masked, None);
                 let conditions = self.conditions();
-                self.queue.admit(&mut self.cx, asked, conditions);
+                self.queue.admit(&mut self.cx, asked, conditions, &self.sessions);
             }
             Event::Deny(id, by) => self.queue.end_by(cx, |asked| asked.id == id, Outcome::No, &by),
             Event::HandBack(id, by) => {
@@ -231,7 +236,7 @@ impl Machine {
                     Some(Ok(())) => self.resume_after_stop(),
                     Some(Err(notice)) => self.gestures.notice = Some(notice),
                     None => {
-                        let released = self.queue.recorded(cx, ticket, hash);
+                        let released = self.queue.recorded(cx, ticket, hash, &mut self.sessions);
                         self.carry_out(released);
                     }
                 }
@@ -251,6 +256,7 @@ impl Machine {
             Event::Focus(client, false) => _ = self.focused_screens.remove(&client),
             Event::SetStopKeys(count) => self.gestures.stop_keys = count as usize,
             Event::SetBuddyDangerous(may) => self.buddy.dangerous_beside_keys = may,
+            Event::SetPushGrants(are_on) => self.push_grants_off = !are_on,
             Event::ShuttingDown => {
                 self.queue.end_where(cx, |_| true, Outcome::HandedBack);
                 self.paused_until_resumed = true;
@@ -283,6 +289,10 @@ impl Machine {
 
     /// Each step reads what the steps before it may have changed.
     fn reconcile(&mut self) {
+        // This also ends the grant of a request that was waiting when the setting changed.
+        if self.push_grants_off {
+            self.sessions.end_grants();
+        }
         // A pause takes the keys away...
         self.set_paused(self.paused_until_resumed || !self.borrowers.is_empty());
         // ...and nothing may move without keys to stop it. Either step can end the front request.
@@ -336,7 +346,10 @@ impl Machine {
         }
         if let Some(front) = self.queue.announce_front() {
             let voice = self.sessions.hear(now, &front.origin, true);
-            self.cx.effects.push(Effect::Cue(Cue::Request { risk: front.risk(), voice }));
+            self.cx.effects.push(Effect::Cue(match front.is_grave() {
+                true => Cue::Grave { voice },
+                false => Cue::Request { risk: front.risk(), voice },
+            }));
         }
     }
 
@@ -407,6 +420,7 @@ impl Machine {
         // Before the leases, whose end would give their orders another outcome than "stopped".
         self.queue.end_for_stop(&mut self.cx, &by);
         self.devices().end_leases_for_stop();
+        self.sessions.end_grants();
         // Even if it was latched already: a hold under way must not clear this stop.
         self.gestures.put(self.cx.now, Some(Question::Reset), self.cx.now);
         self.buddy.void(self.cx.now);

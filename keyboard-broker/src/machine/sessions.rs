@@ -2,11 +2,13 @@
 //!
 //! **A session keeps its voice, the note on which its requests sound, for as long as it is known.**
 //! Whether it is waiting is not stored: that follows from the queue, and so cannot go stale.
+//!
+//! A session also keeps the rules that holds have granted to it, so they end when it does.
 
 use std::time::Duration;
 
-use protocol::Origin;
-use protocol::status::{Session, SessionState};
+use protocol::status::{Grant, GrantKind, Session, SessionState};
+use protocol::{Origin, Request, RequestId};
 
 use super::Time;
 use super::cues::{VOICES, voice_note};
@@ -23,6 +25,17 @@ struct Known {
     voice: u8,
     heard_at: Time,
     is_working: bool,
+    grants: Vec<Granted>,
+}
+
+/// A rule that a hold has granted.
+#[derive(Debug)]
+struct Granted {
+    /// The request that was held for.
+    id: RequestId,
+    covers: String,
+    /// The same with secrets masked, for lists.
+    summary: String,
 }
 
 /// Oldest first.
@@ -48,12 +61,35 @@ impl Sessions {
             voice,
             heard_at: now,
             is_working,
+            grants: Vec::new(),
         });
         voice
     }
 
     pub fn end(&mut self, session: &str) {
         self.0.retain(|known| known.origin.session != session);
+    }
+
+    /// Grants the rule of `request` to its session. The caller has seen the hold reach the disk.
+    pub fn grant(&mut self, id: RequestId, request: &Request, summary: String) {
+        if self.grant_for(request).is_none()
+            && let Some(rule) = &request.rule
+            && let Some(known) =
+                self.0.iter_mut().find(|known| is_same(&known.origin, &request.origin))
+        {
+            known.grants.push(Granted { id, covers: rule.covers.clone(), summary });
+        }
+    }
+
+    /// The grant that covers `request`, if its session has one.
+    pub fn grant_for(&self, request: &Request) -> Option<RequestId> {
+        let rule = request.rule.as_ref()?;
+        let known = self.0.iter().find(|known| is_same(&known.origin, &request.origin))?;
+        known.grants.iter().find(|grant| grant.covers == rule.covers).map(|grant| grant.id)
+    }
+
+    pub fn end_grants(&mut self) {
+        self.0.iter_mut().for_each(|known| known.grants.clear());
     }
 
     /// A client with no session, such as a script, is listed only while it waits.
@@ -67,8 +103,13 @@ impl Sessions {
                 quiet if known.is_working && quiet < IDLE_AFTER => SessionState::Working,
                 _ => SessionState::Idle,
             };
+            let grants = known.grants.iter().map(|Granted { id, summary, .. }| {
+                let grant = Grant::default().with_id(*id).with_kind(GrantKind::Rule);
+                grant.with_summary(summary).with_origin(known.origin.clone())
+            });
             Some(
                 Session::default()
+                    .with_grants(Vec::from_iter(grants))
                     .with_origin(known.origin.clone())
                     .with_state(state)
                     .with_note(voice_note(known.voice)),
@@ -76,6 +117,15 @@ impl Sessions {
         });
         listed.collect()
     }
+}
+
+/// Whether a hold may grant the rule of `request`. That takes a session to end with, and a push as
+/// the only danger.
+pub(super) fn may_offer_rule(request: &Request) -> bool {
+    let is_mild_push = |danger: &protocol::Danger| {
+        danger.kind == "git-push" && !danger.grave && danger.all.is_empty()
+    };
+    !request.origin.session.is_empty() && request.danger.as_ref().is_some_and(is_mild_push)
 }
 
 /// An agent's hooks and its MCP client may give it different names, but the same session id.

@@ -20,6 +20,8 @@ mod manual;
 mod mcp;
 mod mcp_devices;
 mod mcp_setup;
+#[cfg(unix)]
+mod pushes;
 mod relay;
 mod ros;
 mod service;

@@ -20,23 +20,8 @@ fn outcomes(status: &Status) -> Vec<Outcome> {
     status.recent.iter().rev().map(|decision| decision.answer.outcome).collect()
 }
 
-fn git(console: &Console, line: &str) -> String {
-    let author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
-    Finished::run(console.scrubbed("git").args(author).args(line.split(' '))).success()
-}
-
-/// A console whose project has one commit that its remote lacks.
-fn console_with_a_commit() -> Console {
-    let console = Console::new();
-    git(&console, "init --bare ../remote.git");
-    git(&console, "init --initial-branch main");
-    git(&console, "commit --allow-empty --message first");
-    git(&console, "remote add origin ../remote.git");
-    console
-}
-
 fn pushed(console: &Console) -> bool {
-    git(console, "ls-remote origin").contains("refs/heads/main")
+    console.git("ls-remote origin").contains("refs/heads/main")
 }
 
 #[test]
@@ -83,7 +68,7 @@ mod headless {
     #[test]
     fn a_push_waits_for_a_hold_in_manual_and_auto_mode() {
         for mode in ["manual", "auto"] {
-            let console = console_with_a_commit();
+            let console = Console::with_a_commit_on("main");
             let mut broker = console.broker();
             let mut session = Claude::set_up(&console).headless(mode, Script::bash([PUSH]));
 
@@ -100,8 +85,35 @@ mod headless {
     }
 
     #[test]
+    fn one_hold_covers_the_later_pushes_of_a_work_branch_but_not_a_force() {
+        let console = Console::with_a_commit_on("fix");
+        console.git("config user.name Test");
+        console.git("config user.email test@example.invalid");
+        let mut broker = console.broker();
+        let script = Script::bash([
+            "git push -u origin fix",
+            "git commit --allow-empty -m second && git push 2>&1 | tail -3",
+            "git push",
+            "git push --force",
+        ]);
+        let mut session = Claude::set_up(&console).headless("manual", script);
+
+        broker.hold();
+        // Claude's own prompt for the longer line.
+        assert_eq!(broker.wait_for_queue(1)[0].risk, Risk::Normal);
+        broker.tap();
+        let force = broker.wait_for_queue(1).remove(0);
+        assert_eq!((force.summary.as_str(), force.risk), ("git push --force", Risk::Dangerous));
+        broker.no();
+        session.complete();
+        assert!(!session.model.result(2).is_error, "{:?}", session.model.result(2));
+        assert_eq!(console.git("-C ../remote.git log --format=%s fix"), "second\nfirst\n");
+        broker.wait_for("the grant to end", |status| status.sessions.is_empty());
+    }
+
+    #[test]
     fn a_push_that_the_agent_would_allow_is_not_run_on_a_tap_or_in_silence() {
-        let console = console_with_a_commit();
+        let console = Console::with_a_commit_on("main");
         let mut broker = console.broker();
         let claude = Claude::set_up(&console);
         claude.edit_settings(|settings| settings["permissions"] = json!({ "allow": ["Bash"] }));
@@ -180,7 +192,7 @@ mod headless {
 
     #[test]
     fn after_the_broker_dies_normal_calls_run_and_a_push_does_not() {
-        let console = console_with_a_commit();
+        let console = Console::with_a_commit_on("main");
         let mut broker = console.broker();
         let claude = Claude::set_up(&console);
         claude.edit_settings(|settings| settings["permissions"] = json!({ "allow": ["Bash"] }));
@@ -324,7 +336,7 @@ mod in_a_terminal {
 
     #[test]
     fn a_push_waits_for_a_hold_in_auto_mode() {
-        let console = console_with_a_commit();
+        let console = Console::with_a_commit_on("main");
         let mut broker = console.broker();
         let session = Claude::set_up(&console).interactive("auto", Script::bash([PUSH]));
 
@@ -339,7 +351,7 @@ mod in_a_terminal {
 
     #[test]
     fn one_hold_is_enough_where_a_rule_makes_the_agent_ask_too() {
-        let console = console_with_a_commit();
+        let console = Console::with_a_commit_on("main");
         let mut broker = console.broker();
         let claude = Claude::set_up(&console);
         let rule = json!({ "ask": ["Bash(git push:*)"] });
@@ -353,7 +365,7 @@ mod in_a_terminal {
 
     #[test]
     fn after_a_timeout_the_dialog_decides() {
-        let console = console_with_a_commit();
+        let console = Console::with_a_commit_on("main");
         let broker = console.broker();
         let claude = Claude::set_up(&console);
         claude.add_relay_options(&["--timeout", "1"]);

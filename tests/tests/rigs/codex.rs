@@ -112,6 +112,23 @@ fn when_nobody_answers_nothing_runs() {
 }
 
 #[test]
+fn a_grant_does_not_cover_a_push_from_another_working_folder() {
+    let console = Console::with_a_commit_on("fix");
+    console.git("worktree add -b main other");
+    let mut broker = console.broker();
+    let mut elsewhere = Codex::unasked("git push origin HEAD");
+    elsewhere.input["workdir"] = json!(console.project().join("other"));
+    let script = Script::new([Codex::unasked("git push origin fix"), elsewhere]);
+    let mut session = Codex::set_up(&console).headless(script);
+
+    broker.hold();
+    broker.wait_for("the grant", |status| status.sessions[0].grants.len() == 1);
+    broker.no();
+    session.complete();
+    assert_eq!(outcomes(&broker.status()), [Outcome::Yes, Outcome::No]);
+}
+
+#[test]
 fn after_the_broker_dies_normal_calls_run_and_dangerous_ones_do_not() {
     let console = console();
     let mut broker = console.broker();

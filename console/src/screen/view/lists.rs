@@ -53,7 +53,7 @@ pub fn draw(frame: &mut Frame, area: Rect, status: &Status, theme: Theme) {
     let recent = status.recent.iter().map(|decision| {
         let outcome = decision.answer.outcome;
         let style = match outcome {
-            Outcome::Yes | Outcome::Chosen => theme.good(),
+            Outcome::Yes | Outcome::Chosen | Outcome::Lifted => theme.good(),
             Outcome::No | Outcome::Estop => theme.danger(),
             _ => theme.caution(),
         };
@@ -72,7 +72,11 @@ fn session(session: &Session, theme: Theme) -> Entry {
     let project =
         origin.project.rsplit(['/', '\\']).find(|name| !name.is_empty()).unwrap_or_default();
     let at = if origin.machine.is_empty() { "" } else { "@" };
-    let who = format!("{}{at}{}: {project}", origin.agent, origin.machine);
+    let grants = match session.grants.len() {
+        0 => String::new(),
+        count => format!("+{count} "),
+    };
+    let who = format!("{grants}{}{at}{}: {project}", origin.agent, origin.machine);
     (format!("{:<3} {state:<7}", note_name(session.note)), style, who)
 }
 

@@ -59,7 +59,10 @@ impl Panel {
                         panel.request(request);
                         panel.corner = corner(waiting.time_left_ms, status.queue.len() - 1, age);
                     }
-                    (None, None) => panel.idle(status, app),
+                    (None, None) => {
+                        panel.idle(status, app);
+                        panel.rules(status);
+                    }
                 }
             }
         }
@@ -118,7 +121,16 @@ impl Panel {
         }
         if let Some(danger) = &request.danger {
             (self.title, self.tone, self.border) = ("DANGEROUS", theme.danger(), BorderType::Thick);
+            if danger.grave {
+                (self.title, self.border) = ("GRAVE DANGER", BorderType::Double);
+            }
             self.dangers(danger);
+        }
+        if let Some(rule) = &request.rule {
+            // The title stays in view, however long the dangers above are.
+            self.title = "DANGEROUS, WITH A GRANT";
+            let offer = format!("A hold also allows, in this session: {}", rule.covers);
+            self.say("+ ", &offer, theme.caution().bold());
         }
         let subagent = if origin.subagent.is_empty() { "" } else { "subagent" };
         let machine = if origin.machine.is_empty() {
@@ -148,8 +160,11 @@ impl Panel {
             );
             self.say("! Would be lost in all: ", &danger.loss, style.bold());
         }
-        for Danger { reason, part, loss, .. } in danger.each() {
-            self.say("! ", reason, style.bold());
+        for Danger { reason, part, loss, grave, .. } in danger.each() {
+            match grave {
+                true => self.say("!!! ", reason, style.bold().reversed()),
+                false => self.say("! ", reason, style.bold()),
+            }
             self.say("! ", part, style);
             self.say("! Would be lost: ", loss, style);
         }
@@ -217,6 +232,14 @@ impl Panel {
             (false, _) => "Press s for a sample request, or d for a dangerous one. Nothing is run.",
         };
         self.say("", invitation, self.theme.accent());
+    }
+
+    /// The sessions' grants. The list of sessions counts them, but has no room for their words.
+    fn rules(&mut self, status: &Status) {
+        for grant in status.sessions.iter().flat_map(|session| &session.grants) {
+            let granted = format!("Granted to {}: {}", grant.origin.agent, grant.summary);
+            self.say("+ ", &granted, self.theme.caution());
+        }
     }
 
     fn outage(&mut self, outage: &Outage, is_local: bool) {

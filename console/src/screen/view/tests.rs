@@ -21,7 +21,8 @@ pub fn keyed() -> Status {
 }
 
 pub fn push() -> Request {
-    let danger = Danger::default().with_reason("It rewrites history.").with_part("git push -f");
+    let danger =
+        Danger::default().with_reason("It force-pushes fix to origin.").with_part("git push -f");
     Request::new("", "make && git push -f")
         .with_origin(Origin::default().with_agent("claude").with_project("/srv/shop"))
         .with_tool("Bash")
@@ -114,7 +115,19 @@ fn the_main_screens_are_as_in_their_snapshots() {
     let scale = protocol::Scale::new(16.0, 26.0, 0.5).with_unit("°C");
     let number = asking(Request::new("claude", "How warm?").with_scale(scale), 1);
 
+    let wipe = Danger::default().with_reason("It deletes your home folder.").with_part("rm -rf ~");
+    let wipe = push().with_summary("rm -rf ~").with_danger(wipe.with_grave(true));
+    let covers = "plain pushes of fix to origin (git@example.com:shop.git) from /srv/shop";
+    let plain = Danger::default().with_reason("It pushes fix to origin.").with_part("git push");
+    let plain = push().with_summary("git push").with_danger(plain);
+    let rule = Grant::default().with_origin(plain.origin.clone()).with_summary(covers);
+    let trusted = session.clone().with_origin(plain.origin.clone()).with_grants([rule]);
+    let plain = plain.with_rule(protocol::Rule::default().with_covers(covers));
+
     for (name, status) in [
+        ("grave", asking(wipe, 1)),
+        ("rule_offered", asking(plain, 1)),
+        ("rule_granted", keyed().with_sessions([trusted.with_state(SessionState::Working)])),
         ("no_keyboard", Status::default()),
         ("idle", keyed()),
         ("tap", asking(test, 1).with_gesture(ready(Wants::Tap)).with_sessions([session])),

@@ -1,14 +1,19 @@
 //! What git knows of a folder, read from its files. No `git` is started, because a repository's
 //! settings can make almost any git command run a program.
 
+mod checkout;
+mod config;
 mod ignores;
 mod index;
+pub mod push;
 
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+pub use checkout::Checkout;
+pub use config::REDIRECTING_VARIABLES;
 pub use ignores::Ignores;
 pub use index::Entry;
 
@@ -50,14 +55,20 @@ fn pointed_to(from: &Path, text: &str) -> Option<PathBuf> {
     disk::local(&Word::literal(from.join(text.trim()).to_string_lossy()))
 }
 
+/// Where git keeps the files of the working tree at `root`, and those that all its worktrees share.
+fn folders_of(root: &Path) -> Option<(PathBuf, PathBuf)> {
+    let mut own = root.join(".git");
+    if let Some(elsewhere) = text_of(&own).strip_prefix("gitdir:") {
+        own = pointed_to(root, elsewhere)?;
+    }
+    let common = pointed_to(&own, &text_of(&own.join("commondir")))?;
+    Some((own, common))
+}
+
 impl Repository {
     /// There is none if its index cannot be read.
     pub fn open(root: &Path) -> Option<Self> {
-        let mut git_folder = root.join(".git");
-        if let Some(elsewhere) = text_of(&git_folder).strip_prefix("gitdir:") {
-            git_folder = pointed_to(root, elsewhere)?;
-        }
-        let common = pointed_to(&git_folder, &text_of(&git_folder.join("commondir")))?;
+        let (git_folder, common) = folders_of(root)?;
         let is_sha256 =
             text_of(&common.join("config")).to_lowercase().contains("objectformat = sha256");
         let load = |name: &str| match read_start(&git_folder.join(name), MAX_INDEX_BYTES) {

@@ -29,6 +29,8 @@ pub struct Disk {
     pub script_path: Option<Word>,
     /// The files that a makefile makes or needs.
     pub products: HashSet<String>,
+    /// The branch that the call has checked out by now, which the disk does not show yet.
+    pub switched_to: Option<String>,
     repositories: HashMap<PathBuf, Option<Rc<Repository>>>,
 }
 

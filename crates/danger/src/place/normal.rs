@@ -7,7 +7,7 @@ use crate::invocation::{Invocation, Word};
 use crate::paths::disk_pattern::name_pattern;
 
 /// The options of `git push` that change neither where it goes nor what it may overwrite.
-const MILD_PUSH_OPTIONS: &str = "-u|--set-upstream|-v|--verbose|-q|--quiet|-n|--dry-run|--progress|\
+pub const MILD_PUSH_OPTIONS: &str = "-u|--set-upstream|-v|--verbose|-q|--quiet|-n|--dry-run|--progress|\
     --porcelain|--atomic|--no-verify";
 /// What makes other programs force or delete.
 const HARSH_OPTIONS: &str = "--force*|--delete*|--prune*|--mirror";

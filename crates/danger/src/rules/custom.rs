@@ -37,7 +37,8 @@ pub fn around(
 /// Whether `rule`, which `call` fits, sets aside a danger in that call or in what it runs.
 fn clears(rule: &NormalRule, call: Invocation<'_>, finding: &Finding) -> bool {
     // `npm run *` says nothing of a force push in a script. Git's own words had to fit the rule.
-    let is_unforeseen = (finding.kind, finding.gravity) == (Kind::GitPush, Gravity::Grave)
+    let is_unforeseen = finding.kind == Kind::GitPush
+        && finding.gravity >= Gravity::Destructive
         && call.program() != "git"
         && rule.has_wildcard();
     !finding.is_firm && !is_unforeseen

@@ -2,27 +2,14 @@
 
 use super::discards;
 use super::options::{arguments_of, only_rehearses};
-use crate::arguments::{Arguments, fits};
+use crate::arguments::{Arguments, among, fits};
 use crate::invocation::Invocation;
 use crate::judge::Judge;
-use crate::kind::Gravity;
 use crate::{Finding, Judged, Kind};
 
 /// Endings that make a name a file's rather than a branch's.
 const FILE_ENDINGS: &str = "*.rs|*.py|*.js|*.jsx|*.ts|*.tsx|*.go|*.c|*.h|*.cpp|*.cs|*.java|*.rb|*.php|*.md|*.json|\
     *.toml|*.yml|*.yaml|*.lock|*.txt|*.html|*.css|*.sh|*.sql|*/";
-
-/// Tells a push that overwrites or deletes from one that only adds commits.
-pub fn graded(finding: Finding, arguments: &Arguments<'_>) -> Finding {
-    let overwrites = finding.kind == Kind::GitPush
-        && (arguments.may_have("-f|-d|--force|--force-with-lease|--delete|--mirror|--prune")
-            || arguments.words().any(|refspec| refspec.text.starts_with(['+', ':'])));
-    if !overwrites {
-        return finding;
-    }
-    let reason = "overwrites or deletes history on another machine";
-    finding.because(reason).with_gravity(Gravity::Grave)
-}
 
 pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {
     if program != "git" {
@@ -34,6 +21,9 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
         judge.flag(Kind::OpaqueCode, call.source)?;
     }
     let arguments = arguments_of(program, call);
+    if let Some(branch) = switched_to(&arguments) {
+        judge.disk.switched_to = Some(branch.to_owned());
+    }
     if let [checkout, target] = arguments.words().collect::<Vec<_>>()[..]
         && checkout.text == "checkout"
         && !arguments.has("-b|-B|--orphan|--ours|--theirs|-t|--track|--detach")
@@ -49,4 +39,16 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
         }
     }
     Ok(())
+}
+
+/// The branch that a `git checkout` or `git switch` seems to go to.
+fn switched_to<'a>(arguments: &'a Arguments<'_>) -> Option<&'a str> {
+    let mut words = arguments.words().map(|word| word.text.as_str());
+    let created = match words.next()? {
+        "checkout" if !arguments.has("--") => arguments.values("-b|-B").last(),
+        "switch" => arguments.values("-c").last(),
+        _ => return None,
+    };
+    let is_branch = |name: &&str| !fits(FILE_ENDINGS, name) && !among(".|-", name);
+    created.map(|word| word.text.as_str()).or(words.next().filter(is_branch))
 }

@@ -38,6 +38,7 @@ mod options;
 pub mod output;
 pub mod pattern;
 pub mod programs;
+pub mod push;
 pub mod runners;
 pub mod secrets;
 mod table;

@@ -19,7 +19,7 @@
 //! There `PROGRAM` is the program's name, and `{…}` gives way to any operands after the terms.
 
 use super::options::{arguments_of, only_rehearses};
-use super::{discards, git, table};
+use super::{discards, push, table};
 use crate::arguments::{Arguments, Operand, among, fits};
 use crate::invocation::{Invocation, Word};
 use crate::judge::Judge;
@@ -68,7 +68,11 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
             Kind::Disk if among(SHREDDERS, program) && !names_a_device(&arguments) => {
                 judge.note(finding.with_gravity(Gravity::Destructive))
             }
-            _ => judge.note(git::graded(finding, &arguments)),
+            Kind::GitPush => {
+                let finding = push::graded(judge, finding, program, call)?;
+                judge.note(finding)
+            }
+            _ => judge.note(finding),
         };
     }
     let has_subcommands = rows.iter().any(|(.., terms)| terms.starts_with(char::is_alphabetic));

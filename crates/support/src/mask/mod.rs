@@ -36,6 +36,9 @@ pub fn request(request: &Request) -> Request {
     let mut masked = request.clone();
     let in_summary = find(&request.summary);
     masked.danger = masked.danger.map(|danger| danger_quoting(danger, &in_summary));
+    if let Some(rule) = &mut masked.rule {
+        rule.covers = secrets(&rule.covers);
+    }
     masked.summary = replace(&request.summary, in_summary);
     let mut in_detail = find(&request.detail);
     fields::find_in_file(&request.detail, &mut in_detail);

@@ -130,7 +130,9 @@ impl Handler<'_> {
         let asked = self.queue.number(self.now, client, question, masked, Some(order));
         match tier {
             // The queue refuses it, with the same answer as any request gets during a stop.
-            _ if self.conditions.is_stopped => self.queue.admit(self.cx, asked, self.conditions),
+            _ if self.conditions.is_stopped => {
+                self.queue.admit(self.cx, asked, self.conditions, self.sessions)
+            }
             Tier::Deny => {
                 let answer = Answer::from(Outcome::No).with_note(FORBIDDEN);
                 self.queue.end(self.cx, asked, answer, Source::rule(tier))
@@ -143,7 +145,7 @@ impl Handler<'_> {
                 let source = calls_left.map_or(Source::rule(tier), Source::budget);
                 self.queue.await_record(self.cx, asked, Outcome::Yes.into(), source)
             }
-            _ => self.queue.admit(self.cx, asked, self.conditions),
+            _ => self.queue.admit(self.cx, asked, self.conditions, self.sessions),
         }
     }
 

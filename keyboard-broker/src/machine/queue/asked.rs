@@ -34,6 +34,10 @@ pub(in crate::machine) struct Asked<O> {
     pub(super) deadline: Time,
     /// It has reached the front, so the person should hear how it ends.
     pub(super) announced: bool,
+    /// It was approved by a hold on the keys, which also grants its rule.
+    pub(super) is_granting: bool,
+    /// A grant answers it, so nobody has seen it.
+    pub(super) is_covered: bool,
 }
 
 impl<O: DeviceOrder> Asked<O> {
@@ -64,6 +68,7 @@ impl<O: DeviceOrder> Asked<O> {
 
     pub(super) fn record(&self, answer: &Answer, by: Source) -> audit::Event {
         let device = self.order.as_ref().map(O::device);
-        audit::Event::request(self.id, &self.request, &self.masked, device, answer, by)
+        let Self { id, request, masked, is_granting, .. } = self;
+        audit::Event::request(*id, request, masked, device, *is_granting, answer, by)
     }
 }

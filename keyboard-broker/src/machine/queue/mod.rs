@@ -9,7 +9,8 @@
 //!
 //! - **Each request gets exactly one answer**, because giving one consumes its [`Asked`].
 //! - **A yes is on disk before anyone hears it.** It comes from an [`Approval`] for the front
-//!   request, from an earlier yes to the same call (`calls`), or from the person's device policy.
+//!   request, from an earlier yes to the same call (`calls`), from a rule that a hold granted to
+//!   its session, or from the person's device policy.
 
 mod asked;
 mod calls;
@@ -25,6 +26,7 @@ use protocol::{Answer, Call, CallsEnded, MAX_WAITING, Origin, Outcome};
 use protocol::{Request, RequestId, ServerMessage, Stage};
 
 use super::gestures::{Approval, Pick, Question};
+use super::sessions::Sessions;
 use super::{ARMS_AFTER_SURPRISE, ClientId, Context, Cue, Effect, TICK, Ticket, Time};
 use crate::store::audit::{Gesture, Masked, Source};
 pub(super) use asked::{Asked, DeviceOrder};
@@ -202,7 +204,18 @@ impl<O: DeviceOrder> Queue<O> {
     ) -> Asked<O> {
         let (id, call, deadline) = (self.next_id(), request.call(), now + request.timeout());
         let request = Arc::new(request);
-        Asked { id, client, request, masked, order, call, deadline, announced: false }
+        Asked {
+            id,
+            client,
+            request,
+            masked,
+            order,
+            call,
+            deadline,
+            announced: false,
+            is_granting: false,
+            is_covered: false,
+        }
     }
 
     pub fn start_call(&mut self, call: Call) {
@@ -213,8 +226,14 @@ impl<O: DeviceOrder> Queue<O> {
         self.receipts.subscribe(client);
     }
 
-    /// Queues a request, or answers it at once if the keys cannot.
-    pub fn admit(&mut self, cx: &mut Context, mut asked: Asked<O>, conditions: Conditions) {
+    /// Queues a request, or answers it at once if the keys cannot or need not.
+    pub fn admit(
+        &mut self,
+        cx: &mut Context,
+        mut asked: Asked<O>,
+        conditions: Conditions,
+        sessions: &Sessions,
+    ) {
         let mut settlement = None;
         match (&mut asked.call, &asked.request.stage) {
             (Some(call), Some(Stage::Prompt)) => {
@@ -223,6 +242,14 @@ impl<O: DeviceOrder> Queue<O> {
             }
             (Some(call), _) => self.calls.start(call.clone()),
             (None, _) => {}
+        }
+
+        let mut grant = sessions.grant_for(&asked.request);
+        let is_whole_call = asked.request.rule.as_ref().is_some_and(|rule| rule.whole_call);
+        // The agent asks about the rest of the line, which takes a tap like any other prompt.
+        if grant.is_some() && !is_whole_call && asked.request.stage == Some(Stage::Prompt) {
+            let request = Arc::make_mut(&mut asked.request);
+            (request.danger, request.rule, grant) = (None, None, None);
         }
 
         // The stop comes first, since it overrules even a yes that was given for this very call.
@@ -240,6 +267,16 @@ impl<O: DeviceOrder> Queue<O> {
                 return self.end(cx, asked, earlier.answer, Source::settled_by(earlier.id));
             }
             None if conditions.is_paused => Outcome::Paused.into(),
+            None if grant.is_some() => {
+                asked.is_covered = true;
+                let outcome = if is_whole_call { Outcome::Yes } else { Outcome::Lifted };
+                return self.await_record(
+                    cx,
+                    asked,
+                    outcome.into(),
+                    Source { grant, ..Source::default() },
+                );
+            }
             None if !conditions.can_answer(&asked) => conditions.no_input(),
             None if conditions.keys_in_use => Answer::from(Outcome::Busy).with_note(KEYS_IN_USE),
             None if self.waiting.len() >= MAX_WAITING => Answer::from(Outcome::Busy)
@@ -255,7 +292,7 @@ impl<O: DeviceOrder> Queue<O> {
     /// An approval names its request, so one for a request that has left approves nothing.
     pub fn approve_front(&mut self, cx: &mut Context, approval: Approval) {
         if self.front().map(Asked::question) == Some(approval.question())
-            && let Some(asked) = self.waiting.pop_front()
+            && let Some(mut asked) = self.waiting.pop_front()
         {
             let chosen = Answer::from(Outcome::Chosen);
             let answer = match approval.pick() {
@@ -264,7 +301,10 @@ impl<O: DeviceOrder> Queue<O> {
                 Pick::Position(position) => chosen.with_value(asked.value_at(position)),
                 Pick::Note(note) => chosen.with_played(note),
             };
-            self.await_record(cx, asked, answer, approval.into_source());
+            let by = approval.into_source();
+            // A Buddy's display has no room for the rule, so its presses grant none.
+            asked.is_granting = by.gesture == Some(Gesture::Hold);
+            self.await_record(cx, asked, answer, by);
         }
     }
 
@@ -288,6 +328,7 @@ impl<O: DeviceOrder> Queue<O> {
         cx: &mut Context,
         ticket: Ticket,
         hash: Option<String>,
+        sessions: &mut Sessions,
     ) -> Option<Released<O>> {
         let on_disk = hash.is_some();
         cx.effects.extend(self.receipts.give(ticket, hash));
@@ -302,6 +343,9 @@ impl<O: DeviceOrder> Queue<O> {
             cx.effects.push(Effect::Tell(asked.client, ServerMessage::Approved { job: asked.id }));
             self.approved.push(Approved { asked, answer, awaits: Awaited::GoAhead });
         } else {
+            if let Some(summary) = asked.masked.rule.clone().filter(|_| asked.is_granting) {
+                sessions.grant(asked.id, &asked.request, summary);
+            }
             return self.release(cx, asked, answer);
         }
         None
@@ -428,6 +472,9 @@ impl<O: DeviceOrder> Queue<O> {
 
     fn deliver(&mut self, cx: &mut Context, asked: Asked<O>, answer: Answer) {
         match (&asked.call, &asked.request.stage, answer.outcome) {
+            // Any client can put a granted rule on any text. That must answer no other request,
+            // so the prompt that follows is covered by its own rule or not at all.
+            _ if asked.is_covered => {}
             (Some(call), Some(Stage::BeforeCall { .. }), _) => {
                 self.calls.settle(cx.now, call, asked.id, &asked.request, &answer)
             }

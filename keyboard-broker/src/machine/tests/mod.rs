@@ -15,5 +15,6 @@ mod leases;
 mod mhs;
 mod octaves;
 mod promises;
+mod rules;
 mod script;
 mod timelines;

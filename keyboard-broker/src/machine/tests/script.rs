@@ -3,7 +3,7 @@
 //! Words are steps, `+N` lets N ms pass, and `~N` skips N ms as a frozen broker would. After `=>`
 //! comes each request's outcome, in the order asked, and `stopped` if the stop is latched.
 //! `tap` and `hold` are whole gestures, with the 70 ms of quiet that follow the release.
-//! `fake_bridge` adds the steps for devices, and `fake_buddy` those for a Buddy.
+//! `fake_bridge` adds the steps for devices, `rules` those for grants, and `fake_buddy` those for a Buddy.
 
 use profiles::{Layout, Profile};
 use protocol::events::note_name;
@@ -128,6 +128,7 @@ impl Run {
             "refused" => self.send(Event::CallsEnded(CallsEnded::default().with_refused(true))),
             "cancel" => self.midi(Message::CancelKeys),
             "sense" => self.midi(Message::ActiveSensing),
+            _ if self.rule_step(verb, argument) => {}
             _ if self.buddy_step(verb, argument) => {}
             _ => self.device_step(verb, argument),
         }

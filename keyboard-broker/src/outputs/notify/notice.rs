@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::{Request, RequestId, Risk, Status, text};
+use protocol::{Request, RequestId, Risk, Rule, Status, text};
 use support::mask;
 
 const MAX_NAME: usize = 80;
@@ -43,7 +43,11 @@ impl Notice {
 }
 
 fn title(request: &Request) -> String {
-    let kind = if request.danger.is_some() { "Dangerous request" } else { "Request" };
+    let kind = match request.risk() {
+        _ if request.is_grave() => "GRAVE DANGER: request",
+        Risk::Dangerous => "Dangerous request",
+        Risk::Normal => "Request",
+    };
     let agent = text::line(&request.origin.agent, MAX_NAME);
     match request.origin.project.rsplit(['/', '\\']).find(|part| !part.is_empty()) {
         Some(project) => format!("{kind} from {agent} in {}", text::line(project, MAX_NAME)),
@@ -62,6 +66,8 @@ fn body(request: &Request) -> String {
         let part = note(&danger.part);
         lines.extend((!summary.contains(&part)).then(|| format!("Dangerous part: {part}")));
     }
+    let grant = |rule: &Rule| format!("A hold also allows, in this session: {}", rule.covers);
+    lines.extend(request.rule.as_ref().map(grant));
     lines.push(match request.tool.as_str() {
         "" => summary,
         tool => format!("{}: {summary}", text::line(tool, MAX_NAME)),
@@ -103,6 +109,14 @@ mod tests {
         let body = body(&Request::new("a", command).with_tool("Bash").with_danger(danger));
         assert!(body.starts_with("It deletes.\nDangerous part: rm -rf ~\nBash: echo x"), "{body}");
         assert!(body.contains("bytes left out") && body.lines().count() == 3, "{body}");
+    }
+
+    #[test]
+    fn a_grave_danger_and_a_rule_are_named() {
+        let grave = Request::new("a", "b").with_danger(Danger::default().with_grave(true));
+        assert_eq!(title(&grave), "GRAVE DANGER: request from a");
+        let push = Request::new("a", "git push").with_rule(Rule::default().with_covers("pushes"));
+        assert_eq!(body(&push), "A hold also allows, in this session: pushes\ngit push");
     }
 
     #[test]

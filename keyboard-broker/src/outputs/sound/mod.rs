@@ -91,7 +91,8 @@ impl Player {
             return;
         };
         self.open.take_if(|open| open.route != route);
-        let is_worth_a_try = !self.has_failed || matches!(cue, Cue::Request { .. } | Cue::Stop);
+        let is_worth_a_try =
+            !self.has_failed || matches!(cue, Cue::Request { .. } | Cue::Grave { .. } | Cue::Stop);
         if self.open.is_none() && is_worth_a_try {
             match open(&route) {
                 Ok(output) => self.open = Some(Open { output, route, last_busy: Instant::now() }),

@@ -8,12 +8,23 @@ use crate::machine::{Cue, voice_note};
 type Pattern = &'static [(u8, u16, u16)];
 
 const ARPEGGIO: Pattern = &[(0, 0, 200), (4, 90, 200), (7, 180, 240)];
-/// Each has a tritone, which no other cue has.
+/// Each has a tritone, which only the siren shares.
 const WARNINGS: [Pattern; 4] = [
     &[(0, 0, 140), (6, 130, 140), (0, 260, 140), (6, 390, 220)],
     &[(0, 0, 180), (3, 110, 180), (6, 220, 180), (9, 330, 260)],
     &[(0, 0, 90), (0, 110, 90), (0, 220, 90), (6, 330, 300)],
     &[(0, 0, 160), (11, 150, 160), (6, 300, 320)],
+];
+/// Two tritones, an octave apart, in turn. No warning has a chord, or lasts as long.
+const SIREN: Pattern = &[
+    (0, 0, 260),
+    (6, 0, 260),
+    (12, 260, 260),
+    (18, 260, 260),
+    (0, 520, 260),
+    (6, 520, 260),
+    (12, 780, 320),
+    (18, 780, 320),
 ];
 const MAJOR_THIRD: Pattern = &[(0, 0, 220), (4, 80, 240)];
 const MINOR_SECOND: Pattern = &[(1, 0, 240), (0, 80, 240)];
@@ -47,6 +58,7 @@ impl Score {
             Cue::Request { risk: Risk::Dangerous, voice } => {
                 (Role::Request, voice_note(voice), WARNINGS[luck % WARNINGS.len()], 1.0)
             }
+            Cue::Grave { voice } => (Role::Request, voice_note(voice), SIREN, 1.0),
             Cue::Tick => (Role::Progress, 81, &[(0, 0, 50)], 0.5),
             Cue::Chime => (Role::Progress, 84, &[(0, 0, 350), (7, 0, 350)], 0.5),
             Cue::Yes => (Role::Outcome, 72, MAJOR_THIRD, 0.8),

@@ -73,9 +73,10 @@ mod tests {
     use super::*;
     use crate::machine::Cue;
 
-    const CUES: [Cue; 8] = [
+    const CUES: [Cue; 9] = [
         Cue::Request { risk: Risk::Normal, voice: 0 },
         Cue::Request { risk: Risk::Dangerous, voice: 3 },
+        Cue::Grave { voice: 3 },
         Cue::Tick,
         Cue::Chime,
         Cue::Yes,

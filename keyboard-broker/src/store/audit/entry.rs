@@ -56,6 +56,7 @@ impl Event {
         request: &Request,
         masked: &Masked,
         device: Option<&str>,
+        is_granting: bool,
         answer: &Answer,
         source: Source,
     ) -> Self {
@@ -66,6 +67,7 @@ impl Event {
             value: answer.value,
             note: answer.played.map(|played| played.note),
             source,
+            granted: masked.rule.clone().filter(|_| is_granting && answer.is_yes()),
             risk: request.risk(),
             danger: request.danger.as_ref().map(|danger| danger.kind.clone()),
             origin: request.origin.clone(),
@@ -89,6 +91,9 @@ pub struct RequestRecord {
     pub note: Option<u8>,
     #[serde(flatten)]
     pub source: Source,
+    /// The rule that this yes also granted to the session, with secrets masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub granted: Option<String>,
     pub risk: Risk,
     /// The kind of danger.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -120,6 +125,9 @@ pub struct Source {
     /// The request, before the same call, whose outcome this prompt shares.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled_by: Option<RequestId>,
+    /// The request whose hold granted the rule that covers this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant: Option<RequestId>,
     /// The tier that decided with no question: `free` or `deny`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<Tier>,

@@ -41,20 +41,23 @@ const COMMANDS: &[&str] = &["cmd", "command", "commands", "query", "sql", "url"]
 pub(crate) struct Masked {
     /// The summary, as lists show it.
     pub headline: String,
+    /// What its rule covers, if it has one.
+    pub rule: Option<String>,
     pub(super) summary: String,
     pub(super) input_sha256: String,
 }
 
 impl Masked {
     pub fn of(request: &Request) -> Self {
-        let Request { mut summary, mut input_sha256, .. } = mask::request(request);
+        let Request { mut summary, mut input_sha256, rule, .. } = mask::request(request);
         let headline = text::line(&summary, HEADLINE_BYTES);
         if let Some(call) = without_contents(request).filter(|call| *call != summary) {
             // Short contents could be guessed from the input's hash, like a password.
             input_sha256 = text::sha256_hex(call.as_bytes());
             summary = call;
         }
-        Self { headline, summary: text::block(&summary, SUMMARY_BYTES), input_sha256 }
+        let rule = rule.map(|rule| rule.covers);
+        Self { headline, rule, summary: text::block(&summary, SUMMARY_BYTES), input_sha256 }
     }
 }
 

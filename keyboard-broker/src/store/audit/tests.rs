@@ -38,7 +38,15 @@ impl Log {
 fn denial(id: u64, command: &str) -> Event {
     let request = Request::new("claude", command);
     let masked = Masked::of(&request);
-    Event::request(RequestId(id), &request, &masked, None, &Outcome::No.into(), Source::default())
+    Event::request(
+        RequestId(id),
+        &request,
+        &masked,
+        None,
+        false,
+        &Outcome::No.into(),
+        Source::default(),
+    )
 }
 
 #[test]

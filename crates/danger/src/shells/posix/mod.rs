@@ -4,6 +4,7 @@
 //! `braces` turn its words into arguments, `builtins` change the variables and the working folder
 //! in `scope`, and every other command goes to the judge. `script` reads a script from the disk.
 //! `conditions` and `functions` leave out what cannot run, and `fish` reads that shell's code.
+//! `outline` reads the tree in a second, stricter way, for a push's grant.
 
 mod braces;
 mod builtins;
@@ -11,6 +12,7 @@ mod conditions;
 mod expand;
 mod fish;
 mod functions;
+pub mod outline;
 mod parser;
 mod scope;
 pub mod script;

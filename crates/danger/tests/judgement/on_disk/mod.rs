@@ -4,6 +4,8 @@
 mod needless;
 mod own_rules;
 #[cfg(unix)]
+mod pushes;
+#[cfg(unix)]
 mod recipes;
 #[cfg(unix)]
 mod repository;

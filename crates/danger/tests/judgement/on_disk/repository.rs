@@ -2,12 +2,13 @@ use std::process::Command;
 
 use super::Project;
 
-fn git(project: &Project, arguments: &str) {
+pub fn git(project: &Project, arguments: &str) -> String {
     let mut git = Command::new("git");
     git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
     git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]);
     let output = git.args(arguments.split(' ')).current_dir(project.path("")).output().unwrap();
     assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 fn committed() -> Project {
@@ -15,7 +16,7 @@ fn committed() -> Project {
         .map(|name| (name, "one"));
     let project = Project::with(&files);
     project.write(".gitignore", "target/\n*.log\n");
-    ["init -q", "add .", "commit -qm first"].iter().for_each(|line| git(&project, line));
+    ["init -q", "add .", "commit -qm first"].iter().for_each(|line| _ = git(&project, line));
     for name in ["src/new.rs", "src/a.log", "target/a", "notes/a"] {
         project.write(name, "new");
     }

@@ -16,7 +16,7 @@ fn every_danger_is_shown_with_the_worst_first_and_the_whole_loss() {
     let shown: Vec<_> = (verdict.findings.iter())
         .map(|found| (found.part.rsplit(": ").next().unwrap(), &*found.loss))
         .collect();
-    let expected = [("git push --force", ""), ("rm -rf photos", "3 files"), ("rm -rf a", "1 file")];
+    let expected = [("rm -rf photos", "3 files"), ("rm -rf a", "1 file"), ("git push --force", "")];
     assert_eq!(shown, expected);
     assert_eq!(verdict.loss, "4 files");
 }
