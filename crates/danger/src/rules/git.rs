@@ -31,11 +31,10 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     {
         judge.spend_on_disk(call.cwd, target, call.source)?;
         let exists = judge.place.look_at(call.cwd, target).is_some_and(|found| found.is_file());
-        if exists || fits(FILE_ENDINGS, &target.text) || target.text.contains('*') {
-            if !discards::loses_nothing(judge, program, call)? {
-                let reason = format!("discards the uncommitted changes to {}", target.text);
-                judge.note(Finding::new(Kind::GitDiscard, call.source).because(reason))?;
-            }
+        let is_file = exists || fits(FILE_ENDINGS, &target.text) || target.text.contains('*');
+        if is_file && !discards::loses_nothing(judge, program, call)? {
+            let reason = format!("discards the uncommitted changes to {}", target.text);
+            judge.note(Finding::new(Kind::GitDiscard, call.source).because(reason))?;
         }
     }
     Ok(())
