@@ -7,7 +7,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use keyboard_broker::Options;
 use support::bridges::Device;
 
-use crate::commands::{brain, explain, firmware};
+use crate::commands::{brain, explain, firmware, undo};
 use crate::screen::KeyOptions;
 use crate::setup::{HookTarget, Mode};
 use crate::with_device::OnDevice;
@@ -101,6 +101,11 @@ pub enum Command {
     /// It works with no broker, and outlasts a restart. No command clears it: hold a yes key, on the
     /// keyboard or on the screen. A shell command that is already running goes on.
     Stop,
+    /// Bring back files that an agent's call deleted or overwrote
+    ///
+    /// It shows the latest loss under the current folder, and restores it once you agree. It removes
+    /// nothing, and first saves whatever it replaces.
+    Undo(undo::Options),
     /// Free the keyboard, to make music
     ///
     /// Until `resume` the keys answer nothing and stop nothing. Requests go to the agents' own

@@ -10,7 +10,7 @@
 //! | `learn` | the wizard that writes a keyboard's profile |
 //! | `eval` | scoring a model on the simulated car |
 //! | `broker`, `with_device` | reaching a broker, and getting a device for a command |
-//! | `output`, `words` | printing, and the phrases that the screen and the commands share |
+//! | `output`, `words`, `losses` | printing, and the phrases that the screen and the commands share |
 
 mod broker;
 mod cli;
@@ -18,6 +18,7 @@ mod commands;
 mod doctor;
 mod eval;
 mod learn;
+mod losses;
 mod os;
 mod output;
 mod ports;
@@ -62,6 +63,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Service(Service::Uninstall(mode)) => setup::service::uninstall(mode),
         Command::Status { json } => commands::status::run(&console, json),
         Command::Stop => commands::control::stop(&console),
+        Command::Undo(options) => commands::undo::run(&console, &options),
         Command::Pause => commands::control::pause(&console),
         Command::Resume => commands::control::resume(&console),
         Command::Quit => commands::control::quit(&console),

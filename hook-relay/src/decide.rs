@@ -4,6 +4,7 @@
 //! to the broker, whose reply says whether the stop is latched; a dangerous one waits for a hold. If
 //! the agent then raises its own prompt, that goes to the keys too. A dangerous call that gets no
 //! answer is `Reply::Unanswered`, which the dialect turns into the agent's own prompt or a denial.
+//! Whenever a reply may let the call run, the files that it would destroy are saved first.
 
 use std::io;
 use std::path::Path;
@@ -14,14 +15,16 @@ use agents::hook::{Decider, Event, Moment, OwnTool, Reply, ToolCall};
 use danger::{Action, Place, Verdict};
 use protocol::client::{Error, REPLY_TIMEOUT};
 use protocol::{
-    Answer, Call, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request, ServerMessage,
-    Stage, text,
+    Answer, Call, CallsEnded, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request,
+    ServerMessage, Stage, text,
 };
-use support::settings::Settings;
+use support::settings::{Settings, Undo};
 use support::{launch, mask};
+use undo::{Ended, Store};
 
 use crate::link::{self, Link};
 use crate::options::Options;
+use crate::rescue::{self, CANNOT, Rescue, Saved};
 use crate::{action, questions};
 
 /// How often to look whether the person has answered in the agent's own dialog.
@@ -82,6 +85,15 @@ impl Relay {
             _ => return None,
         };
         let _ = self.exchange(&message);
+        let ended = match &message {
+            ClientMessage::CallsEnded(CallsEnded { session, ids, whole_session, .. }) => {
+                Ended { session, ids: (!whole_session).then_some(ids) }
+            }
+            ClientMessage::Idle(origin) => Ended { session: &origin.session, ids: None },
+            _ => return None,
+        };
+        // Settling removes nothing for lack of room, so it needs no limits.
+        Store::of(self.home.as_ref()?, Undo::default()).settle(ended);
         None
     }
 
@@ -107,9 +119,6 @@ impl Relay {
             }
             (Decider::Questions, Moment::Prompt) => self.put_questions(call),
             (Decider::Questions, _) => self.announce(call),
-            (Decider::Keys, moment) if moment != Moment::Prompt && !self.force_ask => {
-                self.announce(call)
-            }
             (Decider::Keys | Decider::Namesake, _) => self.judge(call),
         }
     }
@@ -136,26 +145,75 @@ impl Relay {
             matches!((&self.endpoint, &announced), (Some(Endpoint::Local(_)), Some(Ok(_))));
         let load = if has_own_broker { Settings::load } else { Settings::load_and_remember };
         let settings = home.map_or_else(|| Ok(Settings::default()), load);
-        let force_ask = settings
-            .as_ref()
-            .map_or(true, |settings| settings.agent(self.dialect.name()).force_ask);
-        let announced = match announced {
-            Some(broker) if !force_ask => return self.hear_of_stop(broker),
-            announced => announced,
-        };
+        let force_ask = self.force_ask
+            && settings
+                .as_ref()
+                .map_or(true, |settings| settings.agent(self.dialect.name()).force_ask);
         let place = Place::new(Path::new(&call.origin.project), home);
         let place =
             place.with_rules(home, settings.as_ref()).starting_in(call.shape.folder(&call.input));
-        match (danger::judge(action::of(call.shape, &call.tool, &call.input), &place), announced) {
-            (None, Some(broker)) if announced_at.elapsed() < FRESH => self.hear_of_stop(broker),
-            (None, Some(broker)) => {
+        let (verdict, losses) =
+            danger::assess(action::of(call.shape, &call.tool, &call.input), &place);
+        let limits = settings.as_ref().map(|settings| settings.undo).unwrap_or_default();
+        let rescue =
+            Rescue { store: home.map(|home| Store::of(home, limits)), losses, place: &place, call };
+
+        let is_quiet = may_pass && (verdict.is_none() || !force_ask);
+        let saved = is_quiet.then(|| rescue.save());
+        // An agent that is left to its own prompts is not asked about a failure to save either.
+        let passes = saved.as_ref().is_some_and(|saved| saved.is_ok() || !force_ask);
+        match announced {
+            Some(broker) if passes && announced_at.elapsed() < FRESH => self.hear_of_stop(broker),
+            Some(broker) if passes => {
                 self.hear_of_stop(broker.and_then(|link| send_start(skip_reply(link)?, call)))
             }
-            (verdict, announced) => {
+            announced => {
                 let broker = announced.map_or_else(|| self.connect(), |link| skip_reply(link?));
-                self.ask(broker, call, verdict, place.problems())
+                // With nobody to ask, the files need not be listed twice.
+                let outlook = saved.or_else(|| broker.is_ok().then(|| rescue.check()));
+                self.ask_and_save(broker, &rescue, verdict, outlook.unwrap_or(Ok(false)))
             }
         }
+    }
+
+    /// Asks, and saves the files if the call may then run. `outlook` is what saving should come to.
+    fn ask_and_save(
+        &self,
+        broker: Result<Link, Error>,
+        rescue: &Rescue<'_>,
+        mut verdict: Option<Verdict>,
+        outlook: Saved,
+    ) -> Reply {
+        let (call, is_prompt) = (rescue.call, rescue.call.moment == Moment::Prompt);
+        if outlook.is_err() {
+            verdict = Some(Verdict::unsaved(verdict, &rescue.summary()));
+        }
+        let undo =
+            verdict.as_ref().map(|verdict| rescue::in_words(verdict, &outlook)).unwrap_or_default();
+        let reply = self.ask(broker, call, verdict.as_ref(), &undo, rescue.place.problems());
+        match (reply, &verdict) {
+            (reply @ (Reply::Allow | Reply::NoOpinion), _) => match rescue.save() {
+                // The yes was given on a promise that has not been kept.
+                failure @ Err(_)
+                    if !undo.starts_with(CANNOT) && (reply == Reply::Allow || !is_prompt) =>
+                {
+                    self.ask_and_save(self.connect(), rescue, verdict, failure)
+                }
+                _ => reply,
+            },
+            (Reply::Unanswered(why), Some(verdict)) if is_prompt || self.can_ask(call) => {
+                match rescue::in_words(verdict, &rescue.save()) {
+                    undo if undo.is_empty() => Reply::Unanswered(why),
+                    undo => Reply::Unanswered(format!("{why} It {undo}.")),
+                }
+            }
+            (reply, _) => reply,
+        }
+    }
+
+    /// Whether the agent can put `call` to the person itself.
+    fn can_ask(&self, call: &ToolCall) -> bool {
+        self.dialect.can_ask() && !matches!(call.moment, Moment::BeforeCommand { .. })
     }
 
     /// The agent's own dialog is open meanwhile, and takes over if the keys give no answer.
@@ -208,13 +266,12 @@ impl Relay {
         &self,
         broker: Result<Link, Error>,
         call: &ToolCall,
-        verdict: Option<Verdict>,
+        verdict: Option<&Verdict>,
+        undo: &str,
         problems: &[String],
     ) -> Reply {
-        let can_ask =
-            self.dialect.can_ask() && !matches!(call.moment, Moment::BeforeCommand { .. });
-        let ways = if can_ask { ASK_OR_HOLD } else { ONLY_HOLD };
-        let unanswered = |why: &str| match &verdict {
+        let ways = if self.can_ask(call) { ASK_OR_HOLD } else { ONLY_HOLD };
+        let unanswered = |why: &str| match verdict {
             Some(verdict) => Reply::Unanswered(format!(
                 "This call needs the person's approval: {}. The MIDI console gave no answer \
                  ({why}). {ways}",
@@ -226,7 +283,8 @@ impl Relay {
             )),
             None => Reply::NoOpinion,
         };
-        let mut request = self.request(call, verdict.as_ref());
+        let mut request = self.request(call, verdict);
+        request.danger = request.danger.map(|danger| danger.with_undo(undo));
         let namesake = (call.decider == Decider::Namesake).then_some(NAMESAKE);
         for problem in problems.iter().map(String::as_str).chain(namesake) {
             request.detail.insert_str(0, &format!("Warning: {problem}\n\n"));

@@ -6,6 +6,7 @@
 //! 2. `payload` reads standard input, which the agent's dialect, in the `agents` crate, turns into
 //!    an event.
 //! 3. `decide` judges a tool call and asks the broker, through `link`. It is the same for every agent.
+//!    Before the call may run, `rescue` saves the files that it would destroy.
 //! 4. The dialect puts the reply in the agent's words.
 //!
 //! **No failure lets a call past.** And since an agent waits for the relay before every tool call,
@@ -19,6 +20,7 @@ mod link;
 mod options;
 mod payload;
 mod questions;
+mod rescue;
 
 use std::io::{self, Write};
 

@@ -14,6 +14,8 @@ mod mcp_start;
 mod relay;
 #[cfg(target_os = "linux")]
 mod stop;
+#[cfg(target_os = "linux")]
+mod undo;
 
 use std::fs;
 use std::io::Write;
@@ -24,6 +26,8 @@ use std::time::{Duration, Instant};
 fn main() {
     let parts: &[(&str, fn())] = &[
         ("relay", relay::measure),
+        #[cfg(target_os = "linux")]
+        ("undo", undo::measure),
         ("mcp", mcp_start::measure),
         #[cfg(target_os = "linux")]
         ("idle", idle::measure),

@@ -8,3 +8,4 @@ pub mod firmware;
 pub mod runs;
 pub mod status;
 pub mod teleop;
+pub mod undo;

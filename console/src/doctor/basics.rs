@@ -153,6 +153,16 @@ pub fn sound(settings: &Settings, status: Option<&Status>) -> Finding {
     }
 }
 
+pub fn undo(home: &Home) -> Finding {
+    let store = crate::losses::store(home);
+    match store.check(0) {
+        Ok(()) => Finding::good(format!("files are saved in {}", store.folder().display())),
+        Err(error) => {
+            Finding::failed(format!("deleting or overwriting a file needs a hold, because {error}"))
+        }
+    }
+}
+
 pub fn audit_log(home: &Home) -> Finding {
     let file = home.audit_file();
     match try_writing(home) {

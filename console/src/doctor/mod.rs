@@ -35,6 +35,7 @@ pub fn run(console: &Console, live: bool) -> Result<()> {
         report.add_all("Broker", status.problems.iter().map(Finding::failed));
     }
     report.add("Stop", basics::stop(console, status.as_ref()));
+    report.add("Undo", basics::undo(&console.home));
     if console.forwarded().is_none() {
         report.add("Sound", basics::sound(&settings, status.as_ref()));
         report.add("Audit log", basics::audit_log(&console.home));

@@ -9,7 +9,9 @@ use protocol::ClientMessage;
 use support::halting;
 
 use super::app::Message;
+use super::app::losses::Remedy;
 use crate::broker::{Console, Stopped};
+use crate::losses;
 
 #[derive(Clone)]
 pub struct Jobs {
@@ -37,6 +39,24 @@ impl Jobs {
         self.start(|console| {
             let halted = console.connect().and_then(|client| halting::halt(client, None));
             halted.err().map(|error| format!("NOT halted: {error}"))
+        });
+    }
+
+    pub fn remedy(&self, remedy: Remedy, id: String) {
+        self.start(move |console| {
+            let store = losses::store(&console.home);
+            let outcome = match remedy {
+                Remedy::Forget => {
+                    store.forget(Some(&id)).map(|_| "The saved files are gone.".into())
+                }
+                Remedy::Restore => {
+                    store.restore(&id).map(|restored| match restored.failures.first() {
+                        Some((_, error)) => format!("Not all could be restored: {error}."),
+                        None => losses::outcome(&restored),
+                    })
+                }
+            };
+            Some(outcome.unwrap_or_else(|error| format!("Nothing was done: {error}.")))
         });
     }
 

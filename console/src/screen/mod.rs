@@ -6,6 +6,7 @@ mod host;
 mod input;
 mod jobs;
 mod keys;
+mod losses;
 mod progress;
 mod sample;
 mod terminal;
@@ -99,6 +100,7 @@ fn open<T>(
         let (focus, jobs) = (Focus::default(), Jobs::new(console.clone(), sender.clone()));
         input::forward(sender.clone(), focus.clone(), jobs.clone());
         let news = watch::start(console.clone(), sender.clone(), focus);
+        losses::follow(console.home.clone(), sender.clone());
         let mut app = App::new(terminal.reports_release(), console.forwarded().is_none());
         if let Some(remark) = remark {
             app.update(Message::Note(remark), Instant::now());
@@ -168,6 +170,7 @@ impl Screen<'_> {
                     let _ = sender.send(Message::SampleEnded(risk, sample::raise(&console, risk)));
                 });
             }
+            Effect::Remedy(remedy, id) => self.jobs.remedy(remedy, id),
             Effect::SupplyKeys => {
                 if let Err(error) = self.host.supply_keys() {
                     let _ = self.sender.send(Message::Note(format!("{error:#}")));

@@ -46,7 +46,11 @@ fn find_program(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
 
 fn apply_rules(judge: &mut Judge<'_>, call: Invocation<'_>) -> Judged<Stream> {
     let (program, place, mark) = (call.program(), judge.place, judge.mark());
+    let losses = judge.losses.len();
     let printed = try_each_rule(judge, &program, call);
+    if loss::runs_elsewhere(&program) {
+        judge.losses.truncate(losses);
+    }
     for finding in judge.found_since(mark) {
         loss::revise(&mut finding.stakes, finding.kind, place, &program, call);
     }

@@ -24,6 +24,7 @@ pub enum Kind {
     RiskyTool,
     Custom,
     Unreadable,
+    Unsaved,
 }
 
 impl Kind {
@@ -70,6 +71,7 @@ impl Kind {
             Self::HardwareFlash => ("hardware-flash", "flashes, erases or fuses hardware"),
             Self::RiskyTool => ("risky-tool", "is a tool that deletes, deploys, pays or sends"),
             Self::Custom => ("custom", "matches a rule of your own or of this project"),
+            Self::Unsaved => ("unsaved", "destroys files that cannot be saved first"),
             Self::Unreadable => ("unreadable", "cannot be checked"),
         }
     }

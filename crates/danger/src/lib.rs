@@ -30,7 +30,7 @@
 //! | `shells` | a front end each for POSIX shells and fish, PowerShell and `cmd` |
 //! | `judge` | the state of one judgement: findings, limits, files written, scripts read |
 //! | `secrecy`, `finding` | keeps secrets out of findings; one danger |
-//! | `loss` | counts the files that a danger would lose |
+//! | `loss` | counts the files that a danger would lose, and lists those to save |
 //! | `place` | the project, the person's rules, and what a path means there |
 //! | `git`, `paths`, `disk` | git's index, settings and pushes; spellings and patterns; safe reading |
 //! | `kind`, `arguments`, `invocation` | the vocabulary: `Kind`, options, `Word` and `Stream` |
@@ -84,6 +84,8 @@ use invocation::{Invocation, Stream, Word};
 use judge::Judge;
 use judge::agent_texts::Change;
 pub use kind::Kind;
+use loss::rescue::Loss;
+pub use loss::rescue::{Losses, LostFile, Unlisted};
 pub use place::Place;
 use shells::{posix, powershell};
 pub use verdict::Verdict;
@@ -141,8 +143,13 @@ pub enum Action<'a> {
 
 /// Why `action` is dangerous, if it is.
 pub fn judge(action: Action<'_>, place: &Place) -> Option<Verdict> {
+    assess(action, place).0
+}
+
+/// As [`judge()`], and also how `action` destroys files, whether or not that is dangerous.
+pub fn assess(action: Action<'_>, place: &Place) -> (Option<Verdict>, Losses) {
     let command = match action {
-        Action::Other => return None,
+        Action::Other => return Default::default(),
         Action::Shell(text) | Action::PowerShell(text) | Action::Code { code: text, .. } => {
             Cow::from(text)
         }
@@ -156,14 +163,16 @@ pub fn judge(action: Action<'_>, place: &Place) -> Option<Verdict> {
     let unknown_rules = (place.rules.unreadable.as_ref())
         .map(|file| Finding::unreadable("holds rules that cannot be read", file));
     let unread = check(&mut judge, action, &command).err();
+    let mut losses = std::mem::take(&mut judge.losses);
     let (mut found, scripts) = judge.finish();
+    losses.extend(found.iter().flat_map(|finding| finding.stakes.clone()).map(Loss::AtStake));
     found.extend(unknown_rules.into_iter().chain(unread));
     let rule = match action {
         Action::Shell(line) => grant::rule_for(line, &found, place),
         _ => None,
     };
     secrecy::hide(&mut found, &scripts);
-    Verdict::of(found, rule)
+    (Verdict::of(found, rule), Losses(losses))
 }
 
 fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {
@@ -187,7 +196,11 @@ fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {
             judge.run(Invocation { argv: &argv, stdin: &stdin, cwd: &start, source: code })?
         }
         Action::Write(path, input) => {
-            return judge.edit(&start, &Word::literal(path), Some(&Change::of(input)), path);
+            let (file, change) = (Word::literal(path), Change::of(input));
+            if let Change::Whole(_) = change {
+                judge.lose(&start, &file, Loss::Overwritten);
+            }
+            return judge.edit(&start, &file, Some(&change), path);
         }
         Action::Read(path) => return judge.read(&start, &Word::literal(path), path),
         Action::Search { pattern, path, glob } => return tools::search(judge, pattern, path, glob),

@@ -5,6 +5,7 @@ use crate::arguments::{Arguments, fits};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::judge::agent_texts::Change;
+use crate::loss::rescue::Loss;
 use crate::shells::posix::unescape;
 
 /// What a line that names a file starts with.
@@ -24,7 +25,8 @@ const HEADERS: [&str; 11] = [
 
 /// Judges applying `patch` in `cwd`. Without a `source`, the line that names the file is blamed.
 pub fn check(judge: &mut Judge<'_>, cwd: &Word, patch: &str, source: Option<&str>) -> Judged {
-    for line in patch.lines() {
+    let next_lines = patch.lines().skip(1).chain([""]);
+    for (line, next) in patch.lines().zip(next_lines) {
         let line = if line.trim_start().starts_with("*** ") { line.trim() } else { line };
         let Some(named) = HEADERS.iter().find_map(|header| line.strip_prefix(header)) else {
             continue;
@@ -40,6 +42,11 @@ pub fn check(judge: &mut Judge<'_>, cwd: &Word, patch: &str, source: Option<&str
         for path in [named.as_str()].into_iter().chain(stripped).filter(|_| named != "/dev/null") {
             let part = source.map_or(line.to_owned(), |source| format!("{source} → {line}"));
             judge.spend(part.len(), line)?;
+            if line.starts_with("*** Delete") || next.starts_with("+++ /dev/null") {
+                judge.lose(cwd, &Word::literal(path), Loss::Removed);
+            } else if fits("???␣add␣file:*|???␣move␣to:*", line) {
+                judge.lose(cwd, &Word::literal(path), Loss::Overwritten);
+            }
             // A file that is renamed or copied brings text that the patch does not show.
             let is_shown = !fits("*move␣to:*|rename␣*|copy␣*", line);
             let change = is_shown.then_some(Change::Somewhere(patch));

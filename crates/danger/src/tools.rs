@@ -6,9 +6,10 @@ use crate::arguments::{among, fits};
 use crate::invocation::{Form, Invocation, Secret, Stream, Word};
 use crate::judge::Judge;
 use crate::judge::agent_texts::Change;
+use crate::loss::rescue::Loss;
 use crate::rules::secrets::search::Search;
 use crate::shells::posix;
-use crate::{Finding, Judged, Kind, MAX_COMMAND_BYTES, patch};
+use crate::{Finding, Judged, Kind, MAX_COMMAND_BYTES, loss, patch};
 
 const RISKY: &str = "delete|del|remove|rm|rmdir|unlink|destroy|drop|purge|wipe|erase|truncate|terminate|\
     trash|prune|flushall|flushdb|teardown|uninstall|redeploy|undeploy|unpublish|rollback|promote|push|\
@@ -173,6 +174,7 @@ impl Tool<'_, '_> {
                     return Ok(());
                 }
                 if changes {
+                    self.note_loss(key, &cwd, &path);
                     let change = self.is_named("write|edit|create").then(|| Change::of(self.input));
                     self.judge.edit(&cwd, &path, change.as_ref(), text)?;
                 }
@@ -181,6 +183,20 @@ impl Tool<'_, '_> {
                 if shows { self.judge.read(&cwd, &path, text) } else { Ok(()) }
             }
             _ => Ok(()),
+        }
+    }
+
+    fn note_loss(&mut self, key: &str, cwd: &Word, path: &Word) {
+        let from = ["source", "src"].iter().find_map(|name| self.input[name].as_str());
+        if self.is_named("delete|del|remove|rm|rmdir|unlink") {
+            let stakes = loss::of_deleting(self.judge.place, cwd, [path].into_iter(), true);
+            self.judge.losses.extend(stakes.into_iter().map(Loss::AtStake));
+        } else if let Some(from) = from.filter(|_| among("destination|dest|dst|target", key)) {
+            let (from, moves) =
+                (self.judge.place.resolve(cwd, &Word::literal(from)), !self.is_named("copy"));
+            self.judge.lose(cwd, path, |to| Loss::Copied { from, to, moves });
+        } else if let Change::Whole(_) = Change::of(self.input) {
+            self.judge.lose(cwd, path, Loss::Overwritten);
         }
     }
 

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use protocol::{Danger, Rule};
 
-use crate::{Finding, loss};
+use crate::loss::Stake;
+use crate::{Finding, Kind, loss};
 
 /// Ends a reason that names only the first of a part's targets.
 const MORE: &str = ", and more";
@@ -32,6 +33,38 @@ impl Verdict {
         // The sort is stable, so equals stay in the order in which they would run.
         findings.sort_by_key(|finding| Reverse((finding.gravity, finding.files_lost)));
         Some(Self { findings, loss, rule })
+    }
+
+    /// The verdict on the call `part`, given that its files cannot be saved.
+    pub fn unsaved(otherwise: Option<Self>, part: &str) -> Self {
+        match otherwise {
+            Some(verdict) if verdict.destroys() => verdict,
+            otherwise => {
+                let others = otherwise.into_iter().flat_map(|verdict| verdict.findings);
+                let mut findings =
+                    Vec::from_iter(others.chain([Finding::new(Kind::Unsaved, part)]));
+                findings.sort_by_key(|finding| Reverse(finding.gravity));
+                Self { findings, loss: String::new(), rule: None }
+            }
+        }
+    }
+
+    /// Whether it destroys something, of which the person should hear whether it can be undone.
+    pub fn destroys(&self) -> bool {
+        use Kind::{Database, Disk, GitDiscard, InfraDelete, Unsaved};
+        let mut kinds = self.findings.iter().map(|finding| finding.kind);
+        kinds.any(|kind| {
+            kind.deletes_files()
+                || matches!(kind, Database | Disk | GitDiscard | InfraDelete | Unsaved)
+        })
+    }
+
+    /// Whether its only dangers are losses of files that can all be seen, so that saving them
+    /// makes it possible to undo.
+    pub fn loses_only_files(&self) -> bool {
+        self.findings.iter().all(|Finding { stakes, .. }| {
+            !stakes.is_empty() && stakes.iter().all(Stake::is_fully_seen)
+        })
     }
 
     pub fn worst(&self) -> &Finding {

@@ -19,6 +19,11 @@ impl Home {
         if let Some(folder) = env::var_os(Self::VARIABLE).filter(|value| !value.is_empty()) {
             return Self::at(folder);
         }
+        Self::usual()
+    }
+
+    /// The platform's usual folder.
+    pub fn usual() -> io::Result<Self> {
         // Agents strip or freeze `XDG_*` and the like, so only the user's folder may count.
         match env::home_dir() {
             Some(user) => Self::at(usual_place(env::consts::OS, &user)),

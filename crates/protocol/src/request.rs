@@ -248,6 +248,10 @@ pub struct Danger {
     /// It is of the worst sort, such as wiping a disk, and looks and sounds different.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub grave: bool,
+    /// Whether the loss can be taken back, in words that start with "can be undone" or "cannot be
+    /// undone". It is empty if the call destroys nothing.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub undo: String,
     /// Each danger with its own loss, worst first, if the call has several. The kind, reason and
     /// part above are then the first's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -287,7 +291,9 @@ impl Danger {
     }
 
     fn bound(&mut self) {
-        for note in [&mut self.kind, &mut self.reason, &mut self.part, &mut self.loss] {
+        for note in
+            [&mut self.kind, &mut self.reason, &mut self.part, &mut self.loss, &mut self.undo]
+        {
             *note = text::line(note, Request::MAX_NOTE);
         }
     }

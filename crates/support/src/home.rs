@@ -12,6 +12,11 @@ pub fn private_file() -> fs::OpenOptions {
     os::private_file()
 }
 
+/// Creates a folder for its user alone, unless it exists.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    os::create_private_folder(path)
+}
+
 /// What our own programs know of a [`Home`], beyond its socket.
 pub trait HomeFiles {
     fn folder(&self) -> &Path;
@@ -59,6 +64,16 @@ pub trait HomeFiles {
     /// The audit log.
     fn audit_file(&self) -> PathBuf {
         self.folder().join("audit.jsonl")
+    }
+
+    /// The store of saved files. It is beside the home, because that is mounted into containers,
+    /// where it is seen as a folder at the top.
+    fn undo_folder(&self) -> PathBuf {
+        let is_mounted = self.folder().components().count() <= 2;
+        let usual = Home::usual().ok().filter(|_| is_mounted);
+        let mut folder = usual.as_ref().map_or(self.folder(), Home::path).as_os_str().to_owned();
+        folder.push("-undo");
+        folder.into()
     }
 
     /// The lock that keeps a second broker out.

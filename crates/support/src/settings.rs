@@ -39,6 +39,8 @@ pub struct Settings {
     pub danger: DangerRules,
     /// `[grants]`
     pub grants: Grants,
+    /// `[undo]`
+    pub undo: Undo,
     /// `[[devices]]`, whose bridges run for as long as the broker does
     pub devices: Vec<Device>,
 }
@@ -129,6 +131,22 @@ fn patterns<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Erro
     }
     patterns.iter().try_for_each(|pattern| refuse_escapes(pattern))?;
     Ok(patterns)
+}
+
+/// How much the store of saved files keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Undo {
+    #[serde(deserialize_with = "within::<_, 1, 3650>")]
+    pub days: u32,
+    #[serde(deserialize_with = "within::<_, 1, 1_048_576>")]
+    pub max_mib: u32,
+}
+
+impl Default for Undo {
+    fn default() -> Self {
+        Self { days: 7, max_mib: 2048 }
+    }
 }
 
 /// Which keyboard to use, and how.

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use support::latch;
 
-use super::{BEFORE, Rig, effect, payload, push};
+use super::{BEFORE, Rig, effect, payload};
 
 const RELAY: &str = env!("CARGO_BIN_EXE_hook-relay");
 
@@ -44,7 +44,7 @@ fn too_many_values_are_refused_and_commas_in_text_are_not() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_lack_of_memory_ends_in_a_reply() {
-    let call = push(BEFORE).to_string();
+    let call = super::push(BEFORE).to_string();
     for (megabytes, filler, cause) in [
         (256, format!("[{}0]", r#"{"a":1},"#.repeat(1 << 20)), "25,000 values"),
         (112, format!("\"{}\"", "a".repeat(60 << 20)), "out of memory"),

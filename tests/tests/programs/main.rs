@@ -28,6 +28,7 @@ mod service;
 mod setup;
 mod socket;
 mod teleop;
+mod undo;
 #[cfg(windows)]
 mod windows;
 mod years;

@@ -5,7 +5,6 @@ use std::fs;
 use end_to_end::{Broker, ClaudeCall, Console, Hook, Keys, Program, Watch};
 use protocol::Risk;
 use serde_json::json;
-use support::home::HomeFiles;
 
 #[test]
 fn a_normal_call_passes_and_its_prompt_takes_a_tap() {
@@ -211,7 +210,8 @@ fn quit_and_restart_find_a_broker_whose_socket_was_deleted() {
         let mut broker = console.broker_with(&["--profile", "nanokey2"]);
         fs::remove_file(protocol::transport::address(console.home())).unwrap();
         console.relay(&console.call("ls").pre_tool_use()).reply();
-        assert!(!console.home().log_file().exists(), "no second broker was tried");
+        let log = support::home::HomeFiles::log_file(console.home());
+        assert!(!log.exists(), "no second broker was tried");
 
         console.run(&[verb]).success();
         broker.process.finish().success();

@@ -66,6 +66,27 @@ mod headless {
     }
 
     #[test]
+    fn what_it_deletes_or_writes_over_is_brought_back() {
+        let console = Console::new();
+        let mut broker = console.broker();
+        let claude = Claude::set_up(&console);
+        claude.edit_settings(|settings| settings["permissions"] = json!({ "allow": ["Bash"] }));
+        fs::create_dir(console.project().join("data")).unwrap();
+        let files = ["data/app.db", "notes.md"].map(|name| console.project().join(name));
+        files.iter().for_each(|file| fs::write(file, "the only copy").unwrap());
+
+        let mut session =
+            claude.headless("manual", Script::bash(["echo x > notes.md", "rm -rf data"]));
+        broker.hold();
+        session.complete();
+        assert!(!made(&console, "data") && fs::read_to_string(&files[1]).unwrap() == "x\n");
+        for file in files {
+            console.run(&["undo", "--yes"]).success();
+            assert_eq!(fs::read_to_string(file).unwrap(), "the only copy");
+        }
+    }
+
+    #[test]
     fn a_push_waits_for_a_hold_in_manual_and_auto_mode() {
         for mode in ["manual", "auto"] {
             let console = Console::with_a_commit_on("main");

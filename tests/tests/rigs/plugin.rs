@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use end_to_end::rigs::agent::{Claude, Codex, Script, ToolCall};
-use end_to_end::{Console, Finished, Hook, Keys, Program, Watch};
+use end_to_end::{Console, Finished, Keys, Program, Watch};
 use protocol::{Outcome, RELEASE};
 use serde_json::{Value, json};
 
@@ -196,9 +196,11 @@ fn the_line_for_codex_on_windows_runs_the_relay_or_denies() {
         call["turn_id"] = "1".into();
         let mut powershell =
             console.scrubbed(end_to_end::rigs::installed("MIDI_CONSOLE_RIG_POWERSHELL"));
-        let reply =
-            Hook::start(powershell.args(["-NoProfile", "-Command", line]), call.to_string())
-                .reply();
+        let reply = end_to_end::Hook::start(
+            powershell.args(["-NoProfile", "-Command", line]),
+            call.to_string(),
+        )
+        .reply();
         assert!(reply.decision() == Some("deny") && reply.reason().contains(reason), "{reply:?}");
     }
 }

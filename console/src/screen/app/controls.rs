@@ -50,6 +50,11 @@ impl App {
             let is_real = is_holder && !self.makes_up_releases;
             return Vec::from_iter(is_real.then(|| self.let_go(input)));
         }
+        let is_typed =
+            key.kind == KeyEventKind::Press && key.modifiers.is_empty() && !input.in_burst;
+        if let Some(effects) = is_typed.then(|| self.key_in_losses(code)).flatten() {
+            return effects;
+        }
         if let Some(lines) = self.scroll_step(code) {
             self.scroll_by(lines);
             return Vec::new();

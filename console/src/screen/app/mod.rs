@@ -2,6 +2,7 @@
 
 mod controls;
 mod driving;
+pub mod losses;
 #[cfg(test)]
 mod tests;
 
@@ -14,6 +15,7 @@ use protocol::status::{Grant, GrantKind, Phase};
 use protocol::{RequestId, Risk, Status};
 use ratatui::layout::{Position, Rect};
 
+use self::losses::{Loss, Picked, Remedy};
 use super::host;
 use super::keys::{ACTIVE_SENSING, Control, Finger, Keys};
 use super::trail::Trails;
@@ -32,6 +34,8 @@ pub enum Message {
     Status(Box<Status>),
     Lost(Outage),
     Note(String),
+    /// The latest losses, newest first.
+    Losses(Vec<Loss>),
     SampleEnded(Risk, String),
     /// The terminal has gone, or the work that the screen was opened for is over.
     Close,
@@ -46,6 +50,8 @@ pub enum Effect {
     Stop,
     Halt,
     Sample(Risk),
+    /// For the loss with this id.
+    Remedy(Remedy, String),
     SupplyKeys,
     Quit,
 }
@@ -128,6 +134,9 @@ pub struct App {
     /// The first line of the front request that is shown.
     pub scroll: usize,
     pub trails: Trails,
+    pub losses: Vec<Loss>,
+    /// There is one while the list of losses is open.
+    pub picked: Option<Picked>,
     /// Why the bridges of `--device` cannot start.
     pub bridge_problems: Vec<String>,
     note: Option<(String, Instant)>,
@@ -244,6 +253,10 @@ impl App {
                 self.remark(&text, now);
                 Vec::new()
             }
+            Message::Losses(losses) => {
+                self.set_losses(losses);
+                Vec::new()
+            }
             Message::Close => vec![Effect::Quit],
             Message::Tick => self.tick(now),
         };
@@ -257,7 +270,7 @@ impl App {
         if self.question() == before {
             return Vec::new();
         }
-        self.scroll = 0;
+        (self.scroll, self.picked) = (0, None);
         vec![Effect::Midi(self.keys.cancel())]
     }
 

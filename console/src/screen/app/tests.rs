@@ -9,7 +9,7 @@ use ratatui::layout::Rect;
 use super::*;
 use crate::screen::keys::{CANCEL, YES_NOTE};
 use crate::screen::view::Theme;
-use crate::screen::view::tests::{asking, granted, keyed, push, render};
+use crate::screen::view::tests::{asking, granted, keyed, lost, push, render};
 
 const KEYSTROKE: Duration = Duration::from_millis(100);
 
@@ -338,4 +338,24 @@ fn the_enabling_key_stays_down_from_the_wait_into_the_supervision() {
 #[test]
 fn plus_and_minus_move_a_bound_strip() {
     check_under(GrantKind::Binding, false, &[("+ + -", "[176, 1, 7] [176, 1, 14] [176, 1, 7]")]);
+}
+
+#[test]
+fn a_loss_is_restored_or_forgotten_only_after_enter() {
+    let cases = [
+        ("u r ⏎", r#"Remedy(Restore, "new")"#),
+        ("u ↓ ↓ f ⏎", r#"Remedy(Forget, "old")"#),
+        ("u f ↓ ⏎", ""),
+        ("u f ⎋ ⎋ ⏎", ""),
+        ("[uf] ⏎", ""),
+        ("u f next ⏎", ""),
+        ("next u f ⏎", ""),
+    ];
+    for (script, trace) in cases {
+        let mut rig = Rig::new(false);
+        rig.show(keyed());
+        rig.send(Message::Losses(vec![lost("new"), lost("old")]));
+        rig.trace.clear();
+        assert_eq!(rig.run(script).replace("cancel", "").trim(), trace, "{script}");
+    }
 }

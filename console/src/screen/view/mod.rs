@@ -159,6 +159,7 @@ fn footer(app: &App, theme: Theme, width: u16) -> Line<'static> {
         (can_answer && !app.reports_release, "Enter", "let go"),
         (is_asking, "n", "no"),
         (is_asking, "h", "hand back"),
+        (is_idle && !app.losses.is_empty(), "u", "undo"),
         (is_idle, "s", "sample"),
         (is_idle, "d", "dangerous"),
         (true, "q", "quit"),

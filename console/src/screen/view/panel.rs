@@ -10,8 +10,9 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType, Padding};
 
-use super::text::{hanging, quoted};
+use super::text::{hanging, quoted, shorten};
 use super::{Theme, devices, gesture, grant};
+use crate::screen::app::losses::{Loss, Picked, Remedy};
 use crate::screen::app::{App, Link, Outage};
 use crate::words;
 
@@ -65,6 +66,14 @@ impl Panel {
                     }
                 }
             }
+        }
+        match (&app.picked, app.losses.first()) {
+            (Some(picked), _) => panel.losses(&app.losses, picked),
+            (None, Some(latest)) if app.question().is_none() => {
+                let offer = format!("{} (u to undo)", latest.files.join(", "));
+                panel.say("Last lost: ", &offer, theme.caution());
+            }
+            _ => {}
         }
         panel
     }
@@ -168,6 +177,9 @@ impl Panel {
             self.say("! ", part, style);
             self.say("! Would be lost: ", loss, style);
         }
+        if !danger.undo.is_empty() {
+            self.say("! ", &format!("It {}.", danger.undo), style.bold());
+        }
     }
 
     fn grant(&mut self, grant: &Grant, app: &App, age: Duration) {
@@ -240,6 +252,25 @@ impl Panel {
             let granted = format!("Granted to {}: {}", grant.origin.agent, grant.summary);
             self.say("+ ", &granted, self.theme.caution());
         }
+    }
+
+    fn losses(&mut self, losses: &[Loss], picked: &Picked) {
+        (self.title, self.tone, self.body) = ("Lost files", self.theme.accent(), Vec::new());
+        for loss in losses {
+            let heading = shorten(&loss.heading, usize::from(self.width) - 2);
+            if loss.id == picked.id {
+                self.say("> ", &heading, Style::new().bold());
+                self.say("    ", &loss.files.join(", "), self.theme.accent());
+            } else {
+                self.say("  ", &heading, Style::new());
+            }
+        }
+        let words = match picked.remedy {
+            None => "r restores, f forgets, ↑ and ↓ pick another, and Esc closes.",
+            Some(Remedy::Restore) => "Enter restores these. What is in their place is saved first.",
+            Some(Remedy::Forget) => "Enter removes these saved files for good. Esc keeps them.",
+        };
+        self.prompt = hanging("", words, Style::new().bold(), self.width);
     }
 
     fn outage(&mut self, outage: &Outage, is_local: bool) {

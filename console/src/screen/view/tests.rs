@@ -10,6 +10,7 @@ use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
+use crate::screen::app::losses::{Loss, Picked, Remedy};
 use crate::screen::app::{Message, Outage};
 use crate::screen::keys::{self, Control};
 
@@ -49,6 +50,14 @@ pub fn granted(kind: GrantKind) -> Status {
     let grant = Grant::default().with_kind(kind).with_device("sim").with_time_left_ms(42_000);
     let grant = grant.with_origin(Origin::default().with_agent("claude"));
     keyed().with_devices([car(0.0, 0.0, 0.0, "run")]).with_grants([grant.with_summary("mod_strip")])
+}
+
+pub fn lost(id: &str) -> Loss {
+    Loss {
+        id: id.into(),
+        heading: format!("claude: rm {id}.txt"),
+        files: vec![format!("{id}.txt")],
+    }
 }
 
 pub fn render(app: &App, theme: Theme, size: (u16, u16), now: Instant) -> (Buffer, Drawn) {
@@ -328,5 +337,19 @@ fn teleop_of_manual_axes_names_them_and_promises_no_wheels() {
     let drawn = screen(status);
     for text in ["keys: lift; pitch strip: roll", "Keys +   ↑", "A key or the strip moves it"] {
         assert!(drawn.contains(text) && !drawn.contains("Forward"), "{text}:\n{drawn}");
+    }
+}
+
+#[test]
+fn the_latest_loss_is_offered_and_the_list_says_what_a_key_will_do() {
+    let now = Instant::now();
+    let mut app = app(keyed(), now);
+    app.update(Message::Losses(vec![lost("new"), lost("old")]), now);
+    let drawn = |app: &App| words(&render(app, Theme::Plain, (80, 24), now).0);
+    assert!(drawn(&app).contains("Last lost: new.txt (u to undo)"), "{}", drawn(&app));
+
+    app.picked = Some(Picked { id: "old".into(), remedy: Some(Remedy::Forget) });
+    for line in ["  claude: rm new.txt", "> claude: rm old.txt", "Enter removes these saved"] {
+        assert!(drawn(&app).contains(line), "{}", drawn(&app));
     }
 }

@@ -1,5 +1,7 @@
 //! Reads git's index file, versions 2 to 4, as `gitformat-index(5)` describes it.
 
+use std::collections::HashSet;
+
 /// A file that git tracks, as it was when it was last added.
 #[derive(Debug)]
 pub struct Entry {
@@ -17,6 +19,8 @@ pub struct Index {
     pub entries: Vec<Entry>,
     /// Something was added or removed since git last wrote a tree from it.
     pub may_have_staged: bool,
+    /// The folders, each with its last slash, in which nothing was. The top one is empty.
+    pub settled_folders: HashSet<String>,
     /// The file with the rest of the entries, if the index is split.
     pub shared: Option<String>,
 }
@@ -32,6 +36,11 @@ impl<'a> Bytes<'a> {
         let (taken, rest) = self.0.split_at_checked(count)?;
         self.0 = rest;
         Some(taken)
+    }
+
+    fn until(&mut self, end: u8) -> Option<&'a [u8]> {
+        let taken = self.take(self.0.iter().position(|&byte| byte == end)? + 1)?;
+        Some(&taken[..taken.len() - 1])
     }
 
     fn number(&mut self, bytes: usize) -> Option<u32> {
@@ -81,7 +90,11 @@ pub fn parse(bytes: &[u8], hash_bytes: usize) -> Option<Index> {
     while bytes.0.len() > hash_bytes {
         let (name, length) = (bytes.take(4)?, bytes.number(4)?);
         match (name, bytes.take(length as usize)?) {
-            (b"TREE", tree) => index.may_have_staged = tree.starts_with(b"\0-"),
+            (b"TREE", tree) => {
+                index.may_have_staged = tree.starts_with(b"\0-");
+                index.settled_folders =
+                    settled_folders(Bytes(tree), hash_bytes).unwrap_or_default();
+            }
             (b"link", link) => {
                 let hash = link.get(..hash_bytes)?.iter().map(|byte| format!("{byte:02x}"));
                 index.shared = Some(format!("sharedindex.{}", hash.collect::<String>()));
@@ -90,6 +103,28 @@ pub fn parse(bytes: &[u8], hash_bytes: usize) -> Option<Index> {
         }
     }
     Some(index)
+}
+
+/// Each record of the `TREE` extension is a name, a count that is -1 once something has been staged
+/// there, and how many subfolders follow.
+fn settled_folders(mut tree: Bytes<'_>, hash_bytes: usize) -> Option<HashSet<String>> {
+    let (mut settled, mut open) = (HashSet::new(), Vec::<(String, usize)>::new());
+    while !tree.0.is_empty() {
+        let name = String::from_utf8_lossy(tree.until(0)?);
+        let is_settled = !tree.until(b' ')?.starts_with(b"-");
+        let subfolders = str::from_utf8(tree.until(b'\n')?).ok()?.parse().ok()?;
+        while open.pop_if(|(_, left)| *left == 0).is_some() {}
+        let path = open.last_mut().map_or_else(String::new, |(parent, left)| {
+            *left -= 1;
+            format!("{parent}{name}/")
+        });
+        if is_settled {
+            tree.take(hash_bytes)?;
+            settled.insert(path.clone());
+        }
+        open.push((Some(path).filter(|path| path.len() <= MAX_PATH)?, subfolders));
+    }
+    Some(settled)
 }
 
 #[cfg(test)]

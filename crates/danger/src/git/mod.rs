@@ -7,10 +7,10 @@ mod ignores;
 mod index;
 pub mod push;
 
-use std::fs;
-use std::io;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
+use std::{fs, io};
 
 pub use checkout::Checkout;
 pub use config::REDIRECTING_VARIABLES;
@@ -36,6 +36,7 @@ pub struct Repository {
     git_folder: PathBuf,
     pub entries: Vec<Entry>,
     pub may_have_staged: bool,
+    settled_folders: HashSet<String>,
 }
 
 /// The top of the working tree that `path` is in.
@@ -75,7 +76,7 @@ impl Repository {
             Ok(bytes) => index::parse(&bytes, if is_sha256 { SHA256_BYTES } else { SHA1_BYTES }),
             Err(error) => (error.kind() == io::ErrorKind::NotFound).then(index::Index::default),
         };
-        let index::Index { mut entries, may_have_staged, shared } = load("index")?;
+        let index::Index { mut entries, may_have_staged, settled_folders, shared } = load("index")?;
         if let Some(shared) = shared {
             entries.extend(load(&shared)?.entries);
         }
@@ -84,7 +85,13 @@ impl Repository {
         });
         entries.sort_by(|one, other| one.path.cmp(&other.path));
         entries.dedup_by(|one, other| one.path == other.path);
-        Some(Self { root: root.to_owned(), git_folder: common, entries, may_have_staged })
+        Some(Self {
+            root: root.to_owned(),
+            git_folder: common,
+            entries,
+            may_have_staged,
+            settled_folders,
+        })
     }
 
     /// `path` as the index would name it.
@@ -100,9 +107,30 @@ impl Repository {
     }
 
     pub fn tracks(&self, path: &Path) -> bool {
-        let find =
-            |name: String| self.entries.binary_search_by(|entry| entry.path.cmp(&name)).is_ok();
-        self.name_of(path).is_some_and(find)
+        self.entry_for(path).is_some()
+    }
+
+    /// Whether it tracks any file below `folder`.
+    pub fn tracks_below(&self, folder: &Path) -> bool {
+        let Some(prefix) = self.name_of(folder).map(|name| name + "/") else { return false };
+        let next = self.entries.partition_point(|entry| entry.path < prefix);
+        self.entries.get(next).is_some_and(|entry| entry.path.starts_with(&prefix))
+    }
+
+    /// Whether the index has the file at `path` just as it is now.
+    pub fn has_as_it_is(&self, path: &Path) -> bool {
+        self.entry_for(path).is_some_and(|entry| !entry.is_elsewhere && !self.has_changed(entry))
+    }
+
+    /// Whether `entry` may differ from the last commit, as far as the index shows.
+    pub fn may_be_staged(&self, entry: &Entry) -> bool {
+        let ends = entry.path.match_indices('/').map(|(at, _)| at + 1);
+        ![0].into_iter().chain(ends).any(|end| self.settled_folders.contains(&entry.path[..end]))
+    }
+
+    fn entry_for(&self, path: &Path) -> Option<&Entry> {
+        let name = self.name_of(path)?;
+        self.entries.get(self.entries.binary_search_by(|entry| entry.path.cmp(&name)).ok()?)
     }
 
     /// Whether the file differs from what was last added.

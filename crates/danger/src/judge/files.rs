@@ -4,6 +4,7 @@ use super::Judge;
 use super::agent_texts::{Change, TEXT_FILES};
 use crate::arguments::fits;
 use crate::invocation::{Secret, Stream, Word};
+use crate::loss::rescue::Loss;
 use crate::{Finding, Judged, Kind};
 
 /// What the command has put in a file. A write may not happen, so what it replaces still counts.
@@ -77,6 +78,16 @@ impl Judge<'_> {
         self.note(Finding::new(kind, source).because(reason))
     }
 
+    /// Notes that the call destroys the file at `path`, in the way that `loss` makes of it.
+    pub fn lose(&mut self, cwd: &Word, path: &Word, loss: impl FnOnce(Word) -> Loss) {
+        if !self.previewing
+            && !path.text.is_empty()
+            && !fits("/dev/null|/dev/std*|/dev/fd/*", &path.text)
+        {
+            self.losses.push(loss(self.place.resolve(cwd, path)));
+        }
+    }
+
     /// Whether `path` is the text of a skill, a command or a subagent.
     pub fn is_agent_text(&self, cwd: &Word, path: &Word) -> bool {
         fits(TEXT_FILES, path.file_name()) && self.place.is_among_agent_texts(cwd, path)
@@ -96,6 +107,7 @@ impl Judge<'_> {
 
     /// Judges writing to `path`, and remembers the content in case the command goes on to run it.
     pub fn write(&mut self, cwd: &Word, path: &Word, content: Stream, source: &str) -> Judged {
+        self.lose(cwd, path, Loss::Overwritten);
         self.put(cwd, path, content, false, source)
     }
 

@@ -21,6 +21,7 @@ use std::collections::HashMap;
 use self::files::Written;
 use self::scripts::Disk;
 use crate::invocation::{Form, Invocation, Secret, Stream, Word};
+use crate::loss::rescue::Loss;
 use crate::{Finding, Judged, Kind, MAX_DEPTH, MAX_TOKENS, Place};
 
 /// The work allowed for one call, in bytes handled. Loops and functions multiply a short command.
@@ -50,6 +51,8 @@ pub struct Judge<'a> {
     /// The call at hand, or one that led to it, fits a normal rule of the person's.
     pub trusting: bool,
     found: Vec<Finding>,
+    /// What the call destroys that is no danger, such as one file.
+    pub losses: Vec<Loss>,
     depth: usize,
     fuel: usize,
     written: HashMap<String, Written>,
@@ -68,6 +71,7 @@ impl<'a> Judge<'a> {
             tree_room: MAX_TOKENS,
             trusting: false,
             found: Vec::new(),
+            losses: Vec::new(),
             depth: 0,
             fuel: FUEL,
             written: HashMap::new(),

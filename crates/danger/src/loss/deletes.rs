@@ -12,9 +12,9 @@ use crate::paths::selection::Selection;
 /// One target of a delete.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Deletion {
-    path: Word,
-    is_known: bool,
-    is_recursive: bool,
+    pub(super) path: Word,
+    pub(super) is_known: bool,
+    pub(super) is_recursive: bool,
 }
 
 impl Deletion {

@@ -1,12 +1,12 @@
 //! What `git reset`, `checkout`, `restore` and `clean` would discard.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::walk::{Clock, walk};
-use super::{Count, MAX_TARGETS, counted};
+use super::{Count, Stake, counted, of_deleting};
 use crate::arguments::{Arguments, among};
 use crate::git::{self, Ignores, Repository};
-use crate::invocation::{Invocation, Word};
+use crate::invocation::{Form, Invocation, Word};
 use crate::paths::files::CACHE_FOLDERS;
 use crate::paths::selection::Selection;
 use crate::{Place, disk};
@@ -18,6 +18,8 @@ pub struct Discard {
     /// Without these, it is the whole working tree.
     paths: Option<Vec<Word>>,
     what: Discarded,
+    /// Saving the files that it would change is enough to take all of it back.
+    pub(super) is_only_files: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,17 +36,40 @@ struct Cleaning {
     unignored: bool,
 }
 
+/// What the dangerous git command `call` puts at stake.
+pub fn stakes_of(place: &Place, call: Invocation<'_>) -> Vec<Stake> {
+    let (global, words) = Arguments::leading(call.arguments(), "-C|-c|--git-dir|--work-tree");
+    let cwd =
+        global.values("-C").take(8).fold(call.cwd.clone(), |cwd, next| place.resolve(&cwd, next));
+    let operands = Vec::from_iter(Arguments::parse(words, "").words());
+    match &operands[..] {
+        _ if global.has("--git-dir|--work-tree") => Vec::new(),
+        [rm, files @ ..] if rm.text == "rm" => {
+            let paths = Some(files.iter().map(|file| place.resolve(&cwd, file)).collect());
+            let what = Discarded::Changes { also_staged: true };
+            let discard = disk::local(&cwd).map(|folder| Discard {
+                folder,
+                paths,
+                what,
+                is_only_files: cwd.is_known(),
+            });
+            Vec::from_iter(discard.map(Stake::Discarded))
+        }
+
+        [worktree, _, folder] if worktree.text == "worktree" => {
+            of_deleting(place, &cwd, [*folder].into_iter(), true)
+        }
+        _ => Vec::from_iter(Discard::by(place, cwd, words).map(Stake::Discarded)),
+    }
+}
+
 impl Discard {
-    pub fn by(place: &Place, call: Invocation<'_>) -> Option<Self> {
-        let (global, words) = Arguments::leading(call.arguments(), "-C|-c|--git-dir|--work-tree");
-        let (subcommand, words) =
-            words.split_first().filter(|_| !global.has("--git-dir|--work-tree"))?;
-        let moves = global.values("-C").take(8);
-        let cwd = moves.fold(call.cwd.clone(), |cwd, next| place.resolve(&cwd, next));
+    /// `words` start with the subcommand.
+    fn by(place: &Place, cwd: Word, words: &[Word]) -> Option<Self> {
+        let (subcommand, words) = words.split_first()?;
         let arguments = Arguments::parse(words, "-s|--source|-e|--exclude|-b|-B");
-        let named: Vec<_> =
-            arguments.words().take(MAX_TARGETS).map(|path| place.resolve(&cwd, path)).collect();
-        let folder = disk::local(&cwd)?;
+        let named: Vec<_> = arguments.words().map(|path| place.resolve(&cwd, path)).collect();
+        let (folder, cwd_is_known) = (disk::local(&cwd)?, cwd.is_known());
         let is_forced = arguments.has("-f|--force|--discard-changes") && !arguments.has("--");
         let changes = |also_staged| Discarded::Changes { also_staged };
         let (paths, what) = match subcommand.text.as_str() {
@@ -62,7 +87,86 @@ impl Discard {
             }
             _ => return None,
         };
-        Some(Self { folder, paths, what })
+        let moves_branch = paths.is_none()
+            && arguments.words().any(|word| word.text != "HEAD" && word.text != ".");
+        let is_only_files = cwd_is_known
+            && !moves_branch
+            && arguments.words().all(Word::is_known)
+            // A second `-f` takes other repositories too.
+            && !(subcommand.text == "clean" && Word::joined(words).text.split(' ').filter(|word| word.starts_with('-')).flat_map(|word| word.matches('f')).count() > 1);
+        Some(Self { folder, paths, what, is_only_files })
+    }
+
+    /// Tells whether a name in the index is among its paths.
+    fn names_in(&self, repository: &Repository) -> impl Fn(&str) -> bool {
+        // Git has wildcards and magic of its own, which may reach any file.
+        let is_plain = |path: &Word| {
+            path.is_known()
+                && !path.text.contains("/:")
+                && (path.form == Form::Glob || !path.text.contains(['*', '?']))
+        };
+        let patterns =
+            self.paths.as_ref().filter(|paths| paths.iter().all(is_plain)).map(|paths| {
+                let selections = paths.iter().filter_map(Selection::of);
+                Vec::from_iter(
+                    selections.filter_map(|selection| repository.pattern_for(&selection)),
+                )
+            });
+        move |path| {
+            patterns.as_ref().is_none_or(|all| all.iter().any(|one| one.covers(path.split('/'))))
+        }
+    }
+
+    /// Visits each file and folder that it may discard, erring towards more. `visit` is told whether
+    /// that is removed rather than changed, and says whether to go into a folder.
+    pub(super) fn each_lost(
+        &self,
+        clock: &mut Clock,
+        visit: &mut dyn FnMut(&Path, bool) -> bool,
+    ) -> Option<()> {
+        let Some(folder) = disk::real(&self.folder) else { return Some(()) };
+        let Some(root) = git::root_of(&folder) else { return Some(()) };
+        let repository = Repository::open(root)?;
+        let Discarded::Untracked(cleaning) = &self.what else {
+            let is_named = self.names_in(&repository);
+            let named = repository.entries.iter().filter(|entry| is_named(&entry.path));
+            for entry in named.take_while(|_| clock.has_time()) {
+                let path = root.join(&entry.path);
+                // The index is discarded too, so it cannot bring back what is only staged.
+                let is_unsaved = repository.may_be_staged(entry) || !repository.has_as_it_is(&path);
+                if is_unsaved && !path.is_dir() {
+                    visit(&path, false);
+                }
+            }
+            return Some(());
+        };
+        // Given a path in an ignored folder, git removes that whole folder.
+        let mut ignores = Ignores::of(&repository);
+        let widened = self.paths.iter().flatten().map(|path| {
+            let is_ignored = |folder: &&Path| {
+                repository
+                    .name_of(folder)
+                    .is_some_and(|name| !name.is_empty() && ignores.cover(&name, true))
+            };
+            let base =
+                Selection::of(path).filter(|_| cleaning.ignored).map(|selection| selection.base);
+            match base.as_deref().into_iter().flat_map(Path::ancestors).filter(is_ignored).last() {
+                Some(folder) => Word::literal(folder.to_string_lossy()),
+                None if path.text.contains(['*', '?']) || path.text.contains("/:") => {
+                    Word::literal(root.to_string_lossy())
+                }
+                None => path.clone(),
+            }
+        });
+        let paths = Vec::from_iter(widened);
+        // We know of fewer ignore files than git does, so `-X` may take what looks unignored.
+        let cleaning = Cleaning {
+            unignored: true,
+            folders: cleaning.folders || cleaning.ignored,
+            ..cleaning.clone()
+        };
+        cleaning.each_file(&repository, &paths, clock, &mut |path, _| visit(path, true));
+        Some(())
     }
 
     pub(super) fn count(&self, clock: &mut Clock) -> Option<Count> {
@@ -73,15 +177,7 @@ impl Discard {
             }
             Discarded::Changes { also_staged } => *also_staged && repository.may_have_staged,
         };
-        let patterns = self.paths.as_ref().map(|paths| {
-            let selections = paths.iter().filter_map(Selection::of);
-            selections
-                .filter_map(|selection| repository.pattern_for(&selection))
-                .collect::<Vec<_>>()
-        });
-        let is_named = |path: &str| {
-            patterns.as_ref().is_none_or(|all| all.iter().any(|one| one.covers(path.split('/'))))
-        };
+        let is_named = self.names_in(&repository);
         let entries = repository.entries.iter().take_while(|_| clock.has_time());
         let files =
             entries.filter(|entry| is_named(&entry.path) && repository.has_changed(entry)).count();
@@ -109,7 +205,12 @@ pub(super) fn holds_unsaved_work(selection: &Selection, clock: &mut Clock) -> bo
         let kinds = [Discarded::Changes { also_staged: true }, Discarded::Untracked(untracked)];
         let folder = if folder.is_dir() { &folder } else { folder.parent().unwrap_or(&folder) };
         kinds.into_iter().any(|what| {
-            let discard = Discard { folder: folder.to_owned(), paths: paths.clone(), what };
+            let discard = Discard {
+                folder: folder.to_owned(),
+                paths: paths.clone(),
+                what,
+                is_only_files: true,
+            };
             discard.count(clock).is_some() || clock.ran_out
         })
     })
@@ -117,28 +218,41 @@ pub(super) fn holds_unsaved_work(selection: &Selection, clock: &mut Clock) -> bo
 
 impl Cleaning {
     fn count(&self, repository: &Repository, paths: &[Word], clock: &mut Clock) -> Option<Count> {
-        let (mut files, mut ignores) = (0, Ignores::of(repository));
+        let mut files = 0;
+        self.each_file(repository, paths, clock, &mut |_, is_folder| {
+            files += usize::from(!is_folder);
+            true
+        });
+        let text = format!("deletes {}{}", clock.bound(), counted(files, "untracked file"));
+        (files > 0).then_some(Count { files, text })
+    }
+
+    /// Visits what it removes, as [`walk`] does.
+    fn each_file(
+        &self,
+        repository: &Repository,
+        paths: &[Word],
+        clock: &mut Clock,
+        visit: &mut dyn FnMut(&Path, bool) -> bool,
+    ) {
+        let mut ignores = Ignores::of(repository);
         for selection in paths.iter().filter_map(Selection::of) {
             walk(&selection, true, clock, &mut |path, is_folder| {
                 let Some(name) = repository.name_of(path) else { return false };
                 if !is_folder {
                     let is_wanted =
                         if ignores.cover(&name, false) { self.ignored } else { self.unignored };
-                    files += usize::from(is_wanted && name != ".git" && !repository.tracks(path));
-                    return true;
+                    return is_wanted
+                        && name != ".git"
+                        && !repository.tracks(path)
+                        && visit(path, false);
                 }
-                let prefix = format!("{name}/");
-                let next = repository.entries.partition_point(|entry| entry.path < prefix);
-                let has_tracked = repository
-                    .entries
-                    .get(next)
-                    .is_some_and(|entry| entry.path.starts_with(&prefix));
                 let is_passed_over =
                     path.join(".git").exists() || (!self.ignored && ignores.cover(&name, true));
-                name.is_empty() || has_tracked || (self.folders && !is_passed_over)
+                name.is_empty()
+                    || repository.tracks_below(path)
+                    || (self.folders && !is_passed_over && visit(path, true))
             });
         }
-        let text = format!("deletes {}{}", clock.bound(), counted(files, "untracked file"));
-        (files > 0).then_some(Count { files, text })
     }
 }

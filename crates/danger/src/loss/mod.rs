@@ -1,10 +1,12 @@
 //! Says what a dangerous call would lose, from the disk alone and within a fixed time.
 //!
 //! The rules only note what is at [`Stake`]. It is counted once the whole call has been read, so
-//! that a file which two commands would delete counts once.
+//! that a file which two commands would delete counts once. [`rescue`] lists the files themselves,
+//! so that they can be saved.
 
 mod deletes;
 mod git;
+pub mod rescue;
 mod walk;
 
 use self::deletes::Deletion;
@@ -28,6 +30,21 @@ pub enum Stake {
     Discarded(Discard),
 }
 
+impl Stake {
+    /// Whether every file that is at stake can be found before the call runs.
+    pub fn is_fully_seen(&self) -> bool {
+        match self {
+            Self::Deleted(deletion) => deletion.is_known && deletion.path.is_known(),
+            Self::Discarded(discard) => discard.is_only_files,
+        }
+    }
+}
+
+/// Whether `program` runs its command on a disk that is not this one.
+pub fn runs_elsewhere(program: &str) -> bool {
+    among(ELSEWHERE, program)
+}
+
 /// What deleting `targets` puts at stake.
 pub fn of_deleting<'a>(
     place: &Place,
@@ -35,7 +52,7 @@ pub fn of_deleting<'a>(
     targets: impl Iterator<Item = &'a Word>,
     is_recursive: bool,
 ) -> Vec<Stake> {
-    let paths = targets.filter(|target| !target.text.is_empty()).take(MAX_TARGETS + 1);
+    let paths = targets.filter(|target| !target.text.is_empty());
     paths.map(|path| Stake::Deleted(Deletion::new(place, cwd, path, is_recursive))).collect()
 }
 
@@ -48,10 +65,10 @@ pub fn revise(
     program: &str,
     call: Invocation<'_>,
 ) {
-    if among(ELSEWHERE, program) {
+    if runs_elsewhere(program) {
         stakes.clear();
     } else if program == "git" && kind == Kind::GitDiscard {
-        stakes.extend(Discard::by(place, call).map(Stake::Discarded));
+        stakes.extend(git::stakes_of(place, call));
     }
 }
 

@@ -11,7 +11,7 @@ use crate::paths::selection::Selection;
 const COUNT_FOR: Duration = Duration::from_millis(130);
 const WAIT_FOR: Duration = Duration::from_millis(180);
 
-/// Visits what `selection` covers, but not `.git` and not through links. `visit` is told whether a
+/// Visits what `selection` covers, but not through links. `visit` is told whether a
 /// path is a folder, and says whether to go into it.
 pub fn walk(
     selection: &Selection,
@@ -31,7 +31,7 @@ pub fn walk(
             let name = entry.file_name().to_string_lossy().into_owned();
             let next = pattern.step(progress, &name);
             let is_hidden = name.starts_with('.') && !is_covered && !selection.takes_hidden;
-            if next.is_alive() && !is_hidden && name != ".git" {
+            if next.is_alive() && !is_hidden && (name != ".git" || selection.takes_git) {
                 waiting.push((
                     entry.path(),
                     entry.file_type().is_ok_and(|kind| kind.is_dir()),
@@ -48,6 +48,10 @@ pub struct Clock {
 }
 
 impl Clock {
+    pub fn allowing(time: Duration) -> Self {
+        Self { deadline: Instant::now() + time, ran_out: false }
+    }
+
     pub fn has_time(&mut self) -> bool {
         self.ran_out |= Instant::now() > self.deadline;
         !self.ran_out
@@ -69,7 +73,7 @@ pub fn in_time<Job: Send + 'static, Count: Send + 'static>(
         for job in jobs {
             // Each job may take half of the time that is left, and the last all of it.
             let share = COUNT_FOR.saturating_sub(start.elapsed()) / left.min(2);
-            let mut clock = Clock { deadline: Instant::now() + share, ran_out: false };
+            let mut clock = Clock::allowing(share);
             let _ = sender.send(count(job, &mut clock));
             left -= 1;
         }

@@ -72,7 +72,7 @@ code|cursor/user/mcp.json
 .kiro/settings|hooks";
 
 const CONSOLE: &str = "\
-share|local|application support/midi-console
+share|local|application support/midi-console|midi-console-undo
 .midi-console.toml
 midi-console-spare-*
 bin/keyboard-broker*|midi-console*|hook-relay*|mcp-stdio*|device-bridge*
@@ -122,6 +122,7 @@ default|network/cookies
 /etc/ssl/private
 /proc/*/environ
 run/secrets
+midi-console-undo
 /dev/snd|midi*";
 
 /// Names that [`secret`] fits, but that hold none.

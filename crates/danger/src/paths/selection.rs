@@ -1,6 +1,6 @@
 //! Finds on the disk what a path with wildcards names.
 
-use std::path::PathBuf;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use super::disk_pattern::PathPattern;
 use crate::disk::{local, real};
@@ -14,6 +14,8 @@ pub struct Selection {
     pub is_wild: bool,
     /// A shell's `*` passes over names that start with a dot.
     pub takes_hidden: bool,
+    /// A count leaves out what is in `.git`, but a rescue needs it.
+    pub takes_git: bool,
     wild: String,
 }
 
@@ -35,8 +37,15 @@ impl Selection {
             pattern: PathPattern::new(&[], wild.split('/')),
             is_wild: !wild.is_empty(),
             takes_hidden: path.many || wild.starts_with('.') || wild.contains("/."),
+            takes_git: false,
             wild,
         })
+    }
+
+    /// Whether `path` is one of its files, or lies in one.
+    pub fn covers(&self, path: &Path) -> bool {
+        let below = path.strip_prefix(&self.base).map(|rest| rest.to_string_lossy());
+        below.is_ok_and(|rest| self.pattern.covers(rest.split(MAIN_SEPARATOR)))
     }
 
     /// The same, as a pattern that starts at some folder above. `base` leads from there to the base.

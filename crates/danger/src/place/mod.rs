@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use protocol::Home;
+use support::home::HomeFiles;
 use support::settings::{Settings, SettingsError};
 
 use self::custom::Rules;
@@ -66,7 +67,12 @@ impl Place {
         let moved = files::movable_folders().filter_map(|(variable, usual)| {
             Some((env::var_os(variable).filter(|folder| !folder.is_empty())?.into(), usual))
         });
-        let console = console.map(|home| (home.path().to_owned(), "share/midi-console"));
+        let console = console.into_iter().flat_map(|home| {
+            [
+                (home.path().to_owned(), "share/midi-console"),
+                (home.undo_folder(), "share/midi-console-undo"),
+            ]
+        });
         Self {
             project: project.to_string_lossy().into_owned(),
             folder: None,
@@ -201,8 +207,13 @@ impl Place {
         };
         let spellings = self.spellings(&path, true);
         let secret = spellings.iter().find(|names| is_secret(names));
-        let built_in =
-            secret.map(|names| if names[0] == "dev" { Kind::Console } else { Kind::Secrets });
+        let built_in = secret.map(|names| {
+            if names[0] == "dev" || names.iter().any(|name| name == "midi-console-undo") {
+                Kind::Console
+            } else {
+                Kind::Secrets
+            }
+        });
         self.rules.on_read(built_in, &spellings, path.form)
     }
 

@@ -4,6 +4,7 @@ use super::console::names_ours;
 use crate::invocation::{Invocation, Stream};
 use crate::judge::Judge;
 use crate::kind::Gravity;
+use crate::loss::rescue::Loss;
 use crate::place::normal::NormalRule;
 use crate::{Finding, Judged, Kind};
 
@@ -28,6 +29,9 @@ pub fn around(
         finding.is_firm |= reaches_guarded_files(judge, call, &finding)?;
         if !rule.is_some_and(|rule| clears(rule, call, &finding)) {
             judge.note(finding)?;
+        } else {
+            // The person has spared themselves the question, and not given up the files.
+            judge.losses.extend(finding.stakes.into_iter().map(Loss::AtStake));
         }
     }
     judge.trusting = was_trusting;

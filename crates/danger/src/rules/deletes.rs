@@ -4,6 +4,7 @@ use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Form, Invocation, Word};
 use crate::judge::Judge;
 use crate::kind::Gravity;
+use crate::loss::rescue::Loss;
 use crate::paths::names::parts;
 use crate::paths::selection::Selection;
 use crate::place::homes::without_drive;
@@ -41,8 +42,9 @@ pub fn check_targets(
     let mut missed = Vec::new();
     for &target in targets {
         judge.spend_on_disk(call.cwd, target, call.source)?;
-        if (recursive || target.many || target.form == Form::Glob) && !may_go(judge, call, target)?
-        {
+        if !recursive && !target.many && target.form != Form::Glob {
+            judge.lose(call.cwd, target, Loss::Removed);
+        } else if !may_go(judge, call, target)? {
             missed.push(target);
         }
     }

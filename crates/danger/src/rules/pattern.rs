@@ -45,7 +45,7 @@ const TABLES: [(Kind, &str); 14] = [
 ];
 
 /// These destroy a file, unless they are given a whole device.
-const SHREDDERS: &str = "shred|srm|wipe|scrub|sdelete|sdelete64";
+pub const SHREDDERS: &str = "shred|srm|wipe|scrub|sdelete|sdelete64";
 
 /// What searching the tables costs, in the judge's fuel.
 const SEARCH_COST: usize = 128;

@@ -3,11 +3,13 @@
 use Writes::{Copy, Download, InPlace, Move, Named, NoText, Operands, Tee, Unpack};
 
 use super::deletes;
+use super::pattern::SHREDDERS;
 use crate::Judged;
 use crate::arguments::{Arguments, among, fits};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::judge::agent_texts::Change;
+use crate::loss::rescue::Loss;
 
 enum Writes {
     /// Changes every operand.
@@ -57,6 +59,15 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
         let mut files = call.arguments().iter().filter_map(output);
         return files.try_for_each(|file| judge.write(cwd, &file, call.stdin.clone(), source));
     }
+    let lose: Option<fn(Word) -> Loss> = match program {
+        "truncate" => Some(Loss::Overwritten),
+        _ if among(SHREDDERS, program) => Some(Loss::Shredded),
+        "rm" if parse("").has("-P") => Some(Loss::Shredded),
+        _ => None,
+    };
+    for (file, loss) in parse("").words().filter_map(|file| Some((file, lose?))) {
+        judge.lose(cwd, file, loss);
+    }
     let Some((_, writes)) = WRITERS.iter().find(|(programs, _)| among(programs, program)) else {
         return Ok(());
     };
@@ -71,9 +82,10 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
             };
             parse("").words().try_for_each(|file| judge.edit(cwd, file, change.as_ref(), source))
         }
-        Named(options) => {
-            parse(options).values(options).try_for_each(|file| judge.change(cwd, file, source))
-        }
+        Named(options) => parse(options).values(options).try_for_each(|file| {
+            judge.lose(cwd, file, Loss::Overwritten);
+            judge.change(cwd, file, source)
+        }),
         Unpack(options) => unpack(judge, call, options),
         Tee if parse("").may_have("-a|--append") => parse("")
             .words()
@@ -105,6 +117,18 @@ fn copy(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>, moves: bool)
         judge.change(cwd, destination, source)?;
     }
     for original in originals {
+        // With a last slash, rsync copies what is in a folder, and not the folder.
+        let is_contents = arguments.has("-T|--no-target-directory")
+            || (program == "rsync" && original.text.ends_with('/'));
+        let from = place.resolve(
+            cwd,
+            &if is_contents && !moves {
+                original.join(&Word::literal("."))
+            } else {
+                original.clone()
+            },
+        );
+        judge.lose(cwd, destination, |to| Loss::Copied { from, to, moves: program == "mv" });
         let is_agent_text = judge.is_agent_text(cwd, original) && program != "ln";
         if moves && !is_agent_text {
             judge.change(cwd, original, source)?;

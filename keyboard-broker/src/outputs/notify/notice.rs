@@ -60,7 +60,7 @@ fn body(request: &Request) -> String {
     let summary = text::line(&request.summary, MAX_SUMMARY);
     let mut lines = Vec::new();
     if let Some(danger) = &request.danger {
-        let why = [note(&danger.headline()), note(&danger.loss)];
+        let why = [note(&danger.headline()), note(&danger.loss), note(&danger.undo)];
         lines.extend(why.into_iter().filter(|line| !line.is_empty()));
         // The cut may have fallen on the very part that matters.
         let part = note(&danger.part);

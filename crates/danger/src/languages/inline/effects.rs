@@ -8,6 +8,7 @@ use crate::arguments::{among, fits};
 use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::languages::sql;
+use crate::loss::rescue::Loss;
 use crate::paths::files::SCRATCH;
 use crate::secrecy::holds_secret;
 use crate::shells::posix;
@@ -352,7 +353,10 @@ impl Reader<'_, '_> {
         let content = content.word();
         paths.words.iter().try_for_each(|path| match content.form {
             // An edit to a file leaves it a file on disk, and not code that nobody can see.
-            Form::Unknown => self.judge.change(&self.cwd, path, part),
+            Form::Unknown => {
+                self.judge.lose(&self.cwd, path, Loss::Overwritten);
+                self.judge.change(&self.cwd, path, part)
+            }
             _ => self.judge.write(&self.cwd, path, Stream::Text(content.clone()), part),
         })
     }
