@@ -4,6 +4,7 @@
 //! The list errs towards more: what turns out to be untouched is dropped afterwards.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -86,7 +87,7 @@ impl Losses {
             _ => None,
         });
         for selection in shredded {
-            list.found.retain(|path, _| !selection.covers(path));
+            list.found.retain(|path, _| !selection.covers(Path::new(path)));
         }
         let mut found = Vec::from_iter(list.found.into_values());
         if found.iter().all(|(file, is_in_git)| *is_in_git || file.metadata.is_dir()) {
@@ -97,6 +98,8 @@ impl Losses {
         if in_git.map(|(file, _)| file.metadata.len()).sum::<u64>() > list.room {
             found.retain(|(_, is_in_git)| !is_in_git);
         }
+        // Neighbours in a folder are neighbours on the disk, and so are saved faster together.
+        found.sort_unstable_by(|(a, _), (b, _)| a.path.as_os_str().cmp(b.path.as_os_str()));
         Ok(found.into_iter().map(|(file, _)| file).collect())
     }
 }
@@ -106,8 +109,8 @@ struct List<'a> {
     losses: &'a [Loss],
     /// How many more bytes may be listed.
     room: u64,
-    /// Each file, and whether git has it.
-    found: HashMap<PathBuf, (LostFile, bool)>,
+    /// Each file, and whether git has it. A path's bytes are much quicker to hash than its parts.
+    found: HashMap<OsString, (LostFile, bool)>,
     repositories: HashMap<PathBuf, Option<Rc<Repository>>>,
     fault: Option<Unlisted>,
 }
@@ -242,7 +245,7 @@ impl List<'_> {
         is_only_unlinked: bool,
         repository: Option<&Repository>,
     ) -> bool {
-        if let Some((earlier, _)) = self.found.get_mut(path) {
+        if let Some((earlier, _)) = self.found.get_mut(path.as_os_str()) {
             earlier.is_only_unlinked &= is_only_unlinked;
             return true;
         }
@@ -266,7 +269,7 @@ impl List<'_> {
             Some(room) => self.room = room,
         }
         self.found.insert(
-            path.to_owned(),
+            path.into(),
             (LostFile { path: path.to_owned(), metadata, is_only_unlinked }, is_in_git),
         );
         true
