@@ -17,8 +17,11 @@ use crate::shells::posix::outline::{Plain, outline};
 use crate::{Finding, Kind, Place, rules};
 
 /// What may come before the push, or beside it in a pipeline.
-const HARMLESS_PROGRAMS: &str = "echo|true|pwd|ls|cat|head|tail|grep|wc";
+const HARMLESS_PROGRAMS: &str = "echo|true|pwd|ls|cat|head|tail|grep|wc|pytest";
 const HARMLESS_IN_GIT: &str = "add|rm|commit|status";
+/// A project's usual checks, as a program and its command.
+const CHECKERS: &str = "npm|pnpm|yarn|bun|cargo|go|make|just|dotnet|ruff";
+const CHECKS: &str = "test|lint|check|build|fmt|format|clippy|vet|typecheck";
 /// These too, unless `--output` has them write a file.
 const SHOWING_IN_GIT: &str = "diff|log|show";
 
@@ -67,6 +70,11 @@ fn is_harmless(words: &[Option<String>]) -> bool {
                 |word: &Option<&str>| word.is_some_and(|word| !word.starts_with("--ou"));
             among(HARMLESS_IN_GIT, command)
                 || (among(SHOWING_IN_GIT, command) && rest.iter().all(only_shows))
+        }
+        [Some(program), Some("run"), Some(command), ..] | [Some(program), Some(command), ..]
+            if among(CHECKERS, program) =>
+        {
+            among(CHECKS, command)
         }
         [Some(program), ..] => among(HARMLESS_PROGRAMS, program),
         _ => false,
