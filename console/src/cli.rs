@@ -1,6 +1,7 @@
 //! The command line. Each command keeps its own options, so nothing but `main` imports this.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -8,6 +9,7 @@ use keyboard_broker::Options;
 use support::bridges::Device;
 
 use crate::commands::{brain, explain, firmware, undo};
+use crate::history::{list, report};
 use crate::screen::KeyOptions;
 use crate::setup::{HookTarget, Mode};
 use crate::with_device::OnDevice;
@@ -106,6 +108,37 @@ pub enum Command {
     /// It shows the latest loss under the current folder, and restores it once you agree. It removes
     /// nothing, and first saves whatever it replaces.
     Undo(undo::Options),
+    /// Say no to a waiting request, with a reason for the agent
+    Deny {
+        /// The request, from `status`
+        id: u64,
+        /// Why, or what to do instead
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        /// Also end the agent's turn, or tell it to where a hook cannot
+        #[arg(long)]
+        end_turn: bool,
+    },
+    /// End what a hold has granted
+    Revoke {
+        /// The grant, from `status`
+        #[arg(required_unless_present = "all", conflicts_with = "all")]
+        id: Option<u64>,
+        /// End every grant
+        #[arg(long)]
+        all: bool,
+    },
+    /// Leave every agent to its own prompts and rules, while you are away from the keyboard
+    ///
+    /// The emergency stop, undo and the gate on devices still apply.
+    Off {
+        /// For how long, such as 30m, 2h or 3d
+        #[arg(long = "for", value_name = "DURATION", default_value = "8h")]
+        #[arg(value_parser = crate::words::duration)]
+        length: Duration,
+    },
+    /// Bring agents' calls to the keys again
+    On,
     /// Free the keyboard, to make music
     ///
     /// Until `resume` the keys answer nothing and stop nothing. Requests go to the agents' own
@@ -168,16 +201,16 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<Audit>,
     },
+    /// Show how often you were asked, and which rules would ask you less
+    ///
+    /// It changes nothing itself.
+    Report(report::Options),
 }
 
 #[derive(Debug, Subcommand)]
 pub enum Audit {
-    /// Show the latest entries
-    List {
-        /// How many entries to show
-        #[arg(short = 'n', long, default_value_t = 20)]
-        count: usize,
-    },
+    /// Show the latest calls, each once, with how it ended
+    List(list::Options),
 }
 
 #[derive(Debug, Subcommand)]

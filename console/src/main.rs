@@ -7,6 +7,7 @@
 //! | `screen` | the full-screen view of the queue, the keys and the devices |
 //! | `commands` | the commands that fit in one file |
 //! | `setup`, `doctor` | connecting agents, and checking that they are connected |
+//! | `history` | `audit`, `audit list` and `report` |
 //! | `learn` | the wizard that writes a keyboard's profile |
 //! | `eval` | scoring a model on the simulated car |
 //! | `broker`, `with_device` | reaching a broker, and getting a device for a command |
@@ -17,6 +18,7 @@ mod cli;
 mod commands;
 mod doctor;
 mod eval;
+mod history;
 mod learn;
 mod losses;
 mod os;
@@ -64,6 +66,12 @@ fn run(cli: Cli) -> Result<()> {
         Command::Status { json } => commands::status::run(&console, json),
         Command::Stop => commands::control::stop(&console),
         Command::Undo(options) => commands::undo::run(&console, &options),
+        Command::Deny { id, reason, end_turn } => {
+            commands::answers::deny(&console, id, reason, end_turn)
+        }
+        Command::Revoke { id, .. } => commands::answers::revoke(&console, id),
+        Command::Off { length } => commands::answers::off(&console, length),
+        Command::On => commands::answers::on(&console),
         Command::Pause => commands::control::pause(&console),
         Command::Resume => commands::control::resume(&console),
         Command::Quit => commands::control::quit(&console),
@@ -79,9 +87,10 @@ fn run(cli: Cli) -> Result<()> {
         }
         Command::Learn(options) => learn::run(&console, &options),
         Command::Explain(explain) => commands::explain::run(&console, &explain),
-        Command::Audit { action: None } => commands::audit::verify(&console),
-        Command::Audit { action: Some(Audit::List { count }) } => {
-            commands::audit::list(&console, count)
+        Command::Audit { action: None } => history::verify(&console),
+        Command::Audit { action: Some(Audit::List(options)) } => {
+            history::list::run(&console, &options)
         }
+        Command::Report(options) => history::report::run(&console, &options),
     }
 }

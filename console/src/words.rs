@@ -1,7 +1,41 @@
-//! Inputs and devices in words, for the screen and the commands alike.
+//! Sessions, inputs, devices and times in words, for the screen and the commands alike.
 
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp};
+use protocol::Status;
 use protocol::device::{Halted, Health, Position, Trust, Vitals};
-use protocol::status::{Buddy, Confirmation, Input, Job};
+use protocol::status::{Buddy, Confirmation, Input, Job, Session, SessionState};
+
+/// Reads a length of time from the command line.
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let length =
+        text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
+    let length = length.ok().and_then(|length| Duration::try_from(length).ok());
+    length.filter(|length| !length.is_zero()).ok_or("write a length of time, such as 30m, 8h or 7d")
+}
+
+/// That the console is off until this many seconds after 1970.
+pub fn off(until: u64) -> String {
+    let until = Timestamp::from_second(until as i64).unwrap_or(Timestamp::MAX);
+    let until = TimeZone::system().to_datetime(until).strftime("%F %R");
+    format!(
+        "Off until {until}, or `midi-console on`: agents have only their own prompts and rules."
+    )
+}
+
+/// A session that waits says who can answer it.
+pub fn session_state(status: &Status, session: &Session) -> &'static str {
+    let is_queued =
+        status.queue.iter().any(|waiting| waiting.origin.is_same_session(&session.origin));
+    match session.state {
+        SessionState::Waiting if is_queued || session.in_terminal.is_none() => "waiting: keys",
+        SessionState::Waiting => "waiting: terminal",
+        SessionState::Working => "working",
+        _ => "idle",
+    }
+}
 
 pub fn health(Vitals { health, reasons, .. }: &Vitals) -> String {
     let level = match health {
@@ -64,7 +98,7 @@ pub fn halted(Halted { device, confirmed, note, .. }: &Halted) -> String {
 }
 
 /// What a yes key is called in this layout.
-pub fn yes_key(status: &protocol::Status) -> &'static str {
+pub fn yes_key(status: &Status) -> &'static str {
     match &status.input {
         Some(input) if input.split_note.is_none() => "a white key",
         _ => "a white right-hand key",

@@ -8,52 +8,57 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use agents::Dialect;
-use agents::hook::{Decider, Event, Moment, OwnTool, Reply, ToolCall};
-use danger::{Action, Place, Verdict};
+use agents::hook::{Decider, Moment, OwnTool, Reply, Seen, ToolCall};
+use danger::{Kind, Place, Verdict};
 use protocol::client::{Error, REPLY_TIMEOUT};
+use protocol::session::DialogState;
 use protocol::{
-    Answer, Call, CallsEnded, ClientMessage, Danger, Endpoint, Home, Origin, Outcome, Request,
-    ServerMessage, Stage, text,
+    Answer, Call, ClientMessage, Danger, Endpoint, Home, Outcome, Request, ServerMessage, text,
 };
-use support::settings::{Settings, Undo};
-use support::{launch, mask};
-use undo::{Ended, Store};
+use support::mask;
+use support::settings::{self, Settings};
+use undo::Store;
 
 use crate::link::{self, Link};
 use crate::options::Options;
 use crate::rescue::{self, CANNOT, Rescue, Saved};
-use crate::{action, questions};
+use crate::{action, questions, request, session};
 
 /// How often to look whether the person has answered in the agent's own dialog.
-const DIALOG_POLL: Duration = Duration::from_millis(100);
+pub const DIALOG_POLL: Duration = Duration::from_millis(100);
 /// After a slower judgement the broker is asked again, since a stop may have come meanwhile.
 const FRESH: Duration = Duration::from_millis(2);
 const MAX_QUOTED: usize = 200;
-const MAX_WARNING: usize = 1000;
 
 const STOPPED: &str = "The emergency stop is latched on the MIDI console. Do not retry or work \
     round it. The person clears it by holding a white right-half key.";
+const DENIED: &str = "The person denied this at the MIDI console.";
 const DECLINED: &str = "The person declined to answer this at the MIDI console.";
 const NAMESAKE: &str = "the tool's MCP server has the console's name, but is not known to come \
     from the person's own settings";
 const ASK_OR_HOLD: &str = "The person can approve it in the agent's own prompt, or open \
     `midi-console` and hold a white right-half key when the call is tried again, or run it themselves.";
 const ONLY_HOLD: &str = "Do not work round this; tell the person. They can open `midi-console` and \
-    hold a white right-half key when the call is tried again, or run it themselves, or set \
-    `force_ask = false` for this agent in the console's config.toml to get its own prompts only.";
+    hold a white right-half key when the call is tried again, or run it themselves, or run \
+    `midi-console off` while they are away from the keyboard.";
+const END_TURN: &str = "End your turn now, and wait for the person.";
 
 #[derive(Clone)]
 pub struct Relay {
     pub dialect: &'static dyn Dialect,
-    home: Option<Home>,
-    endpoint: Option<Endpoint>,
+    pub home: Option<Home>,
+    pub endpoint: Option<Endpoint>,
     /// When the wait for a key ends. It counts from the relay's start, as the hook's timeout does.
     pub deadline: Instant,
-    /// How long an ordinary prompt waits, if the agent needs that to be shorter.
-    prompt_timeout: Option<Duration>,
+    has_deadline: bool,
+    /// The command line says how long to wait, wherever the request is in the queue.
+    has_timeout: bool,
+    /// The person has answered in the agent's own dialog.
+    is_answered_there: OnceLock<()>,
     force_ask: bool,
     answer_questions: bool,
 }
@@ -62,54 +67,48 @@ impl Relay {
     pub fn new(options: &Options) -> Self {
         let home = Home::locate(options.home.as_deref()).ok();
         let forwarded = options.socket.clone().map(Endpoint::Forwarded);
+        let limit = options.timeout.into_iter().chain(options.deadline).min();
         Self {
             dialect: options.dialect,
             endpoint: forwarded.or_else(|| home.clone().map(Endpoint::Local)),
             home,
-            deadline: Instant::now() + options.timeout.unwrap_or(Request::DEFAULT_TIMEOUT),
-            prompt_timeout: options.dialect.prompt_timeout().filter(|_| options.timeout.is_none()),
+            deadline: Instant::now() + limit.unwrap_or(Request::DEFAULT_TIMEOUT),
+            has_deadline: options.deadline.is_some(),
+            has_timeout: options.timeout.is_some(),
+            is_answered_there: OnceLock::new(),
             force_ask: options.force_ask,
             answer_questions: options.answer_questions,
         }
     }
 
-    /// Acts on an event that needs no reply. As a session starts, it gives what keeps the keys out.
-    pub fn notify(&self, event: Event) -> Option<String> {
-        let message = match event {
-            Event::SessionStarted(origin) => {
-                let cause = text::line(&self.start_session(origin).err()?, MAX_WARNING);
-                return Some(format!("The MIDI console may not answer in this session: {cause}."));
-            }
-            Event::CallsEnded(ended) => ClientMessage::CallsEnded(ended),
-            Event::TurnEnded(origin) => ClientMessage::Idle(origin.displayable()),
-            _ => return None,
-        };
-        let _ = self.exchange(&message);
-        let ended = match &message {
-            ClientMessage::CallsEnded(CallsEnded { session, ids, whole_session, .. }) => {
-                Ended { session, ids: (!whole_session).then_some(ids) }
-            }
-            ClientMessage::Idle(origin) => Ended { session: &origin.session, ids: None },
-            _ => return None,
-        };
-        // Settling removes nothing for lack of room, so it needs no limits.
-        Store::of(self.home.as_ref()?, Undo::default()).settle(ended);
-        None
-    }
-
-    fn start_session(&self, origin: Origin) -> Result<(), String> {
-        if let Some(Endpoint::Local(home)) = &self.endpoint {
-            launch::ensure_broker(home, &[] as &[&str]).map_err(|error| error.to_string())?;
-        }
-        match self.exchange(&ClientMessage::Idle(origin.displayable())) {
-            // Only a broker of another release does either.
-            Err(error @ (Error::Refused(_) | Error::Unexpected)) => Err(error.to_string()),
-            _ => Ok(()),
-        }
-    }
-
-    /// The reply to a call. Our own tools skip the keys, since the broker gates them itself.
+    /// The reply to a call. The broker also hears where that leaves the session.
     pub fn decide(&self, call: &ToolCall) -> Reply {
+        let reply = self.route(call);
+        let is_put_to_person = call.moment == Moment::Prompt
+            || (call.decider == Decider::Questions && self.dialect.asks_with_no_prompt());
+        match reply {
+            Reply::NoOpinion | Reply::Unanswered(_)
+                if is_put_to_person && self.is_answered_there.get().is_none() =>
+            {
+                self.leave_to_terminal(call)
+            }
+            // No hook tells of a turn that ends in this way.
+            Reply::Stop(_) if self.dialect.can_end_turn() => {
+                let idle = ClientMessage::Idle(call.origin.clone().displayable());
+                let _ = self.exchange(&idle);
+            }
+            _ => {}
+        }
+        reply
+    }
+
+    /// Whether the request may wait for as long as the agent's own dialog is open.
+    pub fn is_beside_dialog(&self, call: &ToolCall) -> bool {
+        self.has_deadline && !self.has_timeout && self.dialect.shows_dialog(call)
+    }
+
+    /// Our own tools skip the keys, since the broker gates them itself.
+    fn route(&self, call: &ToolCall) -> Reply {
         match (call.decider, call.moment) {
             (Decider::Broker(OwnTool::PassesStop), Moment::Prompt) => Reply::Allow,
             (Decider::Broker(OwnTool::PassesStop), _) => Reply::NoOpinion,
@@ -158,14 +157,22 @@ impl Relay {
         let rescue =
             Rescue { store: home.map(|home| Store::of(home, limits)), losses, place: &place, call };
 
-        let is_quiet = may_pass && (verdict.is_none() || !force_ask);
+        // An agent must not use the time that it is off to remove the stop, or to stay off.
+        let mut dangers = verdict.iter().flat_map(|verdict| &verdict.findings);
+        let may_be_off = !dangers.any(|danger| danger.kind == Kind::Console);
+        let is_left_alone = || !force_ask || (may_be_off && self.is_off());
+        let is_quiet = may_pass && (verdict.is_none() || is_left_alone());
         let saved = is_quiet.then(|| rescue.save());
         // An agent that is left to its own prompts is not asked about a failure to save either.
-        let passes = saved.as_ref().is_some_and(|saved| saved.is_ok() || !force_ask);
+        let passes = saved.as_ref().is_some_and(|saved| saved.is_ok() || is_left_alone());
         match announced {
             Some(broker) if passes && announced_at.elapsed() < FRESH => self.hear_of_stop(broker),
             Some(broker) if passes => {
                 self.hear_of_stop(broker.and_then(|link| send_start(skip_reply(link)?, call)))
+            }
+            None if is_prompt && may_be_off && self.is_off() => {
+                let _ = rescue.save();
+                self.unless_stopped(Reply::NoOpinion)
             }
             announced => {
                 let broker = announced.map_or_else(|| self.connect(), |link| skip_reply(link?));
@@ -190,7 +197,7 @@ impl Relay {
         }
         let undo =
             verdict.as_ref().map(|verdict| rescue::in_words(verdict, &outlook)).unwrap_or_default();
-        let reply = self.ask(broker, call, verdict.as_ref(), &undo, rescue.place.problems());
+        let reply = self.ask(broker, call, verdict.as_ref(), &undo, rescue.place);
         match (reply, &verdict) {
             (reply @ (Reply::Allow | Reply::NoOpinion), _) => match rescue.save() {
                 // The yes was given on a promise that has not been kept.
@@ -218,25 +225,20 @@ impl Relay {
 
     /// The agent's own dialog is open meanwhile, and takes over if the keys give no answer.
     fn put_questions(&self, call: &ToolCall) -> Reply {
-        let settings = self.home.as_ref().and_then(|home| Settings::load(home).ok());
-        let is_wanted = self.answer_questions
-            || settings
-                .is_some_and(|settings| settings.agent(self.dialect.name()).answer_questions);
+        let is_wanted =
+            (self.answer_questions || self.settings().answer_questions) && !self.is_off();
         let questions = self.dialect.questions(call);
         if !is_wanted || questions.is_empty() || !questions.iter().all(questions::fits_the_keys) {
             return self.unless_stopped(Reply::NoOpinion);
         }
         let answers = questions::ask_all(&questions, |text, detail, options| {
-            let request = self
-                .request(call, None)
-                .with_summary(text)
-                .with_detail(detail)
-                .with_options(options);
+            let request =
+                request::bare(call).with_summary(text).with_detail(detail).with_options(options);
             match self.connect().and_then(|broker| self.wait_for_answer(broker, call, request)) {
                 Ok(Answer { outcome: Outcome::Chosen, choice: Some(number @ 1..), .. }) => {
                     Ok(usize::from(number - 1))
                 }
-                Ok(Answer { outcome: Outcome::No, .. }) => Err(Reply::Deny(DECLINED.into())),
+                Ok(answer @ Answer { outcome: Outcome::No, .. }) => Err(denial(DECLINED, &answer)),
                 other => Err(self.heed_stop(
                     other.map(|answer| answer.outcome == Outcome::Estop),
                     Reply::NoOpinion,
@@ -268,7 +270,7 @@ impl Relay {
         call: &ToolCall,
         verdict: Option<&Verdict>,
         undo: &str,
-        problems: &[String],
+        place: &Place,
     ) -> Reply {
         let ways = if self.can_ask(call) { ASK_OR_HOLD } else { ONLY_HOLD };
         let unanswered = |why: &str| match verdict {
@@ -283,21 +285,18 @@ impl Relay {
             )),
             None => Reply::NoOpinion,
         };
-        let mut request = self.request(call, verdict);
+        let mut request = request::judged(call, verdict, place);
         request.danger = request.danger.map(|danger| danger.with_undo(undo));
         let namesake = (call.decider == Decider::Namesake).then_some(NAMESAKE);
-        for problem in problems.iter().map(String::as_str).chain(namesake) {
+        for problem in place.problems().iter().map(String::as_str).chain(namesake) {
             request.detail.insert_str(0, &format!("Warning: {problem}\n\n"));
         }
         let answer = broker.and_then(|broker| self.wait_for_answer(broker, call, request));
         let why = match answer {
-            Ok(Answer { outcome, note, .. }) => match outcome {
+            Ok(ref answer @ Answer { outcome, ref note, .. }) => match outcome {
                 Outcome::Yes => return Reply::Allow,
                 Outcome::Lifted => return Reply::NoOpinion,
-                Outcome::No => {
-                    let denial = format!("The person denied this at the MIDI console. {note}");
-                    return Reply::Deny(denial.trim_end().to_owned());
-                }
+                Outcome::No => return denial(DENIED, answer),
                 Outcome::Estop => return Reply::Stop(STOPPED.into()),
                 Outcome::Withdrawn if call.moment == Moment::Prompt => return Reply::NoOpinion,
                 _ if note.is_empty() => outcome.to_string(),
@@ -309,31 +308,19 @@ impl Relay {
         if self.latched_on_disk() { Reply::Stop(STOPPED.into()) } else { unanswered(&why) }
     }
 
-    fn request(&self, call: &ToolCall, verdict: Option<&Verdict>) -> Request {
-        let description = call.shape.describe(&call.tool, &call.input);
-        let left = self.deadline.saturating_duration_since(Instant::now());
-        let usual = self.prompt_timeout.filter(|_| verdict.is_none());
-        // Any other argument, such as one that leaves the sandbox, is more than a rule covers.
-        let is_only_a_command = description.detail.is_empty()
-            && matches!(action::of(call.shape, &call.tool, &call.input),
-                Action::Shell(command) if command == description.summary);
-        let mut request = Request::default()
-            .with_origin(call.origin.clone())
-            .with_tool(&call.tool)
-            .with_summary(description.summary)
-            .with_detail(description.detail)
-            .with_input_sha256(&call.input_sha256)
-            .with_timeout(usual.map_or(left, |usual| usual.min(left)))
-            .with_stage(match call.moment {
-                Moment::Prompt => Stage::Prompt,
-                _ => Stage::BeforeCall { id: call.id.clone() },
-            });
-        request.danger = verdict.map(Danger::from);
-        request.rule = verdict.and_then(|verdict| verdict.rule.clone());
-        if let Some(rule) = &mut request.rule {
-            rule.whole_call &= is_only_a_command;
-        }
-        request
+    /// While `config.toml` cannot be read, these are the defaults.
+    fn settings(&self) -> settings::Agent {
+        let settings = self.home.as_ref().and_then(|home| Settings::load(home).ok());
+        settings.unwrap_or_default().agent(self.dialect.name())
+    }
+
+    /// How long `request` waits once it is at the front, if not until the deadline.
+    fn wait_at_front(&self, request: &Request) -> Option<Duration> {
+        let chosen =
+            self.settings().wait_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        let usual = self.dialect.prompt_timeout().filter(|_| request.danger.is_none());
+        let usual = (!request.beside_dialog).then(|| usual.unwrap_or(Request::DEFAULT_TIMEOUT));
+        chosen.or(usual).filter(|_| !self.has_timeout)
     }
 
     /// Returning hangs up, which withdraws a request that still waits.
@@ -341,10 +328,12 @@ impl Relay {
         &self,
         mut client: Link,
         call: &ToolCall,
-        request: Request,
+        mut request: Request,
     ) -> Result<Answer, Error> {
-        let timeout = request.timeout();
-        client.send(&request.into())?;
+        let timeout = self.deadline.saturating_duration_since(Instant::now());
+        request.beside_dialog = self.is_beside_dialog(call);
+        request.wait_ms = self.wait_at_front(&request).map(|wait| wait.as_millis() as u64);
+        client.send(&request.with_timeout(timeout).into())?;
         let sent = Instant::now();
         let mut dialog = self.dialect.watch_dialog(call);
         loop {
@@ -352,9 +341,18 @@ impl Relay {
                 Err(Error::TimedOut) => {}
                 // Stopping and continuing the agent's job interrupts the read.
                 Err(Error::Io(error)) if error.kind() == io::ErrorKind::Interrupted => {}
-                reply => return reply?.into_answer(),
+                reply => {
+                    let answer = reply?.into_answer()?;
+                    if answer.outcome == Outcome::Withdrawn {
+                        let _ = self.is_answered_there.set(());
+                    }
+                    return Ok(answer);
+                }
             }
-            if dialog.as_mut().is_some_and(|dialog| dialog.was_answered()) {
+            if dialog.as_mut().is_some_and(|dialog| dialog.look() == Seen::Answered) {
+                // Hanging up with no word would say that the turn has ended.
+                let _ = self.is_answered_there.set(());
+                let _ = self.exchange(&session::dialog(call, DialogState::Answered));
                 return Ok(Outcome::Withdrawn.into());
             }
             let allowed = if client.is_welcomed() { timeout } else { Duration::ZERO };
@@ -378,12 +376,20 @@ impl Relay {
         link::is_latched_on_disk(self.endpoint.as_ref(), self.home.as_ref())
     }
 
-    fn exchange(&self, message: &ClientMessage) -> Result<ServerMessage, Error> {
+    pub fn exchange(&self, message: &ClientMessage) -> Result<ServerMessage, Error> {
         self.connect()?.call(message)
     }
 
-    fn connect(&self) -> Result<Link, Error> {
+    pub fn connect(&self) -> Result<Link, Error> {
         Link::connect(self.endpoint.as_ref(), self.home.as_ref())
+    }
+}
+
+/// The reply for a no, which starts with `words`.
+fn denial(words: &str, Answer { note, end_turn, .. }: &Answer) -> Reply {
+    match end_turn {
+        true => Reply::Stop(format!("{words} {END_TURN} {note}").trim_end().to_owned()),
+        false => Reply::Deny(format!("{words} {note}").trim_end().to_owned()),
     }
 }
 

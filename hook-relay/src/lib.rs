@@ -6,7 +6,8 @@
 //! 2. `payload` reads standard input, which the agent's dialect, in the `agents` crate, turns into
 //!    an event.
 //! 3. `decide` judges a tool call and asks the broker, through `link`. It is the same for every agent.
-//!    Before the call may run, `rescue` saves the files that it would destroy.
+//!    `request` and `change` word the question. Before the call may run, `rescue` saves the files
+//!    that it would destroy. Other events go to `session`.
 //! 4. The dialect puts the reply in the agent's words.
 //!
 //! **No failure lets a call past.** And since an agent waits for the relay before every tool call,
@@ -14,13 +15,16 @@
 
 mod action;
 mod allocator;
+mod change;
 mod decide;
 mod failsafe;
 mod link;
 mod options;
 mod payload;
 mod questions;
+mod request;
 mod rescue;
+mod session;
 
 use std::io::{self, Write};
 

@@ -12,6 +12,7 @@ const VERSION: &str = concat!("hook-relay ", env!("CARGO_PKG_VERSION"));
 
 pub struct Options {
     pub dialect: &'static dyn Dialect,
+    pub deadline: Option<Duration>,
     pub timeout: Option<Duration>,
     pub force_ask: bool,
     pub answer_questions: bool,
@@ -30,6 +31,7 @@ impl Options {
     pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Self {
         let mut options = Self {
             dialect: DIALECTS[0],
+            deadline: None,
             timeout: None,
             force_ask: true,
             answer_questions: false,
@@ -57,6 +59,9 @@ impl Options {
     fn take(&mut self, parser: &mut Parser, named: &mut bool) -> Result<bool, lexopt::Error> {
         match parser.next()? {
             None => return Ok(false),
+            Some(Arg::Long("deadline")) => {
+                self.deadline = Some(parser.value()?.parse_with(seconds)?)
+            }
             Some(Arg::Long("timeout")) => self.timeout = Some(parser.value()?.parse_with(seconds)?),
             Some(Arg::Long("no-force-ask")) => self.force_ask = false,
             Some(Arg::Long("answer-questions")) => self.answer_questions = true,
@@ -79,7 +84,7 @@ impl Options {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero() && *time <= Request::LONGEST_TIMEOUT)
-        .ok_or("--timeout takes seconds, above 0 and up to 86400")
+        .ok_or("--timeout and --deadline take seconds, above 0 and up to 86400")
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Gestures, made as a person makes them: by watching what the console shows.
 
+use protocol::gestures::HOLD;
 use protocol::status::{Phase, Waiting, Wants};
 use protocol::{RequestId, Status};
 
@@ -108,6 +109,18 @@ pub trait Keys: Watch {
     fn hold(&mut self) {
         let before = self.wait_for_phase(Phase::Ready);
         self.play(YES);
+        self.wait_for("the hold to be taken", |now| question(now) != question(&before));
+    }
+
+    /// Holds a yes key on a normal request, which also grants its rule.
+    #[track_caller]
+    fn hold_to_grant(&mut self) {
+        let before = self.wait_for_phase(Phase::Ready);
+        self.down(YES);
+        self.wait_for("the hold to be long enough", |status| {
+            status.gesture.is_some_and(|gesture| u128::from(gesture.held_ms) >= HOLD.as_millis())
+        });
+        self.up(YES);
         self.wait_for("the hold to be taken", |now| question(now) != question(&before));
     }
 

@@ -1,6 +1,6 @@
 //! The commands that need no folder of their own.
 
-pub mod audit;
+pub mod answers;
 pub mod brain;
 pub mod control;
 pub mod explain;

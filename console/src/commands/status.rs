@@ -53,6 +53,7 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
         false => "clear",
     };
     let mut rows = vec![("Broker", broker), ("Stop", stop.to_owned())];
+    rows.extend(status.off_until.map(|until| ("Off", words::off(until))));
     if status.paused {
         rows.push(("Keyboard", "paused; `midi-console resume` takes it back".to_owned()));
     } else if status.inputs.is_empty() {
@@ -60,13 +61,21 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
     }
     rows.extend(status.inputs.iter().map(|input| ("Keyboard", words::input(input))));
     rows.extend(status.buddy.iter().map(|buddy| ("Buddy", words::buddy(buddy))));
-    if status.queue.is_empty() {
+    if status.queue.is_empty()
+        && status.sessions.iter().all(|session| session.in_terminal.is_none())
+    {
         rows.push(("Waiting", "nothing".to_owned()));
     }
     rows.extend(status.queue.iter().map(|waiting| {
         let gesture = if waiting.risk == Risk::Dangerous { "hold" } else { "tap" };
         let (id, agent, seconds) = (waiting.id, &waiting.origin.agent, waiting.time_left_ms / 1000);
         ("Waiting", format!("#{id} {agent} ({gesture}, {seconds} s left): {}", waiting.summary))
+    }));
+    rows.extend(status.sessions.iter().map(|session| {
+        let (state, agent) = (words::session_state(status, session), &session.origin.agent);
+        let last = session.in_terminal.as_ref().unwrap_or(&session.last_message);
+        let mark = if last.is_empty() { "" } else { " · " };
+        ("Session", format!("{state}, {agent} {}{mark}{last}", session.name()))
     }));
     let is_worrying =
         |device: &Device| device.stop.is_some_and(|stop| stop != Confirmation::Confirmed);
@@ -85,13 +94,13 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
     rows
 }
 
-fn device_rows(it: &Device) -> Vec<(&'static str, String)> {
-    let mut rows = vec![("Device", device(it))];
-    if let Some(known) = &it.vitals {
+fn device_rows(listed: &Device) -> Vec<(&'static str, String)> {
+    let mut rows = vec![("Device", device(listed))];
+    if let Some(known) = &listed.vitals {
         rows.push(("", words::health(known)));
         rows.extend(known.position.iter().map(|position| ("", words::place(position))));
     }
-    rows.extend(it.jobs.iter().map(|job| ("", format!("job {}", words::job(job)))));
+    rows.extend(listed.jobs.iter().map(|job| ("", format!("job {}", words::job(job)))));
     rows
 }
 

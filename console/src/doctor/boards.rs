@@ -1,4 +1,4 @@
-//! Board files, toolchains and serial ports. Having no board is no fault.
+//! Board files, toolchains and serial ports. Someone who has none hears nothing of them.
 
 use agents::doctor::Finding;
 use profiles::Board;
@@ -16,9 +16,6 @@ pub fn check(home: &Home, report: &mut Report) {
     let usb_ports =
         Vec::from_iter(ports::list().into_iter().filter(|port| port.vendor_id.is_some()));
     report.add_all("Toolchains", toolchains());
-    if usb_ports.is_empty() {
-        report.add("Ports", Finding::good("none on USB"));
-    }
     for port in &usb_ports {
         let described = describe(port, &boards, home);
         let finding = match os::may_open(&port.name) {
@@ -34,7 +31,7 @@ pub fn check(home: &Home, report: &mut Report) {
 
 fn toolchains() -> Vec<Finding> {
     let installations = toolchains::installations(&Programs::on_this_machine());
-    let findings = Vec::from_iter(installations.into_iter().filter_map(|toolchain| {
+    Vec::from_iter(installations.into_iter().filter_map(|toolchain| {
         let found = format!("{} at {}", toolchain.name, toolchain.path?.display());
         Some(match toolchain.missing.is_empty() {
             true => Finding::good(found),
@@ -42,11 +39,5 @@ fn toolchains() -> Vec<Finding> {
                 Finding::warning(format!("{found} cannot flash: {}", toolchain.missing.join("; ")))
             }
         })
-    }));
-    if findings.is_empty() {
-        return vec![Finding::good(
-            "none, which matters only for flashing; for that, install arduino-cli",
-        )];
-    }
-    findings
+    }))
 }

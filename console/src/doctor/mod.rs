@@ -35,6 +35,9 @@ pub fn run(console: &Console, live: bool) -> Result<()> {
         report.add_all("Broker", status.problems.iter().map(Finding::failed));
     }
     report.add("Stop", basics::stop(console, status.as_ref()));
+    let off_until = status.as_ref().and_then(|status| status.off_until);
+    let off_until = support::off::until(&console.home).or(off_until);
+    report.add_all("Off", off_until.map(|until| Finding::warning(crate::words::off(until))));
     report.add("Undo", basics::undo(&console.home));
     if console.forwarded().is_none() {
         report.add("Sound", basics::sound(&settings, status.as_ref()));
@@ -49,7 +52,8 @@ pub fn run(console: &Console, live: bool) -> Result<()> {
         Ok((commands, programs)) => {
             report.add_all("Programs", programs::check(console, &programs));
             installed::check(console, &commands, &mut report);
-            if status.is_some() {
+            // While it is off, no sample would reach the broker.
+            if status.is_some() && off_until.is_none() {
                 report.add("Round trip", round_trip::check(console, &commands).into());
             }
         }

@@ -44,14 +44,15 @@ pub fn findings(console: &Console, found: &Found, is_alone: bool) -> Vec<Finding
 fn is_outdated(found: &Found) -> bool {
     let marketplaces = folders_in(&found.folder.join("plugins/cache"));
     let copies = marketplaces.iter().flat_map(|market| folders_in(&market.join("midi-console")));
-    let blocks_on_failure = |copy: PathBuf| {
+    let is_current = |copy: PathBuf| {
         let text =
             text_file::read(&copy.join(found.agent.name()).join("hooks.json")).unwrap_or_default();
         let file: Value = serde_json::from_str(&text).unwrap_or_default();
         file["hooks"]["PreToolUse"][0]["hooks"][0]["onFailure"] == "block"
+            && file["hooks"]["UserPromptSubmit"].is_array()
     };
     // With no copy, the plugin runs from its source.
-    copies.map(blocks_on_failure).max() == Some(false)
+    copies.map(is_current).max() == Some(false)
 }
 
 fn folders_in(folder: &Path) -> Vec<PathBuf> {

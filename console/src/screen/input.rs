@@ -1,5 +1,7 @@
 //! Reads the terminal on a thread of its own, noting when and how each event came.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 use std::{io, thread};
@@ -19,13 +21,14 @@ pub fn is_stop(event: &Event) -> bool {
 }
 
 /// A stop leaves from here, since the screen may be stuck drawing, or starting a broker.
-pub fn forward(sender: Sender<Message>, focus: Focus, jobs: Jobs) {
+/// Space is only a space while the person `is_typing` a reason.
+pub fn forward(sender: Sender<Message>, focus: Focus, jobs: Jobs, is_typing: Arc<AtomicBool>) {
     thread::spawn(move || {
         while let Ok(batch) = read_batch() {
             let at = Instant::now();
             let in_burst = batch.iter().filter(|event| event.is_key_press()).count() > 1;
             for event in batch {
-                if is_stop(&event) {
+                if is_stop(&event) && !is_typing.load(Ordering::Relaxed) {
                     jobs.stop();
                 }
                 focus.observe(&event, at);

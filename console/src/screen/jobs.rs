@@ -60,6 +60,12 @@ impl Jobs {
         });
     }
 
+    pub fn go_to(&self, pane: String) {
+        self.start(move |_| {
+            super::tmux::go_to(&pane).err().map(|error| format!("Cannot go there: {error}."))
+        });
+    }
+
     pub fn tell(&self, message: ClientMessage) {
         self.start(move |console| console.tell(&message).err().map(|error| error.to_string()));
     }

@@ -10,10 +10,12 @@ mod losses;
 mod progress;
 mod sample;
 mod terminal;
+mod tmux;
 mod trail;
 mod view;
 mod watch;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Instant;
@@ -23,6 +25,7 @@ use anyhow::{Context, Result};
 use protocol::ClientMessage;
 use support::bridges::{Device, Wanted};
 
+use self::app::reason::Refusal;
 use self::app::{App, Effect, Message};
 use self::focus::Focus;
 use self::host::Host;
@@ -98,7 +101,8 @@ fn open<T>(
     let shown = Terminal::open().context("cannot use this terminal").and_then(|terminal| {
         let (sender, messages) = mpsc::channel();
         let (focus, jobs) = (Focus::default(), Jobs::new(console.clone(), sender.clone()));
-        input::forward(sender.clone(), focus.clone(), jobs.clone());
+        let is_typing = Arc::<AtomicBool>::default();
+        input::forward(sender.clone(), focus.clone(), jobs.clone(), Arc::clone(&is_typing));
         let news = watch::start(console.clone(), sender.clone(), focus);
         losses::follow(console.home.clone(), sender.clone());
         let mut app = App::new(terminal.reports_release(), console.forwarded().is_none());
@@ -106,8 +110,19 @@ fn open<T>(
             app.update(Message::Note(remark), Instant::now());
         }
         let (host, ending, bridges) = (&mut host, &ending, Vec::new());
-        let mut screen =
-            Screen { console, host, terminal, app, sender, messages, news, ending, jobs, bridges };
+        let mut screen = Screen {
+            console,
+            host,
+            terminal,
+            app,
+            sender,
+            messages,
+            news,
+            ending,
+            jobs,
+            bridges,
+            is_typing,
+        };
         let shown = show(&mut screen);
         screen.close();
         shown
@@ -129,6 +144,7 @@ struct Screen<'a> {
     ending: &'a dyn Fn() -> bool,
     jobs: Jobs,
     bridges: Vec<Wanted>,
+    is_typing: Arc<AtomicBool>,
 }
 
 impl Screen<'_> {
@@ -151,6 +167,7 @@ impl Screen<'_> {
                     }
                     self.perform(effect);
                 }
+                self.is_typing.store(self.app.refusal.is_some(), Ordering::Relaxed);
             }
         }
         Ok(())
@@ -161,6 +178,12 @@ impl Screen<'_> {
             Effect::Midi(bytes) => self.host.play(&bytes),
             Effect::Deny(id) => self.jobs.tell(ClientMessage::Deny { id }),
             Effect::HandBack(id) => self.jobs.tell(ClientMessage::HandBack { id }),
+            Effect::Refuse(Refusal { id, reason, end_turn }) => {
+                self.jobs.tell(ClientMessage::Refuse { id, reason, end_turn })
+            }
+            Effect::Next => self.jobs.tell(ClientMessage::Next),
+            Effect::EndGrants => self.jobs.tell(ClientMessage::Revoke { id: None }),
+            Effect::GoTo(pane) => self.jobs.go_to(pane),
             Effect::Stop => self.jobs.stop(),
             Effect::Halt => self.jobs.halt(),
             Effect::Sample(risk) => {

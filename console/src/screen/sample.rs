@@ -13,18 +13,24 @@ use crate::os;
 
 /// Waits for the answer, and says what an agent would have been told.
 pub fn raise(console: &Console, risk: Risk) -> String {
-    relay(console, risk)
-        .map_or_else(|error| format!("The sample failed: {error:#}"), |reply| explain(&reply))
+    let reply = relay(console, risk);
+    end_session(console, risk);
+    reply.map_or_else(|error| format!("The sample failed: {error:#}"), |reply| explain(&reply))
 }
 
 /// Takes this screen's samples out of the queue, where they would hold up real requests.
 pub fn withdraw(console: &Console) {
-    let ended = CallsEnded::default().with_session(session()).with_whole_session(true);
+    [Risk::Normal, Risk::Dangerous].into_iter().for_each(|risk| end_session(console, risk));
+}
+
+fn end_session(console: &Console, risk: Risk) {
+    let ended = CallsEnded::default().with_session(session(risk)).with_whole_session(true);
     let _ = console.tell(&ClientMessage::CallsEnded(ended));
 }
 
-fn session() -> String {
-    format!("sample-{}", process::id())
+/// `audit list` and `report` know a sample by how this starts.
+fn session(risk: Risk) -> String {
+    format!("sample-{}-{risk:?}", process::id())
 }
 
 fn relay(console: &Console, risk: Risk) -> Result<Value> {
@@ -53,7 +59,7 @@ fn payload(risk: Risk) -> Value {
     };
     json!({
         "hook_event_name": "PermissionRequest",
-        "session_id": session(),
+        "session_id": session(risk),
         "cwd": "/sample/project",
         "permission_mode": "default",
         "tool_name": "Bash",

@@ -177,6 +177,7 @@ mod tests {
         let mut settings = load(&uncommented);
         assert_eq!(settings.keyboard.profile.take().as_deref(), Some("microlab_mk3"));
         assert_eq!(settings.keyboard, defaults.keyboard);
+        assert_eq!(settings.agents.get_mut("claude").unwrap().wait_seconds.take(), Some(300));
         assert_eq!(settings.agents["claude"], defaults.agent("claude"));
         assert_eq!(settings.devices[0].name.as_deref(), Some("car"));
     }

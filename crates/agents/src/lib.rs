@@ -110,6 +110,12 @@ pub trait Agent: Dialect {
         Vec::new()
     }
 
+    /// The rule in the agent's own settings that allows `tool` with no prompt, and where it goes.
+    /// For a shell tool, `command` is its words, and whether more may follow.
+    fn allow_rule(&self, _tool: &str, _command: Option<(&[String], bool)>) -> Option<String> {
+        None
+    }
+
     /// How `doctor` can send a sample call through this agent's hooks, if it can.
     fn probe(&self) -> Option<&'static dyn Probe> {
         None

@@ -19,11 +19,16 @@ pub struct Flag {
 
 pub const FLAGS: &[Flag] = &[
     Flag {
+        name: "deadline",
+        value: Some("SECS"),
+        help: &["The longest that the hook may take [default: 110]"],
+    },
+    Flag {
         name: "timeout",
         value: Some("SECS"),
         help: &[
-            "How long to wait for a key, from the start [default:",
-            "110, or 25 at Codex's ordinary prompts]",
+            "How long to wait for a key, from the start, wherever",
+            "the request is in the queue",
         ],
     },
     Flag {
@@ -34,7 +39,10 @@ pub const FLAGS: &[Flag] = &[
     Flag {
         name: "answer-questions",
         value: None,
-        help: &["Answer Claude Code's multiple-choice questions with", "white keys"],
+        help: &[
+            "Answer Claude Code's multiple-choice questions with",
+            "white keys, whatever config.toml says",
+        ],
     },
     Flag {
         name: "plugin",

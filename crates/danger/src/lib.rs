@@ -30,6 +30,7 @@
 //! | `shells` | a front end each for POSIX shells and fish, PowerShell and `cmd` |
 //! | `judge` | the state of one judgement: findings, limits, files written, scripts read |
 //! | `secrecy`, `finding` | keeps secrets out of findings; one danger |
+//! | `narrow` | the rule that a hold can grant for a normal call |
 //! | `loss` | counts the files that a danger would lose, and lists those to save |
 //! | `place` | the project, the person's rules, and what a path means there |
 //! | `git`, `paths`, `disk` | git's index, settings and pushes; spellings and patterns; safe reading |
@@ -66,6 +67,7 @@ mod judge;
 mod kind;
 mod languages;
 mod loss;
+mod narrow;
 mod patch;
 mod paths;
 mod place;
@@ -80,12 +82,14 @@ use std::borrow::Cow;
 
 use agents::hook::Harm;
 pub use finding::Finding;
+pub use git::branch_at;
 use invocation::{Invocation, Stream, Word};
 use judge::Judge;
 use judge::agent_texts::Change;
 pub use kind::Kind;
 use loss::rescue::Loss;
 pub use loss::rescue::{Losses, LostFile, Unlisted};
+pub use narrow::NarrowRule;
 pub use place::Place;
 use shells::{posix, powershell};
 pub use verdict::Verdict;

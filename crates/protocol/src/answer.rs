@@ -14,8 +14,8 @@ pub enum Outcome {
     Yes,
     /// The person picked [`Answer::choice`], set [`Answer::value`] or played [`Answer::played`].
     Chosen,
-    /// A granted [`Rule`](crate::Rule) covers the call's danger, but not the rest of the call. This
-    /// is not a yes: the call is left to the agent's own rules and prompts, as a normal one is.
+    /// A granted [`Rule`](crate::Rule) covers the call's danger, but not the rest of the call; or
+    /// the console is off. This is not a yes: the call is left to the agent's own rules and prompts.
     Lifted,
     /// It was refused, by a key or by a client.
     No,
@@ -78,9 +78,12 @@ pub struct Answer {
     /// The key that was played.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub played: Option<PlayedNote>,
-    /// Why, in the broker's own words, where the outcome alone does not say.
+    /// Why, where the outcome alone does not say: the broker's words, or the reason given for a no.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub note: String,
+    /// With a no: the agent should also end its turn.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub end_turn: bool,
 }
 
 /// A key that was pressed and released.

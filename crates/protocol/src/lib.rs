@@ -39,6 +39,7 @@ mod home;
 mod message;
 mod request;
 mod scale;
+pub mod session;
 pub mod status;
 
 // Parts of the messages and the clients that our own programs also use.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::device::bridge::{FromBridge, ToBridge};
 use crate::device::{Detail, DeviceRequest, Halted, Lease, Page, Receipt, Report, Search};
 use crate::events::KeyEvent;
+use crate::session::{Dialog, Turn};
 use crate::{
     Answer, Call, CallsEnded, Origin, PROTOCOL_VERSION, RELEASE, Request, RequestId, Status, status,
 };
@@ -26,8 +27,12 @@ pub enum ClientMessage {
     CallStarted(Call),
     /// Retires the prompts of calls that are over.
     CallsEnded(CallsEnded),
-    /// Says that a session has started, or that its turn is over.
+    /// Says that a session is between turns, with nothing for the person to hear.
     Idle(Origin),
+    /// Says that a turn has started or ended.
+    Turn(Box<Turn>),
+    /// Says that only the agent's terminal can answer a call, or that it has.
+    Dialog(Box<Dialog>),
     /// Asks for the [`Status`].
     Status,
     /// Asks for the [`Status`] now and after each change, until the client hangs up.
@@ -38,6 +43,25 @@ pub enum ClientMessage {
     Deny {
         /// The request.
         id: RequestId,
+    },
+    /// As [`Self::Deny`], with more for the agent.
+    Refuse {
+        /// The request.
+        id: RequestId,
+        /// Why, for the model.
+        #[serde(default)]
+        reason: String,
+        /// The agent should also end its turn.
+        #[serde(default)]
+        end_turn: bool,
+    },
+    /// Sends the front request to the back of the queue.
+    Next,
+    /// Ends a rule that a hold has granted to a session.
+    Revoke {
+        /// The grant, or none for all.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<RequestId>,
     },
     /// Gives a waiting request back to the agent's own prompt.
     HandBack {
@@ -228,7 +252,7 @@ pub enum ErrorCode {
     Unsupported,
     /// The message is malformed, too long, too slow or out of turn.
     Invalid,
-    /// No such request is waiting, or there is no such device.
+    /// No such request is waiting, or there is no such grant or device.
     NotFound,
     /// A code from a newer broker.
     #[serde(other)]

@@ -37,6 +37,9 @@ pub struct Request {
     /// What else the person should see, such as a file's new content. It is not logged.
     #[serde(default)]
     pub detail: String,
+    /// The agent's own reason for the call, which nobody has checked. It is not logged.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub agent_says: String,
     /// Present when a yes needs a hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub danger: Option<Danger>,
@@ -62,6 +65,12 @@ pub struct Request {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[setters(skip)]
     pub timeout_ms: Option<u64>,
+    /// How long to wait once it is at the front, within `timeout_ms`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait_ms: Option<u64>,
+    /// The agent shows its own dialog meanwhile, so waiting holds nothing up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub beside_dialog: bool,
 }
 
 impl Request {
@@ -153,6 +162,7 @@ impl Request {
         for long in [&mut self.summary, &mut self.detail] {
             *long = text::block(long, Self::MAX_TEXT);
         }
+        self.agent_says = text::line(&self.agent_says, Self::MAX_NOTE);
         self.danger = self.danger.map(Danger::displayable);
         // Two rules could read the same once cut or escaped, so such a rule is not offered.
         self.rule.take_if(|rule| {
@@ -195,6 +205,19 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// Whether the two are one session. Its hooks and its MCP client may name the agent differently.
+    pub fn is_same_session(&self, other: &Self) -> bool {
+        (&self.session, &self.machine) == (&other.session, &other.machine)
+            && (!self.session.is_empty() || self.agent == other.agent)
+    }
+
+    /// The project's own folder name, or else the agent, with any machine: `shop@box`.
+    pub fn place(&self) -> String {
+        let folder = self.project.rsplit(['/', '\\']).find(|name| !name.is_empty());
+        let at = if self.machine.is_empty() { "" } else { "@" };
+        format!("{}{at}{}", folder.unwrap_or(&self.agent), self.machine)
+    }
+
     /// Bounds each text as [`Request::displayable`] does.
     #[doc(hidden)]
     #[must_use]
@@ -216,7 +239,8 @@ impl Origin {
 /// A sort of call that one hold can allow for the rest of a session.
 ///
 /// A hold for a request that shows a rule grants it. The broker then answers that session's later
-/// requests with the same rule itself, until the session ends or there is an emergency stop.
+/// requests with the same rule itself, until the session ends, there is an emergency stop, or the
+/// grant is revoked.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Setters)]
 #[setters(prefix = "with_", into)]
 #[serde(default)]
@@ -372,6 +396,9 @@ pub struct CallsEnded {
     pub whole_session: bool,
     /// The agent itself refused them, which the person should hear.
     pub refused: bool,
+    /// Whether they ran, if the agent says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ran: Option<bool>,
 }
 
 #[cfg(test)]

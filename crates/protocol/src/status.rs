@@ -8,6 +8,7 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 pub use crate::device::condition::{Confirmation, Device, Job};
+pub use crate::session::{Session, SessionState};
 use crate::{Answer, Origin, Request, RequestId, Risk};
 
 /// Everything that a viewer shows.
@@ -20,6 +21,8 @@ pub struct Status {
     pub estop: bool,
     /// The keyboard has been freed for other programs.
     pub paused: bool,
+    /// While agents are left to their own prompts: until when, in seconds since 1970.
+    pub off_until: Option<u64>,
     /// A screen says that it has the focus.
     pub screen_focused: bool,
     /// The main input: a verified one if there is one.
@@ -53,6 +56,19 @@ pub struct Status {
     pub leases: Vec<crate::device::Lease>,
     /// The broker itself.
     pub broker: Broker,
+}
+
+impl Status {
+    /// The live session that `origin` belongs to.
+    pub fn session_of(&self, origin: &Origin) -> Option<&Session> {
+        self.sessions.iter().find(|session| session.origin.is_same_session(origin))
+    }
+
+    /// The [name](Session::name) of that session, or else where `origin` is.
+    pub fn name_of(&self, origin: &Origin) -> String {
+        let session = self.session_of(origin).filter(|_| !origin.session.is_empty());
+        session.map_or_else(|| origin.place(), Session::name)
+    }
 }
 
 /// A source of key presses that the broker opened.
@@ -213,40 +229,6 @@ pub struct Decision {
     pub answer: Answer,
 }
 
-/// An agent session.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
-#[setters(prefix = "with_", into)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Session {
-    /// Who and where it is.
-    pub origin: Origin,
-    /// What it is doing.
-    pub state: SessionState,
-    /// The MIDI note on which the cue for its requests starts.
-    pub note: u8,
-    /// The rules that holds have granted to it, oldest first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub grants: Vec<Grant>,
-}
-
-/// What a session is doing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum SessionState {
-    /// Between turns.
-    Idle,
-    /// Making tool calls.
-    Working,
-    /// It has a request in the queue.
-    Waiting,
-    /// A state from a newer broker.
-    #[default]
-    #[serde(other)]
-    Unknown,
-}
-
 /// Something that one hold has allowed for a while.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
 #[setters(prefix = "with_", into)]
@@ -280,7 +262,7 @@ pub enum GrantKind {
     Supervision,
     /// A strip or knob moves the device.
     Binding,
-    /// A session's calls that fit a [`Rule`](crate::Rule) need no hold.
+    /// A session's calls that fit a [`Rule`](crate::Rule) need no gesture.
     Rule,
     /// A grant from a newer broker.
     #[default]

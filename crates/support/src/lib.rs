@@ -3,7 +3,7 @@
 //!
 //! | job | modules |
 //! |---|---|
-//! | the person's files | [`home`], [`settings`], [`text_file`] |
+//! | the person's files | [`home`], [`settings`], [`off`], [`text_file`] |
 //! | starting programs, and keeping them single | [`launch`], [`environment`], [`run_record`], [`file_lock`], [`log`], `daemon` |
 //! | naming a device, and getting a bridge for it | [`bridges`], [`port_lock`] |
 //! | stopping | [`latch`], [`marker`], [`halting`] |
@@ -22,6 +22,7 @@ pub mod launch;
 pub mod log;
 pub mod marker;
 pub mod mask;
+pub mod off;
 mod os;
 pub mod port_lock;
 pub mod run_record;

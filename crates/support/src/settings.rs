@@ -235,7 +235,7 @@ pub enum Feedback {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Notifications {
-    /// Show the front request when no screen has the focus, or several sessions are waiting.
+    /// Show requests, stops and finished turns on the desktop.
     pub enabled: bool,
 }
 
@@ -269,12 +269,19 @@ pub struct Agent {
     pub force_ask: bool,
     /// Answer the agent's own multiple-choice questions with white keys.
     pub answer_questions: bool,
+    /// How long a request waits once it is at the front. The default depends on the request.
+    #[serde(deserialize_with = "some_seconds")]
+    pub wait_seconds: Option<u32>,
 }
 
 impl Default for Agent {
     fn default() -> Self {
-        Self { force_ask: true, answer_questions: false }
+        Self { force_ask: true, answer_questions: true, wait_seconds: None }
     }
+}
+
+fn some_seconds<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u32>, D::Error> {
+    within::<_, 1, 86_400>(source).map(Some)
 }
 
 /// A settings file that cannot be used.

@@ -55,7 +55,7 @@ fn codex_gets_no_extra_field_and_always_a_reason() {
 #[test]
 fn codexs_ordinary_prompts_go_back_to_the_terminal_sooner() {
     let [dangerous, ordinary] = calls("codex")
-        .map(|call| Rig::of("codex").exchange(call, answer("no")).0["timeout_ms"].as_u64());
+        .map(|call| Rig::of("codex").exchange(call, answer("no")).0["wait_ms"].as_u64());
     assert_eq!(ordinary, Some(25_000));
     assert!(dangerous > ordinary);
 }

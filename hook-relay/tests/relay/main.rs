@@ -180,8 +180,12 @@ fn the_person_sees_what_will_run() {
     let prompt = |case| payload(&format!("permission-request.{case}"));
     for (payload, summary, detail) in [
         (unsandboxed, "touch marker", "dangerouslyDisableSandbox: true"),
-        (prompt("write"), "Write /home/user/project/hello.txt", "hello\n"),
-        (prompt("edit"), "Edit /home/user/project/notes.txt", "- old\n+ new"),
+        (prompt("write"), "Write /home/user/project/hello.txt", "Creates the file: +1 -0\n+ hello"),
+        (
+            prompt("edit"),
+            "Edit /home/user/project/notes.txt",
+            "Edits the file: +1 -1\n- old\n+ new",
+        ),
         (prompt("mcp"), r#"mcp__probe__echo {"text":"hi"}"#, ""),
     ] {
         let (sent, _) = Rig::new(&[]).exchange(payload, answer("no"));

@@ -51,7 +51,8 @@ pub fn start(
     let (first_look, first_look_done) = mpsc::channel::<()>();
     thread::spawn(move || {
         let port = (raw.is_none() || for_screen).then(|| PortInput::new(&engine));
-        let mut inputs = Inputs { engine, config, devices, raw, port, buddy, paused: false };
+        let mut inputs =
+            Inputs { engine, config, devices, raw, port, buddy, paused: false, off_until: None };
         inputs.apply_config();
         inputs.look();
         drop(first_look);
@@ -70,6 +71,7 @@ struct Inputs {
     port: Option<PortInput>,
     buddy: BuddyInput,
     paused: bool,
+    off_until: Option<u64>,
 }
 
 impl Inputs {
@@ -111,6 +113,10 @@ impl Inputs {
     }
 
     fn look(&mut self) {
+        let off_until = support::off::until(self.config.home());
+        if std::mem::replace(&mut self.off_until, off_until) != off_until {
+            self.engine.handle(Event::SetOffUntil(off_until));
+        }
         self.devices.look(self.config.settings());
         match &mut self.port {
             Some(port) if self.paused => port.release(),

@@ -24,6 +24,10 @@ pub enum Cue {
     Grave {
         voice: u8,
     },
+    /// A session has finished its turn, or has a question in its terminal.
+    Attention {
+        voice: u8,
+    },
     /// A hold is under way.
     Tick,
     /// A hold is long enough.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use profiles::Profile;
 use protocol::device::DeviceRequest;
 use protocol::device::bridge::FromBridge;
+use protocol::session::{Dialog, Turn};
 use protocol::{Answer, Call, CallsEnded, Origin, Request, RequestId, ServerMessage};
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +74,17 @@ pub enum Event {
     CallStarted(Box<Call>),
     CallsEnded(CallsEnded),
     Idle(Box<Origin>),
-    Deny(RequestId, Source),
+    /// Its texts are bounded and masked, as are those of [`Self::Dialog`].
+    Turn(Box<Turn>),
+    Dialog(ClientId, Box<Dialog>),
+    Deny {
+        id: RequestId,
+        by: Source,
+        end_turn: bool,
+    },
+    Next,
+    /// Ends the grant that the source names, or all of them.
+    Revoke(Source),
     HandBack(RequestId, Source),
     Stop(Source),
     /// The rest of a stop, after its [`Effect::GiveWay`].
@@ -83,6 +94,8 @@ pub enum Event {
     Borrow(ClientId),
     Focus(ClientId, bool),
     SetStopKeys(u32),
+    /// As in the status. It comes only from the file that `midi-console off` writes.
+    SetOffUntil(Option<u64>),
     /// Whether a Buddy may approve dangerous requests although there are keys.
     SetBuddyDangerous(bool),
     /// Whether the hold for a push may also grant its rule.

@@ -15,7 +15,7 @@
 //! | `gestures` | the keys that are down, and the one question that they are being asked |
 //! | `sessions` | the agent sessions that were heard from lately, and the rules granted to them |
 //! | `estop` | whether the emergency stop is latched |
-//! | `queue` | every request that has had no answer yet |
+//! | `queue` | every request that has had no answer yet, and those left to an agent's own dialog |
 //! | `buddy` | the link to a Buddy, and the prompt on its display |
 //! | `devices` | the device gate: devices, running calls, grants and leases |
 //!
@@ -47,7 +47,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use profiles::Control;
-use protocol::{Outcome, RequestId};
+use protocol::{Answer, Outcome, RequestId, Risk};
 
 use crate::store::audit::{self, Source};
 use buddy::{Buddy, Scene};
@@ -92,6 +92,7 @@ pub struct Machine {
     focused_screens: HashSet<ClientId>,
     /// The person's settings say that each push takes its own hold.
     push_grants_off: bool,
+    off_until: Option<u64>,
 }
 
 impl Machine {
@@ -134,6 +135,10 @@ impl Machine {
 
     pub fn is_waiting(&self, id: RequestId) -> bool {
         self.queue.unanswered().any(|asked| asked.id == id)
+    }
+
+    pub fn has_grant(&self, id: RequestId) -> bool {
+        self.sessions.has_grant(id)
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -201,29 +206,57 @@ impl Machine {
             },
 
             Event::Ask(client, mut request, mut masked) => {
-                if self.push_grants_off || !sessions::may_offer_rule(&request) {
+                if !sessions::may_offer_rule(&request, !self.push_grants_off) {
                     (request.rule, masked.rule) = (None, None);
                 }
-                self.sessions.hear(now, &request.origin, true);
+                self.sessions.hear(now, &request.origin);
                 let asked = self.queue.number(now, client, *request, *masked, None);
                 let conditions = self.conditions();
                 self.queue.admit(&mut self.cx, asked, conditions, &self.sessions);
             }
-            Event::Deny(id, by) => self.queue.end_by(cx, |asked| asked.id == id, Outcome::No, &by),
+            Event::Deny { id, by, end_turn } => {
+                let note = by.reason.as_ref().map(|reason| format!("The reason given: {reason}"));
+                let no = Answer::from(Outcome::No).with_note(note.unwrap_or_default());
+                self.queue.end_by(cx, |asked| asked.id == id, no.with_end_turn(end_turn), &by);
+            }
+            Event::Next => {
+                if self.queue.rotate() {
+                    self.queue.note_surprise(now);
+                }
+            }
+            Event::Revoke(by) => {
+                if self.sessions.end_grants(|id, _| by.grant.is_none_or(|named| named == id)) {
+                    cx.effects.push(Effect::Record(audit::Event::Revoke(by), None));
+                }
+            }
             Event::HandBack(id, by) => {
                 self.queue.end_by(cx, |asked| asked.id == id, Outcome::HandedBack, &by)
             }
             Event::ClientLeft(client) => {
                 self.borrowers.remove(&client);
                 self.focused_screens.remove(&client);
-                self.queue.forget_client(cx, client);
+                if let Some(interrupted) = self.queue.forget_client(cx, client) {
+                    self.sessions.rest_if_known(now, &interrupted);
+                }
                 self.devices().forget_client(client);
             }
             Event::CallStarted(call) => {
-                self.sessions.hear(now, &call.origin, true);
+                self.sessions.hear(now, &call.origin);
                 self.queue.start_call(*call);
             }
-            Event::Idle(origin) => _ = self.sessions.hear(now, &origin, false),
+            Event::Idle(origin) => {
+                self.queue.end_turn(cx, &origin);
+                self.sessions.rest(now, &origin);
+            }
+            Event::Turn(turn) => {
+                self.queue.end_turn(cx, &turn.origin);
+                cx.effects.extend(self.sessions.hear_of_turn(now, *turn).map(Effect::Cue));
+            }
+            Event::Dialog(client, dialog) => {
+                if self.queue.hear_of_dialog(cx, client, &dialog) {
+                    cx.effects.push(Effect::Cue(self.sessions.announce(now, &dialog.call.origin)));
+                }
+            }
             Event::CallsEnded(ended) => {
                 if ended.whole_session {
                     self.sessions.end(&ended.session);
@@ -255,6 +288,7 @@ impl Machine {
             Event::Focus(client, true) => _ = self.focused_screens.insert(client),
             Event::Focus(client, false) => _ = self.focused_screens.remove(&client),
             Event::SetStopKeys(count) => self.gestures.stop_keys = count as usize,
+            Event::SetOffUntil(until) => self.set_off_until(until),
             Event::SetBuddyDangerous(may) => self.buddy.dangerous_beside_keys = may,
             Event::SetPushGrants(are_on) => self.push_grants_off = !are_on,
             Event::ShuttingDown => {
@@ -290,9 +324,8 @@ impl Machine {
     /// Each step reads what the steps before it may have changed.
     fn reconcile(&mut self) {
         // This also ends the grant of a request that was waiting when the setting changed.
-        if self.push_grants_off {
-            self.sessions.end_grants();
-        }
+        let (is_off, pushes_are_off) = (self.off_until.is_some(), self.push_grants_off);
+        self.sessions.end_grants(|_, risk| is_off || (pushes_are_off && risk == Risk::Dangerous));
         // A pause takes the keys away...
         self.set_paused(self.paused_until_resumed || !self.borrowers.is_empty());
         // ...and nothing may move without keys to stop it. Either step can end the front request.
@@ -305,7 +338,7 @@ impl Machine {
         self.buddy.update(&mut self.cx, |now| Scene {
             is_stopped: self.estop.is_latched(),
             is_paused: self.gestures.paused,
-            sessions: self.sessions.status(now, &self.queue.origins()),
+            sessions: self.sessions.status(now, &self.queue.waiters()),
             recent: self.queue.recent(),
             front: self.queue.front().map(|asked| &*asked.request),
         });
@@ -322,6 +355,7 @@ impl Machine {
         Conditions {
             is_stopped: self.is_stopped(),
             is_paused: self.gestures.paused,
+            is_off: self.off_until.is_some(),
             has_keys: self.gestures.has_keys(),
             has_buddy: self.buddy.is_input(),
             keys_in_use: self.gate.keys_in_use(),
@@ -344,8 +378,8 @@ impl Machine {
         if question != self.gestures.question() {
             self.gestures.put(now, question, self.queue.calm_at().max(now + ARMS_AFTER));
         }
-        if let Some(front) = self.queue.announce_front() {
-            let voice = self.sessions.hear(now, &front.origin, true);
+        if let Some(front) = self.queue.announce_front(now) {
+            let voice = self.sessions.hear(now, &front.origin);
             self.cx.effects.push(Effect::Cue(match front.is_grave() {
                 true => Cue::Grave { voice },
                 false => Cue::Request { risk: front.risk(), voice },
@@ -389,6 +423,7 @@ impl Machine {
             Said::Yes(approval) => self.queue.approve_front(cx, approval),
             Said::No(by) => self.queue.end_front(cx, Outcome::No, by),
             Said::HandBack(by) => self.queue.end_front(cx, Outcome::HandedBack, by),
+            Said::Next => _ = self.queue.rotate(),
             Said::Stop(by) => self.stop(by),
         }
     }
@@ -420,7 +455,7 @@ impl Machine {
         // Before the leases, whose end would give their orders another outcome than "stopped".
         self.queue.end_for_stop(&mut self.cx, &by);
         self.devices().end_leases_for_stop();
-        self.sessions.end_grants();
+        self.sessions.end_grants(|_, _| true);
         // Even if it was latched already: a hold under way must not clear this stop.
         self.gestures.put(self.cx.now, Some(Question::Reset), self.cx.now);
         self.buddy.void(self.cx.now);
@@ -430,6 +465,15 @@ impl Machine {
         self.queue.forget_surprise(self.cx.now);
         self.devices().reset_devices();
         self.cx.effects.extend([Effect::Latch(false), Effect::Cue(Cue::Yes)]);
+    }
+
+    fn set_off_until(&mut self, until: Option<u64>) {
+        self.off_until = until;
+        let time = until.and_then(|until| jiff::Timestamp::from_second(until as i64).ok());
+        let event = time.map_or(audit::Event::On, |until| audit::Event::Off { until });
+        self.cx.effects.push(Effect::Record(event, None));
+        let is_from_hook = |asked: &Asked<_>| until.is_some() && asked.request.stage.is_some();
+        self.queue.end_waiting(&mut self.cx, is_from_hook, Outcome::HandedBack);
     }
 
     fn set_paused(&mut self, paused: bool) {

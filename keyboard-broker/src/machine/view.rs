@@ -31,7 +31,8 @@ impl Machine {
             .and_then(|(front, at)| front.value_at(at));
         self.gate
             .status(now)
-            .with_sessions(self.sessions.status(now, &self.queue.origins()))
+            .with_sessions(self.sessions.status(now, &self.queue.waiters()))
+            .with_off_until(self.off_until)
             .with_screen_focused(!self.focused_screens.is_empty())
             .with_estop(self.is_stopped())
             .with_paused(self.gestures.paused)

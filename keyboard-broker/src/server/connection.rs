@@ -26,6 +26,8 @@ const SLOW_DOWN: Duration = Duration::from_millis(100);
 /// A client with more unread messages about devices is dropped.
 const MAILBOX: usize = 1024;
 const QUICKLY_MASKED: usize = 2048;
+const MAX_LINE: usize = 200;
+const MAX_REASON: usize = 2000;
 
 pub async fn serve(
     engine: Arc<Engine>,
@@ -106,12 +108,39 @@ impl Client {
             }
             ClientMessage::Status => ServerMessage::Status(engine.status().into()),
             ClientMessage::Subscribe => ServerMessage::Status(self.subscribe().into()),
-            ClientMessage::Deny { id } | ClientMessage::HandBack { id }
+            ClientMessage::Deny { id }
+            | ClientMessage::Refuse { id, .. }
+            | ClientMessage::HandBack { id }
                 if !engine.read(|machine, _| machine.is_waiting(id)) =>
             {
                 ServerMessage::Error(not_waiting(id))
             }
-            ClientMessage::Deny { id } => done(Event::Deny(id, name)),
+            ClientMessage::Deny { id } => done(Event::Deny { id, by: name, end_turn: false }),
+            ClientMessage::Refuse { id, reason, end_turn } => {
+                let reason = Some(masked_line(&reason, MAX_REASON)).filter(|line| !line.is_empty());
+                done(Event::Deny { id, by: Source { reason, ..name }, end_turn })
+            }
+            ClientMessage::Next => done(Event::Next),
+            ClientMessage::Revoke { id: Some(id) }
+                if !engine.read(|machine, _| machine.has_grant(id)) =>
+            {
+                let message = format!("there is no grant {id}; `midi-console status` lists them");
+                ServerMessage::Error(Refusal::new(ErrorCode::NotFound, message))
+            }
+            ClientMessage::Revoke { id } => done(Event::Revoke(Source { grant: id, ..name })),
+            ClientMessage::Turn(mut turn) => {
+                turn.origin = turn.origin.displayable();
+                turn.line = masked_line(&turn.line, MAX_LINE);
+                for label in [&mut turn.branch, &mut turn.pane] {
+                    *label = text::line(label, MAX_LINE);
+                }
+                done(Event::Turn(turn))
+            }
+            ClientMessage::Dialog(mut dialog) => {
+                dialog.call = dialog.call.displayable();
+                dialog.summary = masked_line(&dialog.summary, MAX_LINE);
+                done(Event::Dialog(self.id, dialog))
+            }
             ClientMessage::HandBack { id } => done(Event::HandBack(id, name)),
             ClientMessage::CallStarted(call) => done(Event::CallStarted(call.displayable().into())),
             ClientMessage::CallsEnded(ended) => done(Event::CallsEnded(ended)),
@@ -233,6 +262,12 @@ async fn mask(request: Request) -> (Request, Masked) {
         true => tokio::task::spawn_blocking(work).await.expect("a panic ends the broker"),
         false => work(),
     }
+}
+
+/// The start of `outside`, without secrets. Only a short text is masked, as this thread carries stops.
+fn masked_line(outside: &str, max_bytes: usize) -> String {
+    let start = String::from_iter(outside.chars().take(QUICKLY_MASKED));
+    text::line(support::mask::secrets(&start).trim(), max_bytes)
 }
 
 /// The answer to the request that is waiting. Safe to cancel.

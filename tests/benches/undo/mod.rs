@@ -8,7 +8,7 @@ use end_to_end::{Console, Program};
 use crate::{median_ms, output, start, time};
 
 const CALLS: usize = 300;
-const TREE_ROUNDS: usize = 7;
+const TREE_ROUNDS: usize = 3;
 
 pub fn measure() {
     one_small_file();

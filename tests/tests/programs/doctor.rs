@@ -93,7 +93,7 @@ fn hooks_that_would_guard_nothing_fail_with_their_fix() {
     for (text, words) in [
         ("{}".to_owned(), ["not installed", "hooks install claude"]),
         ("{,}".to_owned(), ["line 1", "correct the file"]),
-        (good.replace("120", "5"), ["out of date", "midi-console setup"]),
+        (good.replace("86400", "5"), ["out of date", "midi-console setup"]),
         (good.replace("onFailure", "unknown"), ["out of date", "midi-console setup"]),
         (good.replace("PreSkillShellCommand", "Other"), ["out of date", "midi-console setup"]),
         (good.replacen('{', "{\"disableAllHooks\": true,", 1), ["disableAllHooks", "remove it"]),

@@ -25,6 +25,7 @@ mod pushes;
 mod relay;
 mod ros;
 mod service;
+mod sessions;
 mod setup;
 mod socket;
 mod teleop;

@@ -44,7 +44,7 @@ fn a_bare_push_is_allowed_and_anything_more_is_left_to_the_agent() {
 
     assert!(console.run(&["status"]).success().contains("#1 claude: plain pushes of fix"));
     let log = console.run(&["audit", "list"]).success();
-    assert!(log.contains("[grant 1: plain pushes of fix") && log.contains("lifted"), "{log}");
+    assert!(log.contains("[grant 1: plain pushes of fix") && log.lines().count() == 4, "{log}");
     assert_eq!(console.audit()[1]["grant"], 1);
 }
 

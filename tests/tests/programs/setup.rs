@@ -52,7 +52,7 @@ fn setup_installs_a_hook_that_works_and_starts_nothing() {
         Vec::from_iter(settings.as_object().unwrap().keys()),
         ["model", "hooks", "env", "permissions"]
     );
-    assert_eq!(settings["hooks"].as_object().unwrap().len(), 10);
+    assert_eq!(settings["hooks"].as_object().unwrap().len(), 13);
     assert_eq!(settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"], "lint");
 
     let hook = &settings["hooks"]["PermissionRequest"][0]["hooks"][0];

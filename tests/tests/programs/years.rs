@@ -245,11 +245,11 @@ fn the_home_of_release_0_1_0_opens_whole() {
     assert!(console.run(&["audit"]).success().contains("is intact: 7 entries"));
     let listed = console.run(&["audit", "list"]).success();
     let rows = [
-        ["yes", "tap", "claude: npm test"],
-        ["no", "no key", "claude: npm install left-pad"],
-        ["yes", "hold", "claude: git push"],
+        ["yes", "tap", "claude in project s1: npm test"],
+        ["no", "no key", ": npm install left-pad"],
+        ["yes", "hold", ": git push"],
         ["yes", "hold", "k_che (light): adopt it"],
-        ["yes", "tap", "brain: Plan for sim: go forward"],
+        ["yes", "tap", ": Plan for sim: go forward"],
         ["yes", "hold", "drive left=90 pwm, right=90 pwm, ms=200"],
         ["STOP", "slap", "emergency stop"],
     ];

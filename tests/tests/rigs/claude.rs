@@ -470,7 +470,6 @@ mod in_a_terminal {
             question("Sizes?", &["Small", "Medium", "Large"], true),
         ];
         let claude = Claude::set_up(&console);
-        console.write_settings("[agents.claude]\nanswer_questions = true\n");
         let script =
             Script::new([ToolCall::new("AskUserQuestion", json!({ "questions": questions }))]);
         let session = claude.interactive("manual", script);

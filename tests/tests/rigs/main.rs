@@ -5,6 +5,7 @@ mod board;
 mod car;
 mod claude;
 mod codex;
+mod day;
 mod dsh;
 mod firmware;
 mod hermes;

@@ -2,6 +2,7 @@
 
 use end_to_end::rigs::desktop::Desktop;
 use end_to_end::{Console, Keys, Program, Tmux, Watch};
+use protocol::session::Dialog;
 use protocol::{ClientMessage, Danger, Origin, Request};
 
 fn request(session: &str, summary: &str) -> Request {
@@ -80,4 +81,18 @@ fn the_screen_reports_its_focus_to_each_broker() {
     console.wait_for("the focus again", |status| status.screen_focused);
     screen.send_bytes("\x1b[O");
     console.wait_for("the focus to go", |status| !status.screen_focused);
+}
+
+#[test]
+fn a_question_in_a_terminal_and_a_stop_are_announced() {
+    let console = Console::new();
+    let desktop = Desktop::start(&console);
+    let mut broker = desktop.broker();
+    let call = protocol::Call::default().with_origin(request("a", "").origin);
+    let dialog = Dialog::default().with_call(call).with_summary("login --password letmein");
+    console.client().call(&ClientMessage::Dialog(dialog.into())).unwrap();
+    let shown = desktop.notification(1);
+    assert!(shown.contains("asks in its terminal") && shown.contains("--password ***"), "{shown}");
+    broker.slap();
+    assert!(desktop.notification(2).contains("Emergency stop"));
 }

@@ -101,7 +101,7 @@ fn codex_takes_one_gesture_a_call_whichever_of_the_two_sets_of_hooks_it_trusts()
     let (mut broker, codex) = (console.broker(), codex(&console));
     let edit_a_trusted_hook = || {
         let hooks = fs::read_to_string(codex.hooks_file()).unwrap();
-        fs::write(codex.hooks_file(), hooks.replace("\"timeout\": 120", "\"timeout\": 121"))
+        fs::write(codex.hooks_file(), hooks.replace("\"timeout\": 600", "\"timeout\": 601"))
             .unwrap();
     };
     let set_up = || drop(codex.midi_console(&["setup"]).success());
@@ -215,7 +215,7 @@ fn doctor_checks_the_plugin_in_place_of_what_setup_adds() {
     assert!(doctor().failure().contains("one is enough"));
 
     assert!(codex.midi_console(&["hooks", "uninstall"]).success().contains("our plugin stays"));
-    assert!(doctor().failure().contains("skips 7 of our 7 hooks"));
+    assert!(doctor().failure().contains("skips 8 of our 8 hooks"));
     codex.trust_hooks();
     assert_eq!(doctor().success().matches("MCP server from the plugin").count(), 2);
 
@@ -249,7 +249,10 @@ fn the_plugin_has_this_release_and_the_events_and_timeouts_that_setup_installs()
         let (mut ours, mut set_up) = (read(plugin.join(agent).join("hooks.json")), read(file));
         for (event, groups) in ours["hooks"].as_object_mut().unwrap() {
             let hook = groups[0]["hooks"][0].as_object_mut().unwrap();
-            assert!(hook["command"].as_str().unwrap().ends_with(&format!(" {agent} {event}")));
+            let deadline = hook.get("onFailure").and(hook["timeout"].as_u64());
+            let deadline = deadline.map(|timeout| format!(" --deadline {}", timeout - 10));
+            let end = format!(" {agent} {event}{}", deadline.unwrap_or_default());
+            assert!(hook["command"].as_str().unwrap().ends_with(&end));
             hook.retain(|key, _| !key.starts_with("command"));
         }
         for groups in set_up["hooks"].as_object_mut().unwrap().values_mut() {

@@ -8,10 +8,11 @@ use std::time::Duration;
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
-use protocol::status::Wants;
+use protocol::status::{Session, Wants};
 use protocol::{RequestId, Risk};
 use ratatui::layout::Position;
 
+use super::reason::Refusal;
 use super::{App, Effect, Input, Question};
 use crate::screen::keys::{Control, Finger, OPTION_NOTES, YES_NOTE};
 
@@ -25,6 +26,9 @@ const BINDING_STEPS: f64 = 18.0;
 
 impl App {
     pub(super) fn handle(&mut self, input: &Input) -> Vec<Effect> {
+        if let Some(effects) = self.type_reason(&input.event) {
+            return effects;
+        }
         match input.event {
             Event::Key(key) => self.key(key, input),
             Event::Mouse(mouse) => self.mouse(mouse, input),
@@ -43,7 +47,8 @@ impl App {
         };
         if key.kind == KeyEventKind::Release {
             self.fingers_down.remove(&code);
-            let is_holder = matches!(code, KeyCode::Char(it) if self.is_held_by(Finger::Key(it)));
+            let is_holder =
+                matches!(code, KeyCode::Char(letter) if self.is_held_by(Finger::Key(letter)));
             let is_instant =
                 self.keys.held().is_some_and(|held| input.at < held.since + QUICKEST_RELEASE);
             self.notice_release(is_holder && is_instant);
@@ -59,6 +64,11 @@ impl App {
             self.scroll_by(lines);
             return Vec::new();
         }
+        // Help hides the request, so the key that closes it answers nothing.
+        if self.shows_help && key.modifiers != KeyModifiers::CONTROL && code != KeyCode::Char('!') {
+            (self.shows_help, self.scroll) = (key.kind == KeyEventKind::Repeat, 0);
+            return Vec::new();
+        }
         // Windows reports a repeat as one more press.
         let is_repeat = key.kind == KeyEventKind::Repeat
             || (self.reports_release && !self.fingers_down.insert(code));
@@ -71,6 +81,7 @@ impl App {
             KeyCode::Char(sign @ ('+' | '=' | '-')) => self.nudge(sign != '-'),
             _ if is_repeat => return Vec::new(),
             KeyCode::Enter if is_plain => return vec![self.enter(input)],
+            KeyCode::Tab if is_plain && !input.in_burst => Some(Effect::Next),
             KeyCode::Char(letter) if is_plain => match self.control_under(letter) {
                 Some(_) if self.is_held_by(Finger::Key(letter)) => return Vec::new(),
                 Some(_) if input.in_burst => None,
@@ -96,12 +107,36 @@ impl App {
             }
             _ if input.in_burst => None,
             'n' => self.request_seen(input).map(Effect::Deny),
+            'r' => {
+                let id = self.request_seen(input)?;
+                self.refusal = Some(Refusal { id, reason: String::new(), end_turn: false });
+                None
+            }
+            '?' => {
+                (self.shows_help, self.scroll) = (true, 0);
+                None
+            }
+            'c' => Some(Effect::EndGrants),
+            'g' | '1'..='9' => {
+                self.session_for(letter).map(|session| Effect::GoTo(session.pane.clone()))
+            }
             'h' => self.request_seen(input).map(Effect::HandBack),
             's' => self.sample(Risk::Normal, input),
             'd' => self.sample(Risk::Dangerous, input),
             'v' if self.is_local && !self.has_keys => Some(Effect::SupplyKeys),
             _ => None,
         }
+    }
+
+    /// The session in the row with this number, or else the one that most needs the person.
+    fn session_for(&self, key: char) -> Option<&Session> {
+        let status = self.status()?;
+        if let Some(number) = key.to_digit(10) {
+            return status.sessions.get(number as usize - 1);
+        }
+        let at_front = status.queue.first().and_then(|front| status.session_of(&front.origin));
+        let need = |session: &&Session| (session.in_terminal.is_some(), session.announcement);
+        at_front.or_else(|| status.sessions.iter().max_by_key(need))
     }
 
     fn mouse(&mut self, mouse: MouseEvent, input: &Input) -> Vec<Effect> {

@@ -3,6 +3,7 @@
 mod controls;
 mod driving;
 pub mod losses;
+pub mod reason;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use protocol::{RequestId, Risk, Status};
 use ratatui::layout::{Position, Rect};
 
 use self::losses::{Loss, Picked, Remedy};
+use self::reason::Refusal;
 use super::host;
 use super::keys::{ACTIVE_SENSING, Control, Finger, Keys};
 use super::trail::Trails;
@@ -46,7 +48,12 @@ pub enum Message {
 pub enum Effect {
     Midi(Vec<u8>),
     Deny(RequestId),
+    Refuse(Refusal),
     HandBack(RequestId),
+    Next,
+    EndGrants,
+    /// To this tmux pane.
+    GoTo(String),
     Stop,
     Halt,
     Sample(Risk),
@@ -137,6 +144,9 @@ pub struct App {
     pub losses: Vec<Loss>,
     /// There is one while the list of losses is open.
     pub picked: Option<Picked>,
+    /// There is one while the person types a reason.
+    pub refusal: Option<Refusal>,
+    pub shows_help: bool,
     /// Why the bridges of `--device` cannot start.
     pub bridge_problems: Vec<String>,
     note: Option<(String, Instant)>,
@@ -270,7 +280,7 @@ impl App {
         if self.question() == before {
             return Vec::new();
         }
-        (self.scroll, self.picked) = (0, None);
+        (self.scroll, self.picked, self.shows_help) = (0, None, false);
         vec![Effect::Midi(self.keys.cancel())]
     }
 

@@ -97,6 +97,7 @@ fn key(step: &str) -> Event {
     let mut letters = step.chars();
     let code = match letters.next().unwrap() {
         '⏎' => KeyCode::Enter,
+        '⇥' => KeyCode::Tab,
         '⎋' => KeyCode::Esc,
         '↑' => KeyCode::Up,
         '←' => KeyCode::Left,
@@ -358,4 +359,22 @@ fn a_loss_is_restored_or_forgotten_only_after_enter() {
         rig.trace.clear();
         assert_eq!(rig.run(script).replace("cancel", "").trim(), trace, "{script}");
     }
+}
+
+#[test]
+fn a_reason_takes_every_key_and_stays_with_its_request() {
+    let refusal = |reason: &str, end_turn| {
+        format!("Refuse(Refusal {{ id: (1), reason: {reason:?}, end_turn: {end_turn} }})")
+    };
+    check(
+        false,
+        &[
+            ("r n y q ⏎", &refusal("nyq", false)),
+            ("r n next h ⏎", &refusal("nh", false)),
+            ("r paste ⏎", &refusal("y ", false)),
+            ("r n ⎋ ⏎", ""),
+            ("r ⇥ ⏎", &refusal("", true)),
+            ("? y ⏎", ""),
+        ],
+    );
 }

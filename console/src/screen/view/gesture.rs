@@ -39,7 +39,7 @@ pub fn prompt(app: &App, theme: Theme, width: u16, now: Instant) -> Vec<Line<'st
     let Some(gesture) = status.gesture else { return Vec::new() };
     let (words, style) = instruction(app, status, gesture, theme);
     let mut lines = hanging("", &words, style, width);
-    if gesture.wants == Wants::Hold {
+    if gesture.wants == Wants::Hold || (offers_rule(status) && gesture.held_ms > 0) {
         lines.push(progress(gesture, app.status_age(now), theme, width));
     }
     if let Some(scale) = status.front.as_ref().and_then(|request| request.scale.as_ref()) {
@@ -47,6 +47,10 @@ pub fn prompt(app: &App, theme: Theme, width: u16, now: Instant) -> Vec<Line<'st
     }
     lines.extend(buddy.into_iter().flatten());
     lines
+}
+
+fn offers_rule(status: &Status) -> bool {
+    status.front.as_ref().is_some_and(|request| request.rule.is_some())
 }
 
 /// None unless the Buddy can approve what is asked.
@@ -84,6 +88,10 @@ fn slider(scale: &Scale, value: Option<f64>, theme: Theme, width: u16) -> Line<'
 fn instruction(app: &App, status: &Status, gesture: Gesture, theme: Theme) -> (String, Style) {
     let aim = match gesture.wants {
         _ if status.estop => "clear the stop",
+        Wants::Tap if offers_rule(status) && gesture.held_ms >= HOLD.as_millis() as u64 => {
+            "approve, and grant the rule"
+        }
+        Wants::Tap if offers_rule(status) => "approve once",
         Wants::Choice => "choose",
         Wants::Value => "confirm",
         Wants::Note => "answer",
@@ -130,7 +138,9 @@ fn wanted(app: &App, status: &Status, wants: Wants, aim: &str) -> String {
 
 /// Only the broker's word fills the bar, since letting go early undoes the hold.
 fn progress(gesture: Gesture, age: Duration, theme: Theme, width: u16) -> Line<'static> {
-    let (held, style) = match gesture.phase {
+    // A tap that goes on is long enough to let go, but not yet a hold.
+    let is_short = gesture.wants == Wants::Tap && gesture.held_ms < HOLD.as_millis() as u64;
+    let (held, style) = match if is_short { Phase::Holding } else { gesture.phase } {
         Phase::Holding => {
             let nearly = HOLD - Duration::from_millis(100);
             (nearly.min(Duration::from_millis(gesture.held_ms) + age), theme.caution())

@@ -7,6 +7,7 @@ mod grant;
 mod lists;
 mod panel;
 mod piano;
+mod sessions;
 #[cfg(test)]
 pub mod tests;
 mod text;
@@ -42,24 +43,29 @@ pub fn draw(frame: &mut Frame, app: &App, theme: Theme, now: Instant) -> Drawn {
     }
     let messages = messages(app, theme, area);
 
-    // The request comes first: the lists, the devices and then the piano give way to it.
+    // The sessions and the request come first: the lists, the devices and the piano give way.
     let mut rows = area.height - 2 - messages.len() as u16;
+    let most_sessions = usize::from((area.height / 4).min(rows - PANEL_ROWS).max(1));
+    let sessions =
+        app.status().map(|status| sessions::rows(status, theme, area.width, most_sessions));
+    let sessions = sessions.unwrap_or_default();
+    rows -= sessions.len() as u16;
     let has_piano = app.status().is_some_and(|status| !status.inputs.is_empty());
-    let piano_rows = if has_piano && rows >= PANEL_ROWS + piano::ROWS { piano::ROWS } else { 0 };
+    let is_text = app.shows_help || matches!(app.question(), Some(Question::Request { .. }));
+    let wanted = if is_text { Panel::new(app, theme, area.width, now).height() } else { 0 };
+    let piano_rows =
+        if has_piano && rows >= wanted.max(PANEL_ROWS) + piano::ROWS { piano::ROWS } else { 0 };
     rows -= piano_rows;
     let mut device_columns = devices::columns(app, area.width);
     let mut panel = Panel::new(app, theme, area.width - device_columns, now);
-    if device_columns > 0
-        && panel.height() > rows
-        && matches!(app.question(), Some(Question::Request { .. }))
-    {
+    if device_columns > 0 && panel.height() > rows && is_text {
         (device_columns, panel) = (0, Panel::new(app, theme, area.width, now));
     }
     let spare = rows.saturating_sub(panel.height().max(PANEL_ROWS)).min(area.height / 4);
     let has_lists = app.status().is_some() && spare >= LIST_ROWS.0;
     let list_rows = if has_lists { spare.min(LIST_ROWS.1) } else { 0 };
-    let heights = [1, rows, messages.len() as u16, piano_rows, 1];
-    let [top, middle, message_area, piano_area, bottom] =
+    let heights = [1, sessions.len() as u16, rows, messages.len() as u16, piano_rows, 1];
+    let [top, session_area, middle, message_area, piano_area, bottom] =
         Layout::vertical(heights.map(Constraint::Length)).areas(area);
     let [left, device_area] =
         Layout::horizontal([Constraint::Fill(1), Constraint::Length(device_columns)]).areas(middle);
@@ -67,6 +73,7 @@ pub fn draw(frame: &mut Frame, app: &App, theme: Theme, now: Instant) -> Drawn {
         Layout::vertical([Constraint::Fill(1), Constraint::Length(list_rows)]).areas(left);
 
     header(frame, top, app, theme);
+    frame.render_widget(Text::from(sessions), session_area);
     let (last_scroll, page) = panel.draw(frame, panel_area, app.scroll);
     frame.render_widget(Text::from(messages), message_area);
     frame.render_widget(footer(app, theme, area.width), bottom);
@@ -87,6 +94,7 @@ fn header(frame: &mut Frame, area: Rect, app: &App, theme: Theme) {
     let (state, style) = match &app.link {
         Link::Up { status, .. } if status.estop => ("STOPPED", theme.danger()),
         Link::Down(outage) if outage.latched => ("STOPPED", theme.danger()),
+        Link::Up { status, .. } if status.off_until.is_some() => ("OFF", theme.caution()),
         Link::Up { status, .. } if status.paused => ("PAUSED", theme.caution()),
         Link::Up { status, .. } if status.inputs.is_empty() && status.buddy.is_some() => {
             ("BUDDY ONLY", theme.good())
@@ -149,6 +157,7 @@ fn footer(app: &App, theme: Theme, width: u16) -> Line<'static> {
     let can_move = app
         .status()
         .is_some_and(|status| !status.estop && status.devices.iter().any(|device| device.moves));
+    let has_next = app.status().is_some_and(|status| status.queue.len() > 1);
     let hints = [
         (true, "Space", "stop"),
         (app.has_keys && is_driving, "Arrows", "drive"),
@@ -158,17 +167,26 @@ fn footer(app: &App, theme: Theme, width: u16) -> Line<'static> {
         (can_answer && wants == Some(Wants::Choice), "1-7", "option"),
         (can_answer && !app.reports_release, "Enter", "let go"),
         (is_asking, "n", "no"),
+        (has_next, "Tab", "next"),
+        (true, "?", "help"),
         (is_asking, "h", "hand back"),
         (is_idle && !app.losses.is_empty(), "u", "undo"),
         (is_idle, "s", "sample"),
         (is_idle, "d", "dangerous"),
         (true, "q", "quit"),
+        (is_asking, "r", "reason"),
         (app.has_keys, "!", "slap"),
         (can_move && !has_grants, "x", "halt"),
         (app.is_local && !app.has_keys, "v", "on-screen keys"),
     ];
+    let typing = [
+        (true, "Enter", "say no"),
+        (true, "Tab", "end the turn too"),
+        (true, "Esc", "cancel, so that Space stops again"),
+    ];
+    let hints = if app.refusal.is_some() { &typing[..] } else { &hints[..] };
     let mut line = Line::default();
-    for (_, key, meaning) in hints.into_iter().filter(|(applies, ..)| *applies) {
+    for &(_, key, meaning) in hints.iter().filter(|(applies, ..)| *applies) {
         if line.width() + key.len() + meaning.len() + 2 <= width.into() {
             line.push_span(Span::styled(format!(" {key}"), theme.accent().bold()));
             line.push_span(Span::styled(format!(" {meaning}  "), theme.quiet()));

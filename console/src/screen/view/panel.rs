@@ -13,12 +13,31 @@ use ratatui::widgets::{Block, BorderType, Padding};
 use super::text::{hanging, quoted, shorten};
 use super::{Theme, devices, gesture, grant};
 use crate::screen::app::losses::{Loss, Picked, Remedy};
+use crate::screen::app::reason::Refusal;
 use crate::screen::app::{App, Link, Outage};
 use crate::words;
 
 /// Borders and padding.
 const FRAME_COLUMNS: u16 = 4;
 const FRAME_ROWS: u16 = 2;
+const NOTHING_WAITS: &str = "Nothing is waiting";
+/// A longer wait is not worth counting down.
+const LONG_WAIT: Duration = Duration::from_secs(60 * 60);
+const HELP: [(&str, &str); 13] = [
+    ("Tap     ", "a white right-hand key: yes, once. Any black key: no"),
+    ("Hold    ", "yes to something dangerous, and to any rule that is shown"),
+    ("Strip   ", "down: hand back to the terminal; up: the next request"),
+    ("Space   ", "emergency stop, as is a slap on the keyboard"),
+    ("n r     ", "no; no, with a reason, which can also end the agent's turn"),
+    ("h Tab   ", "hand back; bring the next request to the front"),
+    ("g 1-9   ", "in tmux: go to the session that needs you, or to that row"),
+    ("c x     ", "end the sessions' grants; halt the devices"),
+    ("u       ", "bring back lost files"),
+    ("↑ ↓     ", "scroll"),
+    ("s d     ", "raise a sample request, or a dangerous one"),
+    ("v y     ", "turn on-screen keys on; press their yes key"),
+    ("q       ", "quit"),
+];
 const NOTE_NAMES: [char; 7] = ['C', 'D', 'E', 'F', 'G', 'A', 'B'];
 
 pub struct Panel {
@@ -57,7 +76,7 @@ impl Panel {
                 match (app.grant(), status.front.as_ref().zip(status.queue.first())) {
                     (Some(grant), _) => panel.grant(grant, app, age),
                     (None, Some((request, waiting))) => {
-                        panel.request(request);
+                        panel.request(request, status);
                         panel.corner = corner(waiting.time_left_ms, status.queue.len() - 1, age);
                     }
                     (None, None) => {
@@ -74,6 +93,12 @@ impl Panel {
                 panel.say("Last lost: ", &offer, theme.caution());
             }
             _ => {}
+        }
+        if app.shows_help {
+            panel.help();
+        }
+        if let Some(refusal) = &app.refusal {
+            panel.reason(refusal);
         }
         panel
     }
@@ -118,7 +143,7 @@ impl Panel {
         self.prompt.len() + usize::from(!self.prompt.is_empty())
     }
 
-    fn request(&mut self, request: &Request) {
+    fn request(&mut self, request: &Request, status: &Status) {
         let (theme, origin) = (self.theme, &request.origin);
         (self.title, self.tone) = ("Request", theme.accent());
         if !request.options.is_empty() {
@@ -137,7 +162,9 @@ impl Panel {
         }
         if let Some(rule) = &request.rule {
             // The title stays in view, however long the dangers above are.
-            self.title = "DANGEROUS, WITH A GRANT";
+            if request.danger.is_some() {
+                self.title = "DANGEROUS, WITH A GRANT";
+            }
             let offer = format!("A hold also allows, in this session: {}", rule.covers);
             self.say("+ ", &offer, theme.caution().bold());
         }
@@ -147,7 +174,10 @@ impl Panel {
         } else {
             format!("says it is on {}", origin.machine)
         };
-        let who = [&origin.agent, &machine, subagent, &request.tool, &origin.project];
+        let session = status.session_of(origin).filter(|_| !origin.session.is_empty());
+        let name = session.map(|session| shorten(&session.name(), usize::from(self.width) / 2));
+        let name = name.unwrap_or_default();
+        let who = [&origin.agent, &name, &machine, subagent, &request.tool, &origin.project];
         let who: Vec<_> = who.into_iter().filter(|part| !part.is_empty()).collect();
         self.say("", &who.join(" · "), theme.accent());
         self.body.push(Line::default());
@@ -155,7 +185,15 @@ impl Panel {
         for ((number, note), option) in (1..).zip(NOTE_NAMES).zip(&request.options) {
             self.say(&format!("  {number} ({note})  "), option, Style::new());
         }
-        self.body.extend(quoted(&request.detail, theme.quiet(), Style::new(), self.width));
+        for line in request.detail.split_inclusive('\n') {
+            let style = match line.as_bytes()[0] {
+                b'+' => theme.good(),
+                b'-' => theme.danger(),
+                _ => Style::new(),
+            };
+            self.body.extend(quoted(line, theme.quiet(), style, self.width));
+        }
+        self.say("The agent's words: ", &request.agent_says, theme.quiet());
     }
 
     fn dangers(&mut self, danger: &Danger) {
@@ -210,13 +248,37 @@ impl Panel {
     }
 
     fn idle(&mut self, status: &Status, app: &App) {
+        if let Some(until) = status.off_until {
+            (self.title, self.tone) = ("Off", self.theme.caution());
+            return self.say("", &words::off(until), Style::new());
+        }
+        self.quiet(status, app);
+        let blocked = status
+            .sessions
+            .iter()
+            .filter_map(|session| Some((session, session.in_terminal.as_ref()?)));
+        let blocked = Vec::from_iter(blocked);
+        // Why there are no keys stays in view. How to use them does not.
+        if !blocked.is_empty() && self.title == NOTHING_WAITS {
+            (self.title, self.tone, self.body) =
+                ("Waiting in a terminal", self.theme.caution(), Vec::new());
+            self.say("", "Only its own terminal can answer. In tmux, g goes there.", Style::new());
+        }
+        for (session, question) in blocked {
+            self.say("", &session.name(), self.theme.accent());
+            self.body.extend(quoted(question, self.tone, Style::new().bold(), self.width));
+        }
+    }
+
+    /// The state of the keys, while nothing is asked of them.
+    fn quiet(&mut self, status: &Status, app: &App) {
         if status.paused {
             (self.title, self.tone) = ("Paused", self.theme.caution());
             let fix = "Agents use their own prompts until you run `midi-console resume`.";
             return self.say("", fix, Style::new());
         }
         if status.inputs.is_empty() && status.buddy.is_some() {
-            self.title = "Nothing is waiting";
+            self.title = NOTHING_WAITS;
             let limits =
                 "On the Buddy, A is yes and B is no. Motion, choices and numbers need keys.";
             self.say("", limits, Style::new());
@@ -227,7 +289,7 @@ impl Panel {
             self.say("", "Agents use their own prompts until one is plugged in.", Style::new());
             return self.offer_keys(app.is_local, "Press v for on-screen keys.");
         }
-        self.title = "Nothing is waiting";
+        self.title = NOTHING_WAITS;
         let yes = words::yes_key(status);
         let slap = format!("{} keys at once: emergency stop", status.broker.stop_keys);
         for (gesture, meaning) in [
@@ -249,9 +311,24 @@ impl Panel {
     /// The sessions' grants. The list of sessions counts them, but has no room for their words.
     fn rules(&mut self, status: &Status) {
         for grant in status.sessions.iter().flat_map(|session| &session.grants) {
-            let granted = format!("Granted to {}: {}", grant.origin.agent, grant.summary);
+            let (id, name) = (grant.id, status.name_of(&grant.origin));
+            let name = shorten(&name, usize::from(self.width) / 3);
+            let granted = format!("Grant {id} to {name}: {}", grant.summary);
             self.say("+ ", &granted, self.theme.caution());
         }
+    }
+
+    fn help(&mut self) {
+        (self.title, self.tone) = ("Help", self.theme.accent());
+        (self.border, self.body) = (BorderType::Rounded, Vec::new());
+        HELP.iter().for_each(|(keys, meaning)| self.say(keys, meaning, Style::new()));
+        self.prompt = hanging("", "Any key closes this.", self.theme.quiet(), self.width);
+    }
+
+    fn reason(&mut self, Refusal { id, reason, end_turn }: &Refusal) {
+        let more = if *end_turn { ", and end its turn" } else { "" };
+        let line = format!("No to request {id}{more}, because: {}▏", crate::output::plain(reason));
+        self.prompt = hanging("", &line, self.theme.accent().bold(), self.width);
     }
 
     fn losses(&mut self, losses: &[Loss], picked: &Picked) {
@@ -298,9 +375,11 @@ impl Panel {
 }
 
 fn corner(time_left_ms: u64, behind: usize, age: Duration) -> String {
-    let left = Duration::from_millis(time_left_ms).saturating_sub(age).as_secs();
-    let behind = if behind > 0 { format!("{behind} more · ") } else { String::new() };
-    format!(" {behind}{}:{:02} left ", left / 60, left % 60)
+    let left = Duration::from_millis(time_left_ms).saturating_sub(age);
+    let (minutes, seconds) = (left.as_secs() / 60, left.as_secs() % 60);
+    let behind = (behind > 0).then(|| format!(" {behind} more "));
+    let left = (left < LONG_WAIT).then(|| format!(" {minutes}:{seconds:02} left "));
+    Vec::from_iter(behind.into_iter().chain(left)).join("·")
 }
 
 fn scroll_mark(above: usize, below: usize, theme: Theme) -> Line<'static> {

@@ -353,3 +353,43 @@ fn the_latest_loss_is_offered_and_the_list_says_what_a_key_will_do() {
         assert!(drawn(&app).contains(line), "{}", drawn(&app));
     }
 }
+
+#[test]
+fn five_sessions_stay_in_view_beside_a_diff_and_help() {
+    use protocol::status::{Session, SessionState::*};
+
+    let sessions = [
+        (60, "fix-cart", "Make the cart's tests pass", Waiting),
+        (67, "main", "Update the changelog", Waiting),
+        (64, "fix-cart", "Review the open pull request", Waiting),
+        (72, "search", "Add fuzzy search", Working),
+        (62, "main", "Why is the build slow?", Idle),
+    ];
+    let mut sessions = sessions.map(|(note, branch, title, state)| {
+        let origin = Origin::default().with_agent("claude").with_project("/srv/shop");
+        let session = Session::default().with_origin(origin.with_session(title)).with_note(note);
+        session.with_branch(branch).with_title(title).with_state(state)
+    });
+    sessions[2].in_terminal = Some("Which reviewer?".into());
+    sessions[4].last_message = "Linking takes most of it.".into();
+    let edit = Request::new("", "Edit /srv/shop/cart.js").with_tool("Edit");
+    let edit = edit.with_origin(sessions[0].origin.clone()).with_detail(
+        "Edits the file: +1 -1\n@@ line 7\n  let sum = 0;\n- for (i = 1; i < n; i++)\n+ for (i = 0; i < n; i++)",
+    );
+    let covers = "edits of files that are not hidden in /srv/shop";
+    let mut status = asking(edit.with_rule(protocol::Rule::default().with_covers(covers)), 1);
+    status.gesture = Some(Gesture::default().with_wants(Wants::Tap).with_phase(Phase::Ready));
+    status.queue[0].origin = sessions[0].origin.clone();
+    let next = status.queue[0].clone().with_origin(sessions[1].origin.clone());
+    status.queue.push(next.with_summary("npm test"));
+
+    let now = Instant::now();
+    let mut app = app(status.with_sessions(sessions), now);
+    let drawn = |app: &App, size| words(&render(app, Theme::Plain, size, now).0);
+    insta::with_settings!({ prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!("five_sessions", drawn(&app, (80, 24)));
+        insta::assert_snapshot!("five_sessions_wide", drawn(&app, (140, 45)));
+        app.shows_help = true;
+        insta::assert_snapshot!("help", drawn(&app, (80, 24)));
+    });
+}

@@ -1,7 +1,7 @@
 //! Claude Code's hook payloads and replies.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use serde_json::{Value, json};
 use support::text_file;
@@ -27,13 +27,16 @@ impl Dialect for Claude {
             ("PreToolUse", EventKind::Call(Moment::BeforeCall)),
             (SKILL_COMMAND, EventKind::Call(Moment::BeforeCommand { event: SKILL_COMMAND })),
             ("PermissionRequest", EventKind::Call(Moment::Prompt)),
-            ("PostToolUse", EventKind::CallEnd),
-            ("PostToolUseFailure", EventKind::CallEnd),
-            ("PostToolBatch", EventKind::CallEnd),
+            ("PostToolUse", EventKind::CallRan),
+            ("PostToolUseFailure", EventKind::CallRan),
+            ("PostToolBatch", EventKind::BatchEnd),
             ("PermissionDenied", EventKind::CallRefused),
             ("Stop", EventKind::TurnEnd),
             ("SessionStart", EventKind::SessionStart),
             ("SessionEnd", EventKind::SessionEnd),
+            ("UserPromptSubmit", EventKind::TurnStart),
+            ("StopFailure", EventKind::TurnFailed),
+            ("Interrupt", EventKind::Interrupt),
         ]
     }
 
@@ -93,6 +96,16 @@ impl Dialect for Claude {
 
     fn can_ask(&self) -> bool {
         true
+    }
+
+    fn can_end_turn(&self) -> bool {
+        true
+    }
+
+    /// A subagent's dialog opens only after the hook ends, and `claude -p` has none.
+    fn shows_dialog(&self, call: &ToolCall) -> bool {
+        let is_in_terminal = env::var_os("CLAUDE_CODE_ENTRYPOINT").is_none_or(|way| way == "cli");
+        call.moment == Moment::Prompt && call.origin.subagent.is_empty() && is_in_terminal
     }
 
     fn questions(&self, call: &ToolCall) -> Vec<Question> {

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use protocol::Request;
 use serde_json::json;
 use support::text_file;
 
 use super::{Claude, FOLDER, SETTINGS, switches};
 use crate::doctor::Probe;
+use crate::hook::{EventKind, Moment};
 use crate::install::{Commands, Edit, hook_table, is_our_plugin, json, mcp_table};
 use crate::{Agent, Dialect};
 
@@ -53,6 +55,17 @@ impl Agent for Claude {
         [managed, switches::in_projects(&state_file)].concat()
     }
 
+    fn allow_rule(&self, tool: &str, command: Option<(&[String], bool)>) -> Option<String> {
+        let rule = match command {
+            Some((words, is_open_ended)) => {
+                let line = shlex::try_join(words.iter().map(String::as_str)).ok()?;
+                format!("{tool}({line}{})", if is_open_ended { " *" } else { "" })
+            }
+            None => tool.starts_with("mcp__").then(|| tool.to_owned())?,
+        };
+        Some(format!("{} under permissions.allow in .claude/settings.local.json", json!(rule)))
+    }
+
     fn probe(&self) -> Option<&'static dyn Probe> {
         Some(&Claude)
     }
@@ -65,11 +78,17 @@ fn state_file() -> Result<PathBuf> {
 }
 
 fn with_hooks(settings: &str, commands: &Commands) -> Result<String> {
-    let arguments = commands.relay_arguments(Claude.name());
-    // With `args` no shell is involved, so no path needs quoting.
-    let command = json!({"type": "command", "command": commands.relay, "args": arguments});
-    let events = Claude.events().iter();
-    let hooks =
-        events.map(|&(event, kind)| (event, hook_table::hook(command.clone(), kind.may_ask())));
+    let hooks = Claude.events().iter().map(|&(event, kind)| {
+        let timeout = match kind {
+            // The dialog is open meanwhile, so a long wait holds nothing up.
+            EventKind::Call(Moment::Prompt) => Some(Request::LONGEST_TIMEOUT.as_secs()),
+            _ => kind.may_ask().then_some(hook_table::QUEUEING_TIMEOUT_SECS),
+        };
+        let arguments = [commands.relay_arguments(Claude.name()), hook_table::deadline(timeout)];
+        // With `args` no shell is involved, so no path needs quoting.
+        let command =
+            json!({"type": "command", "command": commands.relay, "args": arguments.concat()});
+        (event, hook_table::hook(command, timeout))
+    });
     hook_table::set_ours(settings, Claude.name(), &Vec::from_iter(hooks))
 }

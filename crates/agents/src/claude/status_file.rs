@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 
 use super::FOLDER;
-use crate::hook::Dialog;
+use crate::hook::{Dialog, Seen};
 
 /// The status is also busy for a moment between two dialogs.
 const BUSY_LOOKS: u32 = 3;
@@ -68,8 +68,8 @@ impl StatusFile {
 }
 
 impl Dialog for StatusFile {
-    fn was_answered(&mut self) -> bool {
-        let Some(record) = self.record() else { return false };
+    fn look(&mut self) -> Seen {
+        let Some(record) = self.record() else { return Seen::Nothing };
         match (record.status.as_str(), self.busy_looks) {
             ("waiting", _) => self.busy_looks = Some(0),
             ("busy", Some(looks)) => self.busy_looks = Some(looks + 1),
@@ -77,7 +77,11 @@ impl Dialog for StatusFile {
             ("busy", None) if record.changed_since(self.watched_since) => self.busy_looks = Some(1),
             _ => {}
         }
-        self.busy_looks >= Some(BUSY_LOOKS)
+        match self.busy_looks {
+            Some(BUSY_LOOKS..) => Seen::Answered,
+            Some(_) if record.status != "idle" => Seen::Open,
+            _ => Seen::Nothing,
+        }
     }
 }
 
@@ -96,7 +100,7 @@ mod tests {
             let record =
                 serde_json::json!({"sessionId": session, "status": status, "statusUpdatedAt": at});
             fs::write(dialog.folder.join("7.json"), record.to_string()).unwrap();
-            dialog.was_answered()
+            dialog.look() == Seen::Answered
         })
     }
 

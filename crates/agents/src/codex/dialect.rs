@@ -22,11 +22,12 @@ impl Dialect for Codex {
         &[
             ("PreToolUse", EventKind::Call(Moment::BeforeCall)),
             ("PermissionRequest", EventKind::Call(Moment::Prompt)),
-            ("PostToolUse", EventKind::CallEnd),
+            ("PostToolUse", EventKind::CallRan),
             ("Stop", EventKind::TurnEnd),
             ("SessionStart", EventKind::SessionStart),
-            ("Interrupt", EventKind::TurnEnd),
+            ("Interrupt", EventKind::Interrupt),
             ("SessionEnd", EventKind::SessionEnd),
+            ("UserPromptSubmit", EventKind::TurnStart),
         ]
     }
 
@@ -57,6 +58,7 @@ impl Dialect for Codex {
             "Bash" if cfg!(windows) => Tool::PowerShell("command"),
             "Bash" => Tool::Shell("command"),
             "apply_patch" => Tool::Patch("command"),
+            "request_user_input" => Tool::Questions,
             "view_image" => Tool::Read("path"),
             _ => Tool::Other,
         }
@@ -66,18 +68,22 @@ impl Dialect for Codex {
     ///
     /// When a running command wants the network, Codex puts the target in the reason's place. That
     /// stays, so that the person sees it and a yes to the command alone does not answer it.
-    fn normalise(&self, tool: Tool, input: &mut Value) {
-        if let (Tool::Shell(field) | Tool::PowerShell(field) | Tool::Patch(field), Some(fields)) =
-            (tool, input.as_object_mut())
-        {
-            let reason = fields.shift_remove("description").unwrap_or_default();
-            if let Some(target) = reason.as_str().and_then(|text| text.strip_prefix(NETWORK)) {
-                fields.insert(Tool::NETWORK_TARGET.into(), target.into());
-            }
-            if let Some(Value::String(text)) = fields.get_mut(field) {
-                *text = text.trim_ascii().to_owned();
-            }
+    fn normalise(&self, tool: Tool, input: &mut Value) -> Option<String> {
+        let (Tool::Shell(field) | Tool::PowerShell(field) | Tool::Patch(field)) = tool else {
+            return None;
+        };
+        let fields = input.as_object_mut()?;
+        if let Some(Value::String(text)) = fields.get_mut(field) {
+            *text = text.trim_ascii().to_owned();
         }
+        let Value::String(reason) = fields.shift_remove("description")? else { return None };
+        let Some(target) = reason.strip_prefix(NETWORK) else { return Some(reason) };
+        fields.insert(Tool::NETWORK_TARGET.into(), target.into());
+        None
+    }
+
+    fn asks_with_no_prompt(&self) -> bool {
+        true
     }
 
     fn can_ask(&self) -> bool {

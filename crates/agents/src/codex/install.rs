@@ -70,6 +70,11 @@ impl Agent for Codex {
         switches.collect()
     }
 
+    fn allow_rule(&self, _: &str, command: Option<(&[String], bool)>) -> Option<String> {
+        let rule = format!(r#"prefix_rule(pattern={}, decision="allow")"#, json!(command?.0));
+        Some(format!("{rule} in rules/default.rules, in Codex's folder"))
+    }
+
     fn checks(&self) -> Vec<Finding> {
         vec![self.folder().map_or_else(Finding::failed, |folder| doctor::trust(&folder))]
     }
@@ -83,16 +88,17 @@ fn managed_folder() -> PathBuf {
 }
 
 fn with_hooks(text: &str, commands: &Commands) -> Result<String> {
-    let line = shell_line::join(&commands.relay_words(Codex.name()))?;
     let hooks = Codex.events().iter().map(|&(event, kind)| {
-        let mut hook =
-            hook_table::hook(json!({"type": "command", "command": line}), kind.may_ask());
+        let timeout = kind.may_ask().then_some(hook_table::QUEUEING_TIMEOUT_SECS);
+        let words = [commands.relay_words(Codex.name()), hook_table::deadline(timeout)];
+        let command = json!({"type": "command", "command": shell_line::join(&words.concat())?});
+        let mut hook = hook_table::hook(command, timeout);
         if BRIEF_EVENTS.contains(&event) {
             hook["timeout"] = BRIEF_TIMEOUT_SECS.into();
         }
-        (event, hook)
+        Ok((event, hook))
     });
-    hook_table::set_ours(text, Codex.name(), &Vec::from_iter(hooks))
+    hook_table::set_ours(text, Codex.name(), &hooks.collect::<Result<Vec<_>>>()?)
 }
 
 /// The text no longer shows how the file was saved, so this looks at its first byte.

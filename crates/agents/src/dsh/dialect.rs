@@ -57,6 +57,10 @@ impl Dialect for Dsh {
         true
     }
 
+    fn can_end_turn(&self) -> bool {
+        true
+    }
+
     fn write(&self, _: Moment, reply: &Reply, _: Option<&ToolCall>) -> Option<Value> {
         Some(match reply {
             Reply::NoOpinion | Reply::Answers(_) => return None,

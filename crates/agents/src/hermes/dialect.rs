@@ -65,7 +65,7 @@ impl Dialect for Hermes {
         }
     }
 
-    fn normalise(&self, tool: Tool, input: &mut Value) {
+    fn normalise(&self, tool: Tool, input: &mut Value) -> Option<String> {
         if let Tool::Patch(field) = tool
             && let Some(patch) = input[field].as_str()
         {
@@ -73,6 +73,7 @@ impl Dialect for Hermes {
             let lines = lines.map(|line| usual_header(line).map_or(Cow::from(line), Cow::from));
             input[field] = lines.collect::<String>().into();
         }
+        None
     }
 
     fn can_ask(&self) -> bool {

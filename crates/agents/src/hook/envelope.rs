@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
+use protocol::session::Turn;
 use protocol::{CallsEnded, Origin};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -14,15 +15,28 @@ use super::input::{canonical_sha256, parse_input};
 use super::own_tools::{self, OwnTool};
 use super::tool::Tool;
 
+/// How many characters of a prompt or a last line go to the broker, which masks and shortens them.
+const MAX_LINE: usize = 2000;
+
 /// What one of an agent's events is to the console.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum EventKind {
     SessionStart,
+    TurnStart,
     Call(Moment),
+    /// A call has run, though it may have failed.
+    CallRan,
+    /// Calls are over. Any that ran has had its [`Self::CallRan`] already.
+    BatchEnd,
+    /// A call is over, and may or may not have run.
     CallEnd,
     /// The agent itself has refused a call.
     CallRefused,
     TurnEnd,
+    /// A turn has ended in an error.
+    TurnFailed,
+    /// The person has ended the turn.
+    Interrupt,
     SessionEnd,
 }
 
@@ -51,6 +65,13 @@ pub struct Envelope<'a> {
     tool_calls: Vec<CallId>,
     extra: Option<CallId>,
     mcp_server: Option<McpServer>,
+    #[serde(borrow)]
+    prompt: Option<&'a RawValue>,
+    #[serde(borrow)]
+    last_assistant_message: Option<&'a RawValue>,
+    /// Why a session starts.
+    #[serde(borrow)]
+    source: Option<&'a RawValue>,
     // These tell one agent's payload from another's.
     pub prompt_id: Option<IgnoredAny>,
     pub permission_mode: Option<IgnoredAny>,
@@ -86,8 +107,26 @@ pub fn read(dialect: &dyn Dialect, bytes: &[u8]) -> Event {
             Ok(call) => Event::Call(Box::new(call)),
             Err(cause) => Event::Unreadable { moment, cause },
         },
-        Some(EventKind::SessionStart) => Event::SessionStarted(envelope.origin(dialect)),
-        Some(EventKind::TurnEnd) => Event::TurnEnded(envelope.origin(dialect)),
+        Some(EventKind::SessionStart) => {
+            // A session also starts afresh when it is compacted, in the middle of a turn.
+            Event::SessionStarted(envelope.turn(dialect, text_of(envelope.source) != "compact", ""))
+        }
+        Some(EventKind::TurnStart) => {
+            let prompt = text_of(envelope.prompt);
+            Event::Turn(envelope.turn(
+                dialect,
+                false,
+                prompt.trim().lines().next().unwrap_or_default(),
+            ))
+        }
+        Some(kind @ (EventKind::TurnEnd | EventKind::TurnFailed)) => {
+            let message = text_of(envelope.last_assistant_message);
+            let is_worded = |line: &&str| line.contains(char::is_alphanumeric);
+            let last = message.lines().rfind(is_worded).unwrap_or_default();
+            let warning = if kind == EventKind::TurnFailed { "The turn failed. " } else { "" };
+            Event::Turn(envelope.turn(dialect, true, &format!("{warning}{last}")))
+        }
+        Some(EventKind::Interrupt) => Event::Interrupted(envelope.origin(dialect)),
         Some(ending) => Event::CallsEnded(envelope.into_ended(ending)),
         None => read_damaged(dialect, bytes, not_from(dialect)),
     }
@@ -122,6 +161,11 @@ fn may_be_foreign_call(event: &str) -> bool {
         || ["PreToolUse", "PermissionRequest", "BeforeTool"].contains(&event)
 }
 
+/// A field that only informs is empty if it is not a text.
+fn text_of(field: Option<&RawValue>) -> String {
+    field.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
 fn not_from(dialect: &dyn Dialect) -> String {
     format!("the payload is not from {}", dialect.name())
 }
@@ -137,6 +181,11 @@ impl Envelope<'_> {
             .with_session(&self.session_id)
             .with_subagent(self.agent_id.clone().unwrap_or_default())
             .with_project(&self.cwd)
+    }
+
+    fn turn(&self, dialect: &dyn Dialect, is_over: bool, line: &str) -> Turn {
+        let line = String::from_iter(line.chars().take(MAX_LINE));
+        Turn::default().with_origin(self.origin(dialect)).with_is_over(is_over).with_line(line)
     }
 
     fn into_call(mut self, dialect: &dyn Dialect, moment: Moment) -> Result<ToolCall, String> {
@@ -161,7 +210,7 @@ impl Envelope<'_> {
             }
             shape => shape,
         };
-        dialect.normalise(shape, &mut input);
+        let reason = dialect.normalise(shape, &mut input).unwrap_or_default();
         let source = self.mcp_server.as_ref().map(|server| server.source.as_str());
         let decider = match own_tools::name_within(&name) {
             Some(own) => OwnTool::named(own)
@@ -172,7 +221,7 @@ impl Envelope<'_> {
         };
         let (id, input_sha256) =
             (self.tool_use_id.unwrap_or_default(), canonical_sha256(&mut input));
-        Ok(ToolCall { moment, origin, id, tool: name, shape, input, input_sha256, decider })
+        Ok(ToolCall { moment, origin, id, tool: name, shape, input, input_sha256, reason, decider })
     }
 
     fn into_ended(self, ending: EventKind) -> CallsEnded {
@@ -181,6 +230,11 @@ impl Envelope<'_> {
             .with_session(self.session_id)
             .with_ids(batched.chain(self.tool_use_id).collect::<Vec<_>>())
             .with_refused(ending == EventKind::CallRefused)
+            .with_ran(match ending {
+                EventKind::CallRan => Some(true),
+                EventKind::BatchEnd | EventKind::CallRefused => Some(false),
+                _ => None,
+            })
             .with_whole_session(ending == EventKind::SessionEnd)
     }
 }

@@ -1,5 +1,6 @@
 //! What agents say and are told, in no agent's dialect.
 
+use protocol::session::Turn;
 use protocol::{CallsEnded, Origin};
 use serde_json::Value;
 
@@ -9,8 +10,10 @@ use super::tool::Tool;
 
 /// What a hook call is about.
 pub enum Event {
-    SessionStarted(Origin),
-    TurnEnded(Origin),
+    SessionStarted(Turn),
+    Turn(Turn),
+    /// The person has ended the turn.
+    Interrupted(Origin),
     Call(Box<ToolCall>),
     CallsEnded(CallsEnded),
     /// Perhaps a tool call, but it cannot be judged.
@@ -55,6 +58,8 @@ pub struct ToolCall {
     /// The tool's arguments, with keys sorted.
     pub input: Value,
     pub input_sha256: String,
+    /// Why the agent says that it asks.
+    pub reason: String,
     pub decider: Decider,
 }
 

@@ -22,8 +22,7 @@ pub use envelope::{Envelope, EventKind, read, read_damaged};
 pub use event::{Decider, Event, Moment, Reply, ToolCall};
 pub use own_tools::OwnTool;
 pub use question::{Answered, Choice, Question};
-pub use tool::Harm;
-pub use tool::{Description, Tool};
+pub use tool::{Change, Description, Edit, Harm, Tool};
 
 /// The part of an agent that is needed at each tool call.
 pub trait Dialect: Sync {
@@ -47,11 +46,29 @@ pub trait Dialect: Sync {
     /// The shape of one of the agent's own tools.
     fn tool(&self, name: &str, input: &Value) -> Tool;
 
-    /// Takes out what differs between a call's input before it runs and at its prompt.
-    fn normalise(&self, _tool: Tool, _input: &mut Value) {}
+    /// Takes out what differs between a call's input before it runs and at its prompt. If that
+    /// is the agent's reason for asking, it is returned.
+    fn normalise(&self, _tool: Tool, _input: &mut Value) -> Option<String> {
+        None
+    }
 
     /// Whether the agent can be made to ask the person itself, before a call.
     fn can_ask(&self) -> bool;
+
+    /// Whether a call of [`Tool::Questions`] goes to the person without raising a prompt's hook.
+    fn asks_with_no_prompt(&self) -> bool {
+        false
+    }
+
+    /// Whether [`Reply::Stop`] ends the agent's turn.
+    fn can_end_turn(&self) -> bool {
+        false
+    }
+
+    /// Whether the agent's own dialog for the call is open while the hook waits.
+    fn shows_dialog(&self, _call: &ToolCall) -> bool {
+        false
+    }
 
     /// How long an ordinary prompt waits for a key, if not as long as any other request.
     fn prompt_timeout(&self) -> Option<Duration> {
@@ -87,6 +104,14 @@ pub trait Dialect: Sync {
 
 /// A prompt on the agent's own screen.
 pub trait Dialog {
-    /// Whether the person has answered there. It is asked several times a second.
-    fn was_answered(&mut self) -> bool;
+    /// It is called several times a second.
+    fn look(&mut self) -> Seen;
+}
+
+/// What a look at a [`Dialog`] shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seen {
+    Nothing,
+    Open,
+    Answered,
 }

@@ -10,6 +10,52 @@ pub struct Description {
     pub detail: String,
 }
 
+/// What a file tool would do to the file at `path`.
+pub struct Change<'a> {
+    pub path: &'a str,
+    /// In order.
+    pub edits: Vec<Edit<'a>>,
+}
+
+pub enum Edit<'a> {
+    /// The file's new text.
+    Whole(&'a str),
+    Part {
+        old: &'a str,
+        new: &'a str,
+        everywhere: bool,
+    },
+}
+
+impl<'a> Edit<'a> {
+    /// Takes the arguments that make an edit out of `fields`. If they make none, all stay.
+    fn take(fields: &mut Fields<'a>) -> Option<Self> {
+        let mut rest = Fields(fields.0.clone());
+        let whole = rest.text("content").or_else(|| rest.text("file_text"));
+        let edit = whole.map(Self::Whole).or_else(|| {
+            let old = rest.text("old_string").or_else(|| rest.text("old_str"))?;
+            let new = rest.text("new_string").or_else(|| rest.text("new_str"))?;
+            let everywhere =
+                rest.0.iter().any(|(name, value)| *name == "replace_all" && **value == true);
+            Some(Self::Part { old, new, everywhere })
+        })?;
+        *fields = rest;
+        Some(edit)
+    }
+
+    /// As [`Self::take`], also for a list of edits.
+    fn take_all(fields: &mut Fields<'a>) -> Option<Vec<Self>> {
+        Self::take(fields).map(|edit| vec![edit]).or_else(|| {
+            let at = fields.0.iter().position(|(name, _)| *name == "edits")?;
+            let list = fields.0[at].1.as_array()?.iter();
+            let edits =
+                list.map(|edit| Self::take(&mut Fields::of(edit))).collect::<Option<_>>()?;
+            fields.0.remove(at);
+            Some(edits)
+        })
+    }
+}
+
 /// A tool's shape, with the argument that holds its command, path or text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
@@ -48,9 +94,17 @@ impl Tool {
         input["workdir"].as_str().filter(|_| matches!(self, Self::Shell(_) | Self::PowerShell(_)))
     }
 
-    /// The call in words. Every argument that changes what it does shows.
+    pub fn change(self, input: &Value) -> Option<Change<'_>> {
+        let Self::Write(field) = self else { return None };
+        Some(Change {
+            path: input[field].as_str()?,
+            edits: Edit::take_all(&mut Fields::of(input))?,
+        })
+    }
+
+    /// The call in words. Every argument that changes what it does shows, here or in its [`Change`].
     pub fn describe(self, name: &str, input: &Value) -> Description {
-        let mut fields = Fields(input.as_object().into_iter().flatten().collect());
+        let mut fields = Fields::of(input);
         let main = match self {
             Self::Shell(field)
             | Self::PowerShell(field)
@@ -71,22 +125,17 @@ impl Tool {
                 input[field].as_str().map(|patch| format!("{name} {}", files_in(patch)))
             }
             Self::Plan => Some("Approve the plan".to_owned()),
-            Self::Search(_) | Self::Harmful(_) | Self::Questions | Self::Other => None,
+            Self::Questions => input["questions"][0]["question"].as_str().map(String::from),
+            Self::Search(_) | Self::Harmful(_) | Self::Other => None,
         };
         let Some(summary) = main else {
             return Description { summary: format!("{name} {input}"), detail: String::new() };
         };
         let body = match self {
-            Self::Write(_) => fields.text("content").or_else(|| fields.text("new_source")),
+            Self::Write(_) if Edit::take_all(&mut fields).is_none() => fields.text("new_source"),
             Self::Patch(field) => fields.text(field),
             Self::Plan => fields.text("plan"),
             _ => None,
-        };
-        let change = match (self, body) {
-            (Self::Write(_), None) => {
-                [("- ", fields.text("old_string")), ("+ ", fields.text("new_string"))]
-            }
-            _ => Default::default(),
         };
         // Settings go first, where a long body cannot push them out of sight.
         let mut detail = String::new();
@@ -95,11 +144,6 @@ impl Tool {
         }
         detail.extend((!detail.is_empty()).then_some('\n'));
         detail.extend(body);
-        for (sign, text) in change {
-            let lines =
-                text.iter().filter(|text| !text.is_empty()).flat_map(|text| text.split('\n'));
-            detail.extend(lines.flat_map(|line| [sign, line, "\n"]));
-        }
         if body.is_none_or(str::is_empty) {
             detail.truncate(detail.trim_end_matches('\n').len());
         }
@@ -122,6 +166,10 @@ fn is_default(name: &str, value: &Value) -> bool {
 struct Fields<'a>(Vec<(&'a String, &'a Value)>);
 
 impl<'a> Fields<'a> {
+    fn of(input: &'a Value) -> Self {
+        Self(input.as_object().into_iter().flatten().collect())
+    }
+
     fn text(&mut self, name: &str) -> Option<&'a str> {
         let at = self.0.iter().position(|(key, value)| *key == name && value.is_string())?;
         self.0.remove(at).1.as_str()

@@ -4,15 +4,24 @@ use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::{Value, json};
 
-use super::{ASKING_TIMEOUT_SECS, RELAY, is_named, json, shell_line};
+use super::{MARGIN_SECS, RELAY, is_named, json, shell_line};
 
 /// Enough for a hook that waits for no key, though it may have to start the broker.
 const TELLING_TIMEOUT_SECS: u64 = 15;
 
-/// The hook that runs `command`, with what depends on whether the relay may wait for a key in it.
-pub fn hook(mut command: Value, may_ask: bool) -> Value {
-    command["timeout"] = if may_ask { ASKING_TIMEOUT_SECS } else { TELLING_TIMEOUT_SECS }.into();
-    if may_ask {
+/// For a hook that blocks its agent. It leaves time for the requests of four other sessions.
+pub const QUEUEING_TIMEOUT_SECS: u64 = 600;
+
+/// The arguments that tell the relay of its hook's `timeout`, if it may wait for a key.
+pub fn deadline(timeout: Option<u64>) -> Vec<String> {
+    let words = |timeout: u64| ["--deadline".to_owned(), (timeout - MARGIN_SECS).to_string()];
+    timeout.into_iter().flat_map(words).collect()
+}
+
+/// The hook that runs `command`. It has a `timeout` of its own if the relay may wait for a key.
+pub fn hook(mut command: Value, timeout: Option<u64>) -> Value {
+    command["timeout"] = timeout.unwrap_or(TELLING_TIMEOUT_SECS).into();
+    if timeout.is_some() {
         command["statusMessage"] = "Waiting for the MIDI console".into();
         // Without this, the call runs when the relay is missing, crashes or times out.
         command["onFailure"] = "block".into();

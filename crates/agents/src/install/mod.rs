@@ -20,9 +20,11 @@ pub const MCP_SERVER: &str = "mcp-stdio";
 /// Claude Code keeps history beside its MCP servers, so that file grows large.
 pub const MAX_SETTINGS_MIB: u64 = 512;
 
-/// How long an agent waits for a program of ours that waits for a key. Ours must give up first, so
-/// that it can say why, and the agent's own prompt can take over.
-pub(crate) const ASKING_TIMEOUT_SECS: u64 = Request::DEFAULT_TIMEOUT.as_secs() + 10;
+/// Our programs give up this long before the agent would, so that they can say why, and the agent's
+/// own prompt can take over.
+const MARGIN_SECS: u64 = 10;
+/// How long an agent waits for a program of ours that waits for a key, and is told of no deadline.
+pub(crate) const ASKING_TIMEOUT_SECS: u64 = Request::DEFAULT_TIMEOUT.as_secs() + MARGIN_SECS;
 
 /// Our part of one file, in any format.
 ///

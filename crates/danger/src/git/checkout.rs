@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::config::Config;
-use super::{folders_of, root_of, text_of};
+use super::{branch_of, folders_of, root_of, text_of};
 use crate::disk::{self, read_start};
 
 const MAX_PACKED_REFS_BYTES: usize = 8 * 1024 * 1024;
@@ -32,13 +32,9 @@ impl Checkout {
         {
             return None;
         }
-        let head = text_of(&own.join("HEAD"));
-        // A repository that keeps its refs in a reftable has this stand-in.
-        let branch =
-            head.trim().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid");
+        let branch = branch_of(&own);
         let mut config = Config::load(user, &common, &own);
         config.is_doubtful |= branch.is_none();
-        let branch = branch.map(String::from);
         Some(Self { root: root.to_owned(), config, branch, common: Some(common) })
     }
 

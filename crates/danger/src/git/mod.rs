@@ -44,6 +44,22 @@ pub fn root_of(path: &Path) -> Option<&Path> {
     path.ancestors().find(|folder| disk::may_exist(folder.join(".git").metadata()))
 }
 
+/// The branch that is checked out around `folder`.
+pub fn branch_at(folder: &Path) -> Option<String> {
+    let (own, _) = folders_of(root_of(folder)?)?;
+    branch_of(&own)
+}
+
+/// The branch that the git folder `own` has checked out.
+fn branch_of(own: &Path) -> Option<String> {
+    let head = text_of(&own.join("HEAD"));
+    // A repository that keeps its refs in a reftable has this stand-in.
+    head.trim()
+        .strip_prefix("ref: refs/heads/")
+        .filter(|name| *name != ".invalid")
+        .map(String::from)
+}
+
 /// A small text file, or nothing.
 fn text_of(path: &Path) -> String {
     support::text_file::decode(&read_start(path, MAX_TEXT_BYTES).unwrap_or_default())

@@ -43,6 +43,7 @@ pub fn request(request: &Request) -> Request {
     let mut in_detail = find(&request.detail);
     fields::find_in_file(&request.detail, &mut in_detail);
     masked.detail = replace(&request.detail, in_detail);
+    masked.agent_says = secrets(&request.agent_says);
     masked.options = request.options.iter().map(|option| secrets(option)).collect();
     if (&masked.summary, &masked.detail) != (&request.summary, &request.detail) {
         masked.input_sha256 = text::sha256_hex(masked.summary.as_bytes());

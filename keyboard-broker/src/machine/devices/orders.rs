@@ -126,7 +126,7 @@ impl Handler<'_> {
         let (tier, moves, calls_left) = (order.tier, order.plan.moves(), order.calls_left);
         let is_under_keys = self.is_under_keys(&order.device);
         let masked = Masked::of(&question);
-        self.sessions.hear(self.now, &question.origin, true);
+        self.sessions.hear(self.now, &question.origin);
         let asked = self.queue.number(self.now, client, question, masked, Some(order));
         match tier {
             // The queue refuses it, with the same answer as any request gets during a stop.

@@ -79,7 +79,9 @@ impl Buttons {
     /// Keeps a prompt up for `question`, which the Buddy may or may not be allowed to approve.
     pub fn put(&mut self, now: Time, question: Option<(Question, bool)>) {
         let asked = question.map(|(question, may_approve)| match question {
-            Question::Tap(_) if may_approve => (question, BuddyWants::Press),
+            Question::Tap(_) | Question::TapOrHold(_) if may_approve => {
+                (question, BuddyWants::Press)
+            }
             Question::Hold(_) | Question::Reset if may_approve => {
                 (question, BuddyWants::FirstPress)
             }

@@ -11,9 +11,9 @@ use crate::midi_message::{Message, PEDAL_DOWN_FROM, PEDAL_UP_BELOW};
 
 /// Channel 10, counted from 0.
 const PAD_CHANNEL: u8 = 9;
-/// Far apart, so that a finger that trembles at the bottom hands back only one request.
-const STRIP_DOWN_BELOW: u16 = 256;
-const STRIP_BACK_FROM: u16 = 4096;
+/// Distances from an end. They are far apart, so that a trembling finger reaches it only once.
+const STRIP_REACHES_END: u16 = 256;
+const STRIP_LEAVES_END: u16 = 4096;
 const BEND_AT_REST: u16 = 8192;
 const MAX_CONTROLS_SHOWN: usize = 128;
 const BEND_MAX: u16 = 16383;
@@ -45,11 +45,18 @@ pub(in crate::machine) enum Touch {
     Slid {
         control: Control,
         position: f64,
-        strip_down: bool,
+        /// The end that the pitch strip has just reached.
+        reached: Option<End>,
     },
     /// The pitch strip has jumped back to its middle, as it does when the finger lifts.
     Rested,
     Cancelled,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::machine) enum End {
+    Bottom,
+    Top,
 }
 
 /// What a key says to a yes-or-no question.
@@ -66,7 +73,7 @@ pub(in crate::machine) struct Keyboard {
     pub info: InputInfo,
     keys_down: BTreeSet<Button>,
     pedal_down: bool,
-    strip_down: bool,
+    strip_at: Option<End>,
     controls: BTreeMap<Control, u16>,
     /// A keyboard that has sent active sensing counts as gone if it is silent until this time.
     pub silent_at: Option<Time>,
@@ -80,7 +87,7 @@ impl Keyboard {
             info,
             keys_down: BTreeSet::new(),
             pedal_down: false,
-            strip_down: false,
+            strip_at: None,
             controls: BTreeMap::new(),
             silent_at: None,
             has_lapsed: false,
@@ -111,12 +118,17 @@ impl Keyboard {
                 self.move_control(number, value)
             }
             Message::PitchBend { channel, value } if counts(channel) => {
-                let was_down = self.strip_down;
-                self.strip_down = value < if was_down { STRIP_BACK_FROM } else { STRIP_DOWN_BELOW };
+                let (end, distance) = match value < BEND_AT_REST {
+                    true => (End::Bottom, value),
+                    false => (End::Top, BEND_MAX - value),
+                };
+                let was_there = self.strip_at == Some(end);
+                let reach = if was_there { STRIP_LEAVES_END } else { STRIP_REACHES_END };
+                self.strip_at = (distance < reach).then_some(end);
                 self.controls.insert(Control::PitchBend, value);
-                let (position, strip_down) =
-                    (f64::from(value) / f64::from(BEND_MAX), self.strip_down && !was_down);
-                let slid = Touch::Slid { control: Control::PitchBend, position, strip_down };
+                let position = f64::from(value) / f64::from(BEND_MAX);
+                let reached = self.strip_at.filter(|_| !was_there);
+                let slid = Touch::Slid { control: Control::PitchBend, position, reached };
                 Some(if value == BEND_AT_REST { Touch::Rested } else { slid })
             }
             Message::CancelKeys => {
@@ -135,7 +147,7 @@ impl Keyboard {
             return self.move_pedal(if profile.reversed_pedal { 127 - value } else { value });
         }
         let (control, position) = (Control::Change(number), f64::from(value) / 127.0);
-        is_slider(profile, control).then_some(Touch::Slid { control, position, strip_down: false })
+        is_slider(profile, control).then_some(Touch::Slid { control, position, reached: None })
     }
 
     pub fn is_down(&self, button: Button) -> bool {

@@ -37,7 +37,9 @@ pub(super) fn meaning(
 ) -> Meaning {
     let Button::Key { note, .. } = button else {
         return match question {
-            Question::Tap(_) | Question::Value(_) => Meaning::Yes(Pick::Nothing),
+            Question::Tap(_) | Question::TapOrHold(_) | Question::Value(_) => {
+                Meaning::Yes(Pick::Nothing)
+            }
             _ => Meaning::Nothing("The pedal only taps. This needs a key."),
         };
     };

@@ -42,7 +42,7 @@ use super::{Cue, InputId, InputInfo, Time};
 use crate::midi_message::Message;
 use crate::store::audit::{Gesture, Source};
 pub(super) use buttons::{BuddyButton, Buttons, Offer};
-use keyboard::{Button, Keyboard, Touch};
+use keyboard::{Button, End, Keyboard, Touch};
 pub(super) use meaning::Pick;
 use meaning::{Meaning, SLAM_NOTICE, meaning};
 use playing::{Playing, Wait};
@@ -55,6 +55,8 @@ const RESET_ARMS_AFTER: Duration = Duration::from_secs(1);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Question {
     Tap(RequestId),
+    /// A tap is a yes, and a hold also grants the request's rule.
+    TapOrHold(RequestId),
     Hold(RequestId),
     Choice(RequestId, u8),
     Value(RequestId),
@@ -90,6 +92,8 @@ pub(super) enum Said {
     Yes(Approval),
     No(Source),
     HandBack(Source),
+    /// Bring the next request to the front.
+    Next,
     Stop(Source),
 }
 
@@ -271,12 +275,18 @@ impl Gestures {
                 self.position = Some(position);
                 None
             }
-            Touch::Slid { strip_down: false, .. } | Touch::Rested => None,
-            Touch::Slid { strip_down: true, .. } => {
+            Touch::Slid { reached: None, .. } | Touch::Rested => None,
+            Touch::Slid { reached: Some(end), .. } => {
                 self.spoil_press(now);
                 let is_music = self.playing.wait() == Some(Wait::Melody);
-                let applies = armed && !is_music && self.question != Some(Question::Reset);
-                applies.then(|| Said::HandBack(self.source(input, Gesture::Strip)))
+                match end {
+                    _ if is_music || self.question == Some(Question::Reset) => None,
+                    End::Bottom => {
+                        armed.then(|| Said::HandBack(self.source(input, Gesture::Strip)))
+                    }
+                    // It answers nothing, so it need not wait for the question to arm.
+                    End::Top => Some(Said::Next),
+                }
             }
             Touch::DownAgain => {
                 self.spoil_press(now);
@@ -412,7 +422,7 @@ impl Gestures {
 
     pub fn status(&self, now: Time) -> Option<status::Gesture> {
         let wants = match self.question? {
-            Question::Tap(_) => Wants::Tap,
+            Question::Tap(_) | Question::TapOrHold(_) => Wants::Tap,
             Question::Hold(_) | Question::Reset => Wants::Hold,
             Question::Choice(..) => Wants::Choice,
             Question::Value(_) => Wants::Value,

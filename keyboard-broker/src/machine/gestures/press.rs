@@ -109,7 +109,14 @@ impl Press {
         let ticks = |held: Duration| held.as_millis() / HOLD_TICK.as_millis();
         let (was_long_enough, ticks_before) = (self.is_long_enough(), ticks(self.held));
         self.held += step.min(LONGEST_STEP);
+        let may_grow =
+            matches!((self.question, self.gesture), (Question::TapOrHold(_), Gesture::Tap));
         match (was_long_enough, self.is_long_enough()) {
+            _ if may_grow && self.held >= HOLD => {
+                self.gesture = Gesture::Hold;
+                Some(Cue::Chime)
+            }
+            _ if may_grow && ticks(self.held) > ticks_before => Some(Cue::Tick),
             (false, true) if self.gesture == Gesture::Hold => Some(Cue::Chime),
             (false, false) if ticks(self.held) > ticks_before => Some(Cue::Tick),
             _ => None,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use protocol::device::Report;
-use protocol::{Answer, Call, Request, RequestId};
+use protocol::{Answer, Call, Request, RequestId, Stage};
 
 use crate::machine::gestures::Question;
 use crate::machine::{ClientId, Time};
-use crate::store::audit::{self, Masked, Source};
+use crate::store::audit::{self, Masked, RequestRecord, Source};
 
 /// All that the queue knows of the order behind a question from the device gate.
 pub(in crate::machine) trait DeviceOrder {
@@ -31,8 +31,9 @@ pub(in crate::machine) struct Asked<O> {
     /// Present when the device gate asks.
     pub order: Option<O>,
     pub(super) call: Option<Call>,
+    pub(super) arrived: Time,
     pub(super) deadline: Time,
-    /// It has reached the front, so the person should hear how it ends.
+    /// It is at the front, or was when it was answered, so the person should hear how it ends.
     pub(super) announced: bool,
     /// It was approved by a hold on the keys, which also grants its rule.
     pub(super) is_granting: bool,
@@ -46,6 +47,7 @@ impl<O: DeviceOrder> Asked<O> {
             Request { danger: Some(_), .. } => Question::Hold(self.id),
             Request { scale: Some(_), .. } => Question::Value(self.id),
             Request { any_note: true, .. } => Question::Note(self.id),
+            Request { rule: Some(_), .. } => Question::TapOrHold(self.id),
             Request { options, .. } if options.is_empty() => Question::Tap(self.id),
             Request { options, .. } => Question::Choice(self.id, options.len() as u8),
         }
@@ -58,7 +60,7 @@ impl<O: DeviceOrder> Asked<O> {
 
     /// Whether a Buddy's two buttons are enough to approve it.
     pub fn suits_buttons(&self) -> bool {
-        matches!(self.question(), Question::Tap(_) | Question::Hold(_))
+        matches!(self.question(), Question::Tap(_) | Question::TapOrHold(_) | Question::Hold(_))
             && !self.has_order(O::needs_keys)
     }
 
@@ -66,9 +68,23 @@ impl<O: DeviceOrder> Asked<O> {
         self.order.as_ref().is_some_and(fits)
     }
 
-    pub(super) fn record(&self, answer: &Answer, by: Source) -> audit::Event {
-        let device = self.order.as_ref().map(O::device);
-        let Self { id, request, masked, is_granting, .. } = self;
-        audit::Event::request(*id, request, masked, device, *is_granting, answer, by)
+    /// When its client stops waiting, wherever it is in the queue.
+    pub(super) fn last_moment(&self) -> Time {
+        self.arrived + self.request.timeout()
+    }
+
+    /// Whether it is the agent's own prompt.
+    pub(super) fn is_prompt(&self) -> bool {
+        self.request.stage == Some(Stage::Prompt)
+    }
+
+    pub(super) fn record(&self, now: Time, answer: &Answer, by: Source) -> audit::Event {
+        audit::Event::Request(Box::new(RequestRecord {
+            granted: self.masked.rule.clone().filter(|_| self.is_granting && answer.is_yes()),
+            waited_ms: Some((now - self.arrived).as_millis() as u64),
+            call: self.call.as_ref().map(|call| call.id.clone()).filter(|id| !id.is_empty()),
+            device: self.order.as_ref().map(|order| order.device().to_owned()),
+            ..RequestRecord::new(self.id, &self.request, &self.masked, answer, by)
+        }))
     }
 }

@@ -85,11 +85,19 @@ impl Calls {
         let has_undecided_twin =
             self.0.iter().any(|twin| !twin.decided && is_identical(&twin.call, call));
         let settlement = open.settlement.filter(|earlier| {
+            // The keys go on working for as long as the agent's dialog is open.
+            let gets_more_time = prompt.beside_dialog && earlier.answer.outcome == Outcome::Timeout;
             now <= earlier.lapses_at
+                && !gets_more_time
                 && !has_undecided_twin
                 && looks_the_same(&earlier.request, prompt)
         });
         Some((open.call.id, settlement))
+    }
+
+    /// The id of the latest call that is like `call`.
+    pub fn id_of(&self, call: &Call) -> Option<&str> {
+        self.0.iter().rfind(|open| is_identical(&open.call, call)).map(|open| &*open.call.id)
     }
 
     pub fn end(&mut self, ended: &CallsEnded) {
@@ -111,7 +119,7 @@ fn is_same(a: &Call, b: &Call) -> bool {
     (&a.origin.agent, &a.origin.session, &a.id) == (&b.origin.agent, &b.origin.session, &b.id)
 }
 
-fn is_identical(a: &Call, b: &Call) -> bool {
+pub(super) fn is_identical(a: &Call, b: &Call) -> bool {
     (&a.input_sha256, &a.tool, &a.origin) == (&b.input_sha256, &b.tool, &b.origin)
 }
 

@@ -5,7 +5,8 @@
 //!                                                  (only under a lease)
 //! ```
 //!
-//! A no, a timeout or a stop ends a request at any of these stages. The queue keeps two promises:
+//! A no, a timeout or a stop ends a request at any of these stages (`endings`).
+//! The queue keeps two promises:
 //!
 //! - **Each request gets exactly one answer**, because giving one consumes its [`Asked`].
 //! - **A yes is on disk before anyone hears it.** It comes from an [`Approval`] for the front
@@ -14,6 +15,8 @@
 
 mod asked;
 mod calls;
+mod dialogs;
+mod endings;
 mod receipts;
 
 use std::collections::VecDeque;
@@ -22,20 +25,20 @@ use std::time::Duration;
 
 use protocol::device::Lease;
 use protocol::status::{Decision, Waiting};
-use protocol::{Answer, Call, CallsEnded, MAX_WAITING, Origin, Outcome};
+use protocol::{Answer, Call, MAX_WAITING, Outcome};
 use protocol::{Request, RequestId, ServerMessage, Stage};
 
 use super::gestures::{Approval, Pick, Question};
-use super::sessions::Sessions;
-use super::{ARMS_AFTER_SURPRISE, ClientId, Context, Cue, Effect, TICK, Ticket, Time};
+use super::sessions::{Sessions, Waiters};
+use super::{ARMS_AFTER_SURPRISE, ClientId, Context, Effect, TICK, Ticket, Time};
 use crate::store::audit::{Gesture, Masked, Source};
 pub(super) use asked::{Asked, DeviceOrder};
 use calls::Calls;
+use dialogs::Dialogs;
 use receipts::Receipts;
 
 /// A disk that hangs must not keep an approved call waiting, to run at some surprising time.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
-const RECENT_KEPT: usize = 20;
 const NEEDS_KEYS: &str = "this needs keys, and the Buddy has only a yes and a no";
 pub(super) const KEYS_IN_USE: &str = "the person is using the keys to drive or supervise a device";
 
@@ -47,6 +50,7 @@ pub(super) struct Queue<O> {
     /// Newest first.
     recent: VecDeque<Decision>,
     calls: Calls,
+    dialogs: Dialogs,
     receipts: Receipts,
     calm_at: Time,
     is_notice_stale: bool,
@@ -79,6 +83,7 @@ pub(super) struct Released<O> {
 pub(super) struct Conditions {
     pub is_stopped: bool,
     pub is_paused: bool,
+    pub is_off: bool,
     pub has_keys: bool,
     pub has_buddy: bool,
     /// A grant has the keys.
@@ -98,12 +103,13 @@ impl Conditions {
 // Deriving this would ask for a default order.
 impl<O> Default for Queue<O> {
     fn default() -> Self {
-        let (waiting, approved, recent, calls, receipts, calm_at) = Default::default();
+        let (waiting, approved, recent, calls, dialogs, receipts, calm_at) = Default::default();
         Self {
             waiting,
             approved,
             recent,
             calls,
+            dialogs,
             receipts,
             calm_at,
             is_notice_stale: false,
@@ -127,9 +133,9 @@ impl<O: DeviceOrder> Queue<O> {
         self.waiting.iter().chain(self.approved())
     }
 
-    /// Whose the waiting requests are.
-    pub fn origins(&self) -> Vec<&Origin> {
-        self.waiting.iter().map(|asked| &asked.request.origin).collect()
+    pub fn waiters(&self) -> Waiters<'_> {
+        let at_keys = self.waiting.iter().map(|asked| &asked.request.origin).collect();
+        Waiters { at_keys, in_terminals: self.dialogs.waiting().collect() }
     }
 
     pub fn recent(&self) -> &VecDeque<Decision> {
@@ -160,10 +166,25 @@ impl<O: DeviceOrder> Queue<O> {
 
 /// What the person has seen of the front.
 impl<O: DeviceOrder> Queue<O> {
-    /// The front request, the first time that this is called for it.
-    pub fn announce_front(&mut self) -> Option<&Request> {
-        let front = self.waiting.front_mut()?;
-        (!std::mem::replace(&mut front.announced, true)).then_some(&front.request)
+    /// The front request, if it has only just come there. Its wait starts now.
+    pub fn announce_front(&mut self, now: Time) -> Option<&Request> {
+        let front = self.waiting.front_mut().filter(|front| !front.announced)?;
+        front.announced = true;
+        if let Some(wait) = front.request.wait_ms {
+            front.deadline = front.deadline.min(now.saturating_add(Duration::from_millis(wait)));
+        }
+        Some(&front.request)
+    }
+
+    /// Sends the front request to the back, and says whether there was another to take its place.
+    pub fn rotate(&mut self) -> bool {
+        let has_next = self.waiting.len() > 1;
+        if has_next && let Some(mut asked) = self.waiting.pop_front() {
+            (asked.announced, asked.deadline) = (false, asked.last_moment());
+            self.waiting.push_back(asked);
+            self.is_notice_stale = true;
+        }
+        has_next
     }
 
     /// The front is changing, and not by the keys.
@@ -211,6 +232,7 @@ impl<O: DeviceOrder> Queue<O> {
             masked,
             order,
             call,
+            arrived: now,
             deadline,
             announced: false,
             is_granting: false,
@@ -219,6 +241,7 @@ impl<O: DeviceOrder> Queue<O> {
     }
 
     pub fn start_call(&mut self, call: Call) {
+        self.dialogs.pass(&call.origin);
         self.calls.start(call);
     }
 
@@ -247,7 +270,7 @@ impl<O: DeviceOrder> Queue<O> {
         let mut grant = sessions.grant_for(&asked.request);
         let is_whole_call = asked.request.rule.as_ref().is_some_and(|rule| rule.whole_call);
         // The agent asks about the rest of the line, which takes a tap like any other prompt.
-        if grant.is_some() && !is_whole_call && asked.request.stage == Some(Stage::Prompt) {
+        if grant.is_some() && !is_whole_call && asked.is_prompt() {
             let request = Arc::make_mut(&mut asked.request);
             (request.danger, request.rule, grant) = (None, None, None);
         }
@@ -266,17 +289,11 @@ impl<O: DeviceOrder> Queue<O> {
             Some(earlier) => {
                 return self.end(cx, asked, earlier.answer, Source::settled_by(earlier.id));
             }
-            None if conditions.is_paused => Outcome::Paused.into(),
-            None if grant.is_some() => {
-                asked.is_covered = true;
-                let outcome = if is_whole_call { Outcome::Yes } else { Outcome::Lifted };
-                return self.await_record(
-                    cx,
-                    asked,
-                    outcome.into(),
-                    Source { grant, ..Source::default() },
-                );
+            None if conditions.is_off && is_left_to_agent(&asked.request) => {
+                if asked.is_prompt() { Outcome::HandedBack } else { Outcome::Lifted }.into()
             }
+            None if conditions.is_paused => Outcome::Paused.into(),
+            None if grant.is_some() => return self.cover(cx, asked, grant),
             None if !conditions.can_answer(&asked) => conditions.no_input(),
             None if conditions.keys_in_use => Answer::from(Outcome::Busy).with_note(KEYS_IN_USE),
             None if self.waiting.len() >= MAX_WAITING => Answer::from(Outcome::Busy)
@@ -287,6 +304,30 @@ impl<O: DeviceOrder> Queue<O> {
             }
         };
         self.end(cx, asked, refusal, Source::default());
+    }
+
+    /// Answers a request as its session's `grant` allows.
+    fn cover(&mut self, cx: &mut Context, mut asked: Asked<O>, grant: Option<RequestId>) {
+        let is_whole_call = asked.request.rule.as_ref().is_some_and(|rule| rule.whole_call);
+        let outcome = if is_whole_call { Outcome::Yes } else { Outcome::Lifted };
+        asked.is_covered = true;
+        self.await_record(cx, asked, outcome.into(), Source { grant, ..Source::default() });
+    }
+
+    /// An agent can raise several prompts at once, and a new grant answers those that it covers.
+    fn cover_waiting_prompts(&mut self, cx: &mut Context, sessions: &Sessions) {
+        let is_covered = |asked: &Asked<O>| {
+            asked.request.danger.is_none() && sessions.grant_for(&asked.request).is_some()
+        };
+        if self.front().is_some_and(is_covered) {
+            self.note_surprise(cx.now);
+        }
+        while let Some(index) = self.waiting.iter().position(is_covered)
+            && let Some(asked) = self.waiting.remove(index)
+        {
+            let grant = sessions.grant_for(&asked.request);
+            self.cover(cx, asked, grant);
+        }
     }
 
     /// An approval names its request, so one for a request that has left approves nothing.
@@ -316,7 +357,7 @@ impl<O: DeviceOrder> Queue<O> {
         answer: Answer,
         by: Source,
     ) {
-        let ticket = cx.record_and_confirm(asked.record(&answer, by));
+        let ticket = cx.record_and_confirm(asked.record(cx.now, &answer, by));
         self.receipts.owe(ticket, asked.client, asked.id);
         asked.deadline = asked.deadline.min(cx.now + RECORD_TIMEOUT);
         self.approved.push(Approved { asked, answer, awaits: Awaited::Disk(ticket) });
@@ -345,6 +386,7 @@ impl<O: DeviceOrder> Queue<O> {
         } else {
             if let Some(summary) = asked.masked.rule.clone().filter(|_| asked.is_granting) {
                 sessions.grant(asked.id, &asked.request, summary);
+                self.cover_waiting_prompts(cx, sessions);
             }
             return self.release(cx, asked, answer);
         }
@@ -379,135 +421,12 @@ impl<O: DeviceOrder> Queue<O> {
     }
 }
 
-/// The ways out with no yes. None of them waits for the disk.
-impl<O: DeviceOrder> Queue<O> {
-    /// Ends the front request on a gesture, so the one behind it comes as no surprise.
-    pub fn end_front(&mut self, cx: &mut Context, outcome: Outcome, by: Source) {
-        if let Some(asked) = self.waiting.pop_front() {
-            let note = if by.gesture == Some(Gesture::Slam) { "the key was slammed" } else { "" };
-            self.end(cx, asked, Answer::from(outcome).with_note(note), by);
-        }
-    }
-
-    pub fn expire(&mut self, cx: &mut Context) {
-        let now = cx.now;
-        self.end_where(cx, |asked| asked.deadline <= now, Outcome::Timeout);
-    }
-
-    pub fn forget_client(&mut self, cx: &mut Context, client: ClientId) {
-        self.receipts.forget(client);
-        self.end_where(cx, |asked| asked.client == client, Outcome::Withdrawn);
-    }
-
-    pub fn end_calls(&mut self, cx: &mut Context, ended: &CallsEnded) {
-        self.calls.end(ended);
-        let has_ended = |call: &Call| calls::has_ended(ended, call);
-        self.end_where(cx, |asked| asked.call.as_ref().is_some_and(has_ended), Outcome::Withdrawn);
-    }
-
-    /// No yes from before a stop carries over to a prompt after it.
-    pub fn end_for_stop(&mut self, cx: &mut Context, by: &Source) {
-        self.end_by(cx, |_| true, Outcome::Estop, by);
-        self.calls.void_settlements();
-    }
-
-    /// Ends the requests that no input which is left can approve.
-    pub fn end_unanswerable(&mut self, cx: &mut Context, conditions: Conditions) {
-        self.end_waiting(cx, |asked| !conditions.can_answer(asked), conditions.no_input());
-    }
-
-    /// As [`Self::end_where`], but spares those that have their yes, and so need no more keys.
-    pub fn end_waiting(
-        &mut self,
-        cx: &mut Context,
-        ends: impl Fn(&Asked<O>) -> bool,
-        answer: impl Into<Answer>,
-    ) {
-        let spared = Vec::from_iter(self.approved().map(|asked| asked.id));
-        self.end_where(cx, |asked| ends(asked) && !spared.contains(&asked.id), answer);
-    }
-
-    /// As [`Self::end_by`], for the broker's own reasons.
-    pub fn end_where(
-        &mut self,
-        cx: &mut Context,
-        ends: impl Fn(&Asked<O>) -> bool,
-        answer: impl Into<Answer>,
-    ) {
-        self.end_by(cx, ends, answer, &Source::default());
-    }
-
-    /// Ends requests other than by a gesture, even those whose yes has yet to take effect.
-    pub fn end_by(
-        &mut self,
-        cx: &mut Context,
-        ends: impl Fn(&Asked<O>) -> bool,
-        answer: impl Into<Answer>,
-        by: &Source,
-    ) {
-        let answer = answer.into();
-        if self.front().is_some_and(&ends) {
-            self.note_surprise(cx.now);
-        }
-        let approved = self.approved.extract_if(.., |approved| ends(&approved.asked));
-        let mut ending = Vec::from_iter(approved.map(|approved| approved.asked));
-        while let Some(index) = self.waiting.iter().position(&ends) {
-            ending.extend(self.waiting.remove(index));
-        }
-        for asked in ending {
-            self.end(cx, asked, answer.clone(), by.clone());
-        }
-    }
-
-    /// Answers first and logs second, so that a slow disk delays no refusal.
-    pub fn end(&mut self, cx: &mut Context, asked: Asked<O>, answer: Answer, by: Source) {
-        let (record, client, id) = (asked.record(&answer, by), asked.client, asked.id);
-        self.deliver(cx, asked, answer);
-        if self.receipts.are_wanted_by(client) {
-            self.receipts.owe(cx.record_and_confirm(record), client, id);
-        } else {
-            cx.effects.push(Effect::Record(record, None));
-        }
-    }
-
-    fn deliver(&mut self, cx: &mut Context, asked: Asked<O>, answer: Answer) {
-        match (&asked.call, &asked.request.stage, answer.outcome) {
-            // Any client can put a granted rule on any text. That must answer no other request,
-            // so the prompt that follows is covered by its own rule or not at all.
-            _ if asked.is_covered => {}
-            (Some(call), Some(Stage::BeforeCall { .. }), _) => {
-                self.calls.settle(cx.now, call, asked.id, &asked.request, &answer)
-            }
-            // One prompt may be several choices, and each should leave when the call ends.
-            (Some(call), Some(Stage::Prompt), Outcome::Chosen) => self.calls.start(call.clone()),
-            _ => {}
-        }
-        cx.effects.push(match &asked.order {
-            Some(order) => {
-                let report = order.refusal(&answer).with_device(order.device()).with_job(asked.id);
-                Effect::Tell(asked.client, ServerMessage::Report(report.into()))
-            }
-            None => Effect::Answer(asked.client, answer.clone()),
-        });
-        self.note_outcome(cx, asked, answer);
-    }
-
-    /// Lets the person hear and see how a request has ended.
-    pub fn note_outcome(&mut self, cx: &mut Context, asked: Asked<O>, answer: Answer) {
-        let cue = match answer.outcome {
-            Outcome::Yes | Outcome::Chosen => Some(Cue::Yes),
-            Outcome::No | Outcome::NotRecorded => Some(Cue::No),
-            Outcome::Timeout => Some(Cue::Timeout),
-            _ => None,
-        };
-        cx.effects.extend(cue.filter(|_| asked.announced).map(Effect::Cue));
-        let decision = Decision::default()
-            .with_id(asked.id)
-            .with_risk(asked.request.risk())
-            .with_summary(asked.masked.headline)
-            .with_origin(asked.request.origin.clone())
-            .with_answer(answer);
-        self.recent.push_front(decision);
-        self.recent.truncate(RECENT_KEPT);
+/// Whether the console, while it is off, leaves `request` to the agent. An agent must not use that
+/// time to remove the stop, or to stay off for longer.
+fn is_left_to_agent(request: &Request) -> bool {
+    match (&request.danger, &request.stage) {
+        (_, None) => false,
+        (Some(danger), _) => danger.each().iter().all(|one| one.kind != "console"),
+        (None, stage) => *stage == Some(Stage::Prompt),
     }
 }

@@ -17,4 +17,5 @@ mod octaves;
 mod promises;
 mod rules;
 mod script;
+mod sessions;
 mod timelines;

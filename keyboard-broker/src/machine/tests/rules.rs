@@ -8,10 +8,17 @@ use crate::store::audit;
 
 impl Run {
     /// `push:BRANCH` asks before a call that is only a push, and `line:BRANCH` before a longer one.
-    /// After a comma, `prompt` makes it the agent's prompt, and other words change one field.
+    /// `npm:NAME` is a prompt for a normal call. After a comma, `prompt` makes it the agent's prompt, and other words change one field.
     pub fn rule_step(&mut self, verb: &str, argument: &str) -> bool {
         match verb {
             "grants" => self.send(Event::SetPushGrants(argument == "on")),
+            "npm" => self.ask(push(true, &format!("{argument},prompt,normal"), 0)),
+            "revoke" => {
+                let grant = argument.parse().ok().map(RequestId);
+                self.send(Event::Revoke(audit::Source { grant, ..Default::default() }));
+            }
+            "off" => self.send(Event::SetOffUntil(Some(1))),
+            "on" => self.send(Event::SetOffUntil(None)),
             "push" | "line" => self.ask(push(verb == "push", argument, self.answers.len())),
             _ => return false,
         }
@@ -37,6 +44,8 @@ fn push(is_whole_call: bool, argument: &str, id: usize) -> Request {
             "grave" => danger.grave = true,
             "several" => danger.all = vec![danger.clone(); 2],
             "delete" => danger.kind = "delete-recursive".into(),
+            "console" => danger.kind = "console".into(),
+            "normal" => return request,
             _ => panic!("unknown change {word}"),
         }
     }
@@ -54,6 +63,33 @@ timelines! {
         push:a approve push:a,bare => yes waiting
         push:a,bare approve push:a => yes waiting
         push:a,nobody approve push:a,nobody => yes waiting"
+
+    at_a_normal_prompt_a_tap_is_once_and_a_hold_grants: "
+        npm:a +300 tap:E4 npm:a => yes waiting
+        npm:a +300 down:E4 +1499 up:E4 +70 npm:a => yes waiting
+        npm:a approve npm:a npm:a npm:b => yes yes yes waiting
+        npm:a npm:b npm:a approve => yes waiting yes
+        npm:a approve npm:a,other npm:a,bare => yes waiting waiting
+        npm:a approve push:a push:a,prompt => yes waiting waiting
+        push:a approve npm:a => yes waiting
+        push:a,normal approve push:a,normal => yes waiting
+        npm:a +300 pedal:127 +1500 pedal:0 +70 npm:a => yes waiting
+        unplug buddy npm:a +900 A npm:a => yes waiting
+        grants:off npm:a approve npm:a => yes yes"
+
+    a_grant_ends_when_it_is_revoked_or_the_console_is_off: "
+        npm:a approve revoke:1 npm:a => yes waiting
+        npm:a approve revoke:2 npm:a => yes yes
+        npm:a approve revoke npm:a => yes waiting
+        npm:a approve off on npm:a => yes waiting
+        npm:a approve stop +1000 approve npm:a => yes waiting"
+
+    while_it_is_off_only_hooks_are_left_to_their_agents: "
+        off push:a npm:a => lifted handed_back
+        npm:a ask off => handed_back waiting
+        off ask:danger push:a,console push:a,normal => waiting waiting waiting
+        off stop push:a => estop stopped
+        off on push:a => waiting"
 
     a_longer_line_only_loses_its_hold: "
         push:a approve line:a => yes lifted

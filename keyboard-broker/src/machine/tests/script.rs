@@ -3,7 +3,8 @@
 //! Words are steps, `+N` lets N ms pass, and `~N` skips N ms as a frozen broker would. After `=>`
 //! comes each request's outcome, in the order asked, and `stopped` if the stop is latched.
 //! `tap` and `hold` are whole gestures, with the 70 ms of quiet that follow the release.
-//! `fake_bridge` adds the steps for devices, `rules` those for grants, and `fake_buddy` those for a Buddy.
+//! `fake_bridge` adds the steps for devices, `rules` those for grants, `sessions` those for turns
+//! and dialogs, and `fake_buddy` those for a Buddy.
 
 use profiles::{Layout, Profile};
 use protocol::events::note_name;
@@ -73,7 +74,7 @@ impl Run {
                 self.send(Event::CallsEnded(ended.with_ids([argument.to_owned()])));
             }
             "leave" => self.send(Event::ClientLeft(ClientId(id().0 - 1))),
-            "deny" => self.send(Event::Deny(id(), client)),
+            "deny" => self.send(Event::Deny { id: id(), by: client, end_turn: false }),
             "back" => self.send(Event::HandBack(id(), client)),
             "stop" => self.send(Event::Stop(client)),
             "pause" | "resume" => self.send(Event::SetPaused(verb == "pause")),
@@ -128,6 +129,8 @@ impl Run {
             "refused" => self.send(Event::CallsEnded(CallsEnded::default().with_refused(true))),
             "cancel" => self.midi(Message::CancelKeys),
             "sense" => self.midi(Message::ActiveSensing),
+            "next" => self.send(Event::Next),
+            _ if self.session_step(verb, argument) => {}
             _ if self.rule_step(verb, argument) => {}
             _ if self.buddy_step(verb, argument) => {}
             _ => self.device_step(verb, argument),
@@ -262,6 +265,7 @@ fn request(kind: &str) -> Request {
         "choice" => request.with_options(["a", "b", "c"].map(String::from)),
         "value" => request.with_scale(Scale::new(10.0, 30.0, 0.5)),
         "note" => request.with_any_note(true),
+        "front2s" => request.with_wait_ms(2000_u64).with_timeout(Time::from_secs(9)),
         "2s" => request.with_timeout(Time::from_secs(2)),
         _ => panic!("unknown request {kind}"),
     }

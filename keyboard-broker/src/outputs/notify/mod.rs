@@ -1,4 +1,7 @@
-//! Shows the front request as a desktop notification. Nothing comes back from one.
+//! Desktop notifications. Nothing comes back from one.
+//!
+//! One notification follows the front request or the stop. Each announcement of a session has one
+//! of its own, which is left to expire.
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
@@ -22,9 +25,14 @@ const PACE: Duration = Duration::from_millis(100);
 
 /// The desktop may be slow, so a thread of its own talks to it.
 pub struct Notifier {
-    /// The status to notify of, or none to withdraw.
-    notices: Sender<Option<Status>>,
+    notices: Sender<Job>,
     ended: Receiver<Infallible>,
+}
+
+enum Job {
+    /// The status to notify of, or none to withdraw.
+    Follow(Option<Box<Status>>),
+    Announce(Notice),
 }
 
 impl Notifier {
@@ -40,12 +48,19 @@ impl Notifier {
 
     /// Keeps the notification in step with the queue.
     pub async fn follow(&self, engine: &Engine) -> Infallible {
-        let (mut changes, mut shown) = (engine.watch(), None);
+        let (mut changes, mut shown, mut announced) = (engine.watch(), None, 0);
         loop {
-            let status = engine.settings().notifications.enabled.then(|| engine.status());
-            let request = status.as_ref().and_then(Notice::wanted);
-            if std::mem::replace(&mut shown, request) != request {
-                let _ = self.notices.send(request.and(status));
+            let status = engine.status();
+            let is_enabled = engine.settings().notifications.enabled;
+            let news = status.sessions.iter().filter(|session| session.announcement > announced);
+            for session in news.filter(|_| is_enabled && !status.screen_focused) {
+                let _ = self.notices.send(Job::Announce(Notice::of_session(session)));
+            }
+            let numbers = status.sessions.iter().map(|session| session.announcement);
+            announced = numbers.fold(announced, u64::max);
+            let subject = Notice::wanted(&status).filter(|_| is_enabled);
+            if std::mem::replace(&mut shown, subject) != subject {
+                let _ = self.notices.send(Job::Follow(subject.map(|_| status.into())));
             }
             tokio::time::sleep(PACE).await;
             let _ = changes.changed().await;
@@ -54,25 +69,33 @@ impl Notifier {
 
     /// Withdraws the notification, waiting for that no longer than `patience`.
     pub fn close(self, patience: Duration) {
-        let _ = self.notices.send(None);
+        let _ = self.notices.send(Job::Follow(None));
         drop(self.notices);
         let _ = self.ended.recv_timeout(patience);
     }
 }
 
-fn show_each(notices: &Receiver<Option<Status>>) {
+fn show_each(jobs: &Receiver<Job>) {
     let (mut desktop, mut has_failed) = (Desktop::default(), false);
-    while let Ok(notice) = notices.recv() {
-        let status = notices.try_iter().last().unwrap_or(notice);
-        let Some(latest) = status.as_ref().and_then(Notice::of) else {
-            desktop.withdraw();
-            continue;
-        };
-        let shown = desktop.show(&latest);
-        if let (Err(error), false) = (&shown, has_failed) {
-            let cause = text::line(&error.to_string(), 400);
-            tracing::warn!("no desktop notification: {cause}. Each request tries again");
+    while let Ok(first) = jobs.recv() {
+        let (mut latest, mut results) = (None, Vec::new());
+        for job in Vec::from_iter([first].into_iter().chain(jobs.try_iter())) {
+            match job {
+                Job::Follow(status) => latest = Some(status),
+                Job::Announce(notice) => results.push(Desktop::default().show(&notice)),
+            }
         }
-        has_failed = shown.is_err();
+        match latest.map(|status| Notice::of(&*status?)) {
+            Some(Some(notice)) => results.push(desktop.show(&notice)),
+            Some(None) => desktop.withdraw(),
+            None => {}
+        }
+        for shown in results {
+            if let (Err(error), false) = (&shown, has_failed) {
+                let cause = text::line(&error.to_string(), 400);
+                tracing::warn!("no desktop notification: {cause}. Each request tries again");
+            }
+            has_failed = shown.is_err();
+        }
     }
 }

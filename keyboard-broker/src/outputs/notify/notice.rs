@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use protocol::{Request, RequestId, Risk, Rule, Status, text};
+use protocol::status::Session;
+use protocol::{Origin, Request, RequestId, Risk, Rule, Status, text};
 use support::mask;
 
 const MAX_NAME: usize = 80;
 const MAX_NOTE: usize = 200;
 const MAX_SUMMARY: usize = 600;
+const NEWS_LASTS: Duration = Duration::from_secs(60);
 const WHITE_KEYS: [char; 7] = ['C', 'D', 'E', 'F', 'G', 'A', 'B'];
 
 /// Plain text. Each outside text is kept to one line, so that it cannot pass for a line of ours.
@@ -20,25 +22,56 @@ pub struct Notice {
     pub time_left: Duration,
 }
 
+/// What the one notification that follows the console is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Stop,
+    Request(RequestId),
+}
+
 impl Notice {
-    /// The front request, unless a focused screen shows it and no other session waits.
-    pub fn wanted(status: &Status) -> Option<RequestId> {
+    /// The stop or the front request, unless a focused screen shows it and no other session waits.
+    pub fn wanted(status: &Status) -> Option<Subject> {
+        if status.estop {
+            return (!status.screen_focused).then_some(Subject::Stop);
+        }
         let first = status.queue.first()?;
-        let is_one_session = status.queue.iter().all(|other| {
-            other.origin.agent == first.origin.agent && other.origin.session == first.origin.session
-        });
-        (!status.screen_focused || !is_one_session).then_some(first.id)
+        let is_one_session =
+            status.queue.iter().all(|other| other.origin.is_same_session(&first.origin));
+        (!status.screen_focused || !is_one_session).then_some(Subject::Request(first.id))
     }
 
-    /// About the front request. A desktop keeps notifications, and shows them when it is locked.
+    /// About the stop or the front request. A desktop keeps notifications, and shows them when it is
+    /// locked, so secrets are masked.
     pub fn of(status: &Status) -> Option<Self> {
+        if status.estop {
+            let body = "Every call of every agent is denied until you hold a yes key.".into();
+            let title = "Emergency stop".into();
+            return Some(Self { title, body, risk: Risk::Dangerous, time_left: NEWS_LASTS });
+        }
         let (first, request) = (status.queue.first()?, mask::request(status.front.as_ref()?));
+        let named = status.session_of(&request.origin).filter(|session| !session.title.is_empty());
+        let name = named.map(|session| format!("\nSession: {}", session.name()));
         Some(Self {
             title: title(&request),
-            body: body(&request),
+            body: body(&request) + &name.unwrap_or_default(),
             risk: request.risk(),
             time_left: Duration::from_millis(first.time_left_ms),
         })
+    }
+
+    /// About a session's question or finished turn. The broker has masked its texts.
+    pub fn of_session(session: &Session) -> Self {
+        let (what, line) = match &session.in_terminal {
+            Some(question) => ("asks in its terminal", question),
+            None => ("has finished", &session.last_message),
+        };
+        Self {
+            title: format!("{} {what}", who(&session.origin)),
+            body: format!("{line}\nSession: {}", session.name()).trim_start().to_owned(),
+            risk: Risk::Normal,
+            time_left: NEWS_LASTS,
+        }
     }
 }
 
@@ -48,11 +81,12 @@ fn title(request: &Request) -> String {
         Risk::Dangerous => "Dangerous request",
         Risk::Normal => "Request",
     };
-    let agent = text::line(&request.origin.agent, MAX_NAME);
-    match request.origin.project.rsplit(['/', '\\']).find(|part| !part.is_empty()) {
-        Some(project) => format!("{kind} from {agent} in {}", text::line(project, MAX_NAME)),
-        None => format!("{kind} from {agent}"),
-    }
+    format!("{kind} from {}", who(&request.origin))
+}
+
+fn who(origin: &Origin) -> String {
+    let [agent, place] = [&origin.agent, &origin.place()].map(|name| text::line(name, MAX_NAME));
+    if origin.project.is_empty() { agent } else { format!("{agent} in {place}") }
 }
 
 fn body(request: &Request) -> String {
@@ -82,8 +116,8 @@ fn body(request: &Request) -> String {
 
 #[cfg(test)]
 mod tests {
+    use protocol::Danger;
     use protocol::status::Waiting;
-    use protocol::{Danger, Origin};
 
     use super::*;
 

@@ -26,6 +26,7 @@ const SIREN: Pattern = &[
     (12, 780, 320),
     (18, 780, 320),
 ];
+const OCTAVE: Pattern = &[(0, 0, 260), (12, 200, 360)];
 const MAJOR_THIRD: Pattern = &[(0, 0, 220), (4, 80, 240)];
 const MINOR_SECOND: Pattern = &[(1, 0, 240), (0, 80, 240)];
 const CLUSTER: Pattern = &[(0, 0, 700), (1, 0, 700), (2, 0, 700)];
@@ -59,6 +60,7 @@ impl Score {
                 (Role::Request, voice_note(voice), WARNINGS[luck % WARNINGS.len()], 1.0)
             }
             Cue::Grave { voice } => (Role::Request, voice_note(voice), SIREN, 1.0),
+            Cue::Attention { voice } => (Role::Progress, voice_note(voice), OCTAVE, 0.4),
             Cue::Tick => (Role::Progress, 81, &[(0, 0, 50)], 0.5),
             Cue::Chime => (Role::Progress, 84, &[(0, 0, 350), (7, 0, 350)], 0.5),
             Cue::Yes => (Role::Outcome, 72, MAJOR_THIRD, 0.8),

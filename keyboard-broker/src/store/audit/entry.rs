@@ -31,8 +31,24 @@ pub struct Entry {
 pub enum Event {
     /// A request ended. If a yes was logged but did not take effect, a second entry says why.
     Request(Box<RequestRecord>),
+    /// The call of request `id`, which the keys left to the agent's own dialog, is over.
+    Ended {
+        id: RequestId,
+        /// None if the agent did not say.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ran: Option<bool>,
+        #[serde(flatten)]
+        origin: Origin,
+    },
     Stop(Source),
     Reset(Source),
+    /// A client has ended the grant that `grant` names, or all of them.
+    Revoke(Source),
+    /// Agents are left to their own prompts until this time.
+    Off {
+        until: jiff::Timestamp,
+    },
+    On,
     /// The bytes between the last entry and this one are what a crash left of a line.
     Torn {
         sha256: String,
@@ -50,32 +66,33 @@ pub enum Event {
     Unknown,
 }
 
-impl Event {
-    pub(crate) fn request(
+impl RequestRecord {
+    /// What the request and its answer tell. The queue fills in the rest.
+    pub(crate) fn new(
         id: RequestId,
         request: &Request,
         masked: &Masked,
-        device: Option<&str>,
-        is_granting: bool,
         answer: &Answer,
         source: Source,
     ) -> Self {
-        Self::Request(Box::new(RequestRecord {
+        Self {
             id,
             outcome: answer.outcome,
             choice: answer.choice,
             value: answer.value,
             note: answer.played.map(|played| played.note),
             source,
-            granted: masked.rule.clone().filter(|_| is_granting && answer.is_yes()),
+            granted: None,
+            waited_ms: None,
             risk: request.risk(),
             danger: request.danger.as_ref().map(|danger| danger.kind.clone()),
             origin: request.origin.clone(),
-            device: device.map(String::from),
+            call: None,
+            device: None,
             tool: request.tool.clone(),
             summary: masked.summary.clone(),
             input_sha256: masked.input_sha256.clone(),
-        }))
+        }
     }
 }
 
@@ -94,12 +111,18 @@ pub struct RequestRecord {
     /// The rule that this yes also granted to the session, with secrets masked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub granted: Option<String>,
+    /// From its arrival to its answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waited_ms: Option<u64>,
     pub risk: Risk,
     /// The kind of danger.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub danger: Option<String>,
     #[serde(flatten)]
     pub origin: Origin,
+    /// The agent's id for the tool call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
     /// Set only by the device gate, which then wrote `tool` and `summary` too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub device: Option<String>,
@@ -122,6 +145,9 @@ pub struct Source {
     /// The name that a client gave for itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
+    /// The reason that it gave for a no, with secrets masked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// The request, before the same call, whose outcome this prompt shares.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub settled_by: Option<RequestId>,

@@ -2,8 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
 
+use jiff::Timestamp;
 use protocol::Home;
 use support::home::HomeFiles;
 
@@ -11,38 +11,42 @@ use super::{Entry, older};
 
 /// Far more than an entry can be, so that a damaged file cannot fill the memory.
 pub(super) const LONGEST_LINE: u64 = 256 * 1024;
-const TYPICAL_LINE: u64 = 1024;
+/// How much of a file's end is read at first. It holds a day's entries.
+const FIRST_WINDOW: u64 = 256 * 1024;
 
-/// The last `count` intact entries, oldest first. This does not check the chain.
-pub fn recent(home: &Home, count: usize) -> io::Result<Vec<Entry>> {
-    let mut entries = recent_in(&home.audit_file(), count)?;
-    let mut older = older::files(home)?;
-    while entries.len() < count
-        && let Some(file) = older.pop()
-    {
-        let earlier = recent_in(&file, count - entries.len())?;
-        entries.splice(..0, earlier);
-    }
-    Ok(entries)
-}
-
-fn recent_in(path: &Path, count: usize) -> io::Result<Vec<Entry>> {
-    let mut file = match File::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        opened => opened?,
-    };
-    let mut window = TYPICAL_LINE.saturating_mul(count.max(1) as u64);
-    loop {
-        let tail = tail(&mut file, window)?;
-        let lines = tail.rsplit(|&byte| byte == b'\n');
-        let mut entries: Vec<_> =
-            lines.filter_map(Entry::unseal).map(|(entry, _)| entry).take(count).collect();
-        if entries.len() == count || (tail.len() as u64) < window {
-            entries.reverse();
-            return Ok(entries);
+/// The last `count` intact entries from `since` on that `is_wanted` takes, oldest first. This does
+/// not check the chain.
+pub fn recent(
+    home: &Home,
+    count: usize,
+    since: Timestamp,
+    is_wanted: impl Fn(&Entry) -> bool,
+) -> io::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for path in [home.audit_file()].into_iter().chain(older::files(home)?.into_iter().rev()) {
+        let mut file = match File::open(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            opened => opened?,
+        };
+        let (from_newer_files, mut window) = (entries.len(), FIRST_WINDOW);
+        loop {
+            entries.truncate(from_newer_files);
+            let tail = tail(&mut file, window)?;
+            for (entry, _) in tail.rsplit(|&byte| byte == b'\n').filter_map(Entry::unseal) {
+                if entries.len() == count || entry.time < since {
+                    entries.reverse();
+                    return Ok(entries);
+                }
+                entries.extend(is_wanted(&entry).then_some(entry));
+            }
+            if (tail.len() as u64) < window {
+                break;
+            }
+            window *= 8;
         }
-        window = window.saturating_mul(4);
     }
+    entries.reverse();
+    Ok(entries)
 }
 
 /// Up to the last `bytes` of `file`.

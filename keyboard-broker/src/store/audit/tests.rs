@@ -38,15 +38,13 @@ impl Log {
 fn denial(id: u64, command: &str) -> Event {
     let request = Request::new("claude", command);
     let masked = Masked::of(&request);
-    Event::request(
+    Event::Request(Box::new(RequestRecord::new(
         RequestId(id),
         &request,
         &masked,
-        None,
-        false,
         &Outcome::No.into(),
         Source::default(),
-    )
+    )))
 }
 
 #[test]
@@ -54,10 +52,13 @@ fn the_chain_goes_on_across_restarts() {
     let log = Log::with_entries(3);
     log.restart_and_append();
     assert_eq!(verify(&log.home).unwrap(), Report { entries: 4, ..Report::default() });
-    let events: Vec<_> =
-        recent(&log.home, 2).unwrap().into_iter().map(|entry| entry.event).collect();
+    let events: Vec<_> = recent(&log.home, 2, jiff::Timestamp::MIN, |_| true)
+        .unwrap()
+        .into_iter()
+        .map(|entry| entry.event)
+        .collect();
     assert_eq!(events, [denial(3, "ls"), Event::Stop(Source::default())]);
-    assert_eq!(recent(&log.home, 99).unwrap().len(), 4);
+    assert_eq!(recent(&log.home, 99, jiff::Timestamp::MIN, |_| true).unwrap().len(), 4);
 }
 
 #[test]
@@ -90,7 +91,10 @@ fn a_log_of_format_1_is_read_whole_and_goes_on() {
     let head = r#"{"v":1,"seq":3,"hash":"c25885ea19fb6cdb0cf2b1dd7c8e3d840eade0d39dc51aaa53bbd5a1eb586d40"}"#;
     fs::write(log.home.audit_file(), lines).unwrap();
     fs::write(Head::file(&log.home), head).unwrap();
-    let rewritten = recent(&log.home, 9).unwrap().into_iter().map(|entry| entry.seal().unwrap().0);
+    let rewritten = recent(&log.home, 9, jiff::Timestamp::MIN, |_| true)
+        .unwrap()
+        .into_iter()
+        .map(|entry| entry.seal().unwrap().0);
     assert!(
         rewritten
             .map(|line| String::from_utf8(line).unwrap())
@@ -195,7 +199,10 @@ fn the_chain_runs_through_the_older_files() {
     fs::copy(&older[0], log.home.path().join("audit.2.jsonl")).unwrap();
     log.restart_and_append();
     assert_eq!(verify(&log.home).unwrap().entries, 6);
-    let latest = recent(&log.home, 5).unwrap().into_iter().map(|entry| entry.seq);
+    let latest = recent(&log.home, 5, jiff::Timestamp::MIN, |_| true)
+        .unwrap()
+        .into_iter()
+        .map(|entry| entry.seq);
     assert_eq!(Vec::from_iter(latest), [2, 3, 4, 5, 6]);
 }
 

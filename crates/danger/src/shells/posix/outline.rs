@@ -14,6 +14,7 @@ pub struct Plain {
     pub source: String,
     /// Each word without its quotes, unless the shell would expand it.
     pub words: Vec<Option<String>>,
+    pub has_redirections: bool,
 }
 
 /// The pipelines of `code` in order, each as its stages. A stage that is not plain is none.
@@ -54,7 +55,12 @@ fn plain(command: &Command) -> Option<Plain> {
         None => (is_pattern(word) || is_heredoc_text(word)).then_some(None),
     });
     let words = words.collect::<Option<_>>()?;
-    redirections.iter().all(is_harmless).then(|| Plain { source: source.clone(), words })
+    let has_redirections = !redirections.is_empty();
+    redirections.iter().all(is_harmless).then(|| Plain {
+        source: source.clone(),
+        words,
+        has_redirections,
+    })
 }
 
 /// What `word` is once its quotes are off, if that is all that the shell does to it.
