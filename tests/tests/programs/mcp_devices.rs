@@ -225,7 +225,8 @@ fn a_motion_whose_broker_dies_is_unknown_and_is_not_sent_again() {
     let id = mcp.begin("stop_device", json!({}));
     assert_eq!(ending(&mcp.failure(id)), ("error", "unknown"));
 
-    let _broker = console.broker();
+    let broker = console.broker();
+    broker.wait_for("the car", |status| status.devices.iter().any(|car| !car.state.is_empty()));
     assert_eq!(mcp.call("read_device", json!({}))["state"]["left"], 0);
     assert_eq!(console.audit().len(), 1);
 }
