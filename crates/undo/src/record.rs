@@ -192,7 +192,9 @@ impl Record {
                 let is_same =
                     is_linked && same_file::is_same_file(&saved, entry.path()).unwrap_or(false);
                 let may_fit = if is_exact { now.len() == bytes } else { now.len() >= bytes };
-                !is_same && !(may_fit && starts_with(entry.path(), &saved).unwrap_or(false))
+                let has_same_bytes =
+                    || may_fit && starts_with(entry.path(), &saved).unwrap_or(false);
+                !is_same && !has_same_bytes()
             }
         }
     }

@@ -49,6 +49,6 @@ impl Tree {
 
     #[track_caller]
     pub fn assert_is_in(&self, console: &Console, after: &str) {
-        assert_eq!(self.changes(console), [Path::new(""); 0], "after {after}");
+        assert_eq!(self.changes(console), Vec::<&Path>::new(), "after {after}");
     }
 }
