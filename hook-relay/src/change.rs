@@ -62,7 +62,8 @@ fn diff(verb: &str, old: &str, new: &str, is_from_disk: bool) -> String {
             None => write!(body, "\n@@"),
         };
         for change in hunk.iter().flat_map(|step| diff.iter_changes(step)) {
-            let line = change.value().trim_end_matches(['\r', '\n']);
+            // A carriage return alone stays, and is shown escaped, since it ends no line for a shell.
+            let line = change.value().lines().next().unwrap_or_default();
             added += usize::from(change.tag() == ChangeTag::Insert);
             removed += usize::from(change.tag() == ChangeTag::Delete);
             let _ = match is_from_disk && change.tag() != ChangeTag::Insert {
@@ -95,6 +96,7 @@ mod tests {
         );
         assert_eq!(shown("a.txt", part("x\ny", "x\nz")), "Edits the file: +1 -1\n  x\n- y\n+ z");
         assert!(shown("a.txt", Edit::Whole("1\n")).starts_with("Overwrites the file: +0 -6\n"));
+        assert!(shown("b.txt", Edit::Whole("a\r# b\r\n")).ends_with("+ a\r\n+ # b"));
         assert_eq!(shown("b.txt", Edit::Whole("1\n")), "Creates the file: +1 -0\n+ 1");
         assert_eq!(
             shown(".env", Edit::Whole("A")),

@@ -23,9 +23,13 @@ const OPEN_ENDED: &[&str] = &[
     "pytest|jest|vitest|mocha|rspec|phpunit|ctest|tsc|eslint|prettier|mypy|pyright|black|flake8",
 ];
 /// The options that such a rule covers. Others can name a program to run, or another folder.
-const TAME_OPTIONS: &str = "--|-v|-vv|-q|-x|-k|-s|-m|-t|-a|-am|-run|-race|--verbose|--quiet|--silent|\
-    --release|--workspace|--all|--all-targets|--all-features|--lib|--tests|--test|--package|--locked|\
-    --check|--fix|--write|--coverage|--nocapture|--noemit|--run|--stat|--oneline|--cached|--short";
+const TAME_OPTIONS: &str = "-v|-vv|-q|-x|-k|-s|-m|-t|-a|-am|-j|-run|-race|-count|--verbose|--quiet|\
+    --silent|--release|--workspace|--all|--all-targets|--all-features|--features|--lib|--tests|--test|\
+    --package|--locked|--no-fail-fast|--check|--fix|--write|--coverage|--watch|--ci|--bail|--grep|\
+    --run|--tb|--maxfail|--lf|--noemit|--stat|--oneline|--cached|--short";
+/// After `--` the options are those of the project's own tests, and all are covered but these.
+const WILD_OPTIONS: &str = "*exec*|*shell*|*config*|*require*|*import*|*loader*|*plugin*|*runner*|\
+    *eval*|*setup*|*dir*|*cwd*|-r|-e|-c|-p";
 /// What these do is up to their arguments, a script or a server, and not to their name.
 const OPEN_PROGRAMS: &str = "sh|bash|zsh|dash|ksh|fish|pwsh|powershell|cmd|busybox|python*|pypy*|py|\
     ipython*|node*|deno|bun|tsx|ts-node|ruby*|perl*|php*|lua*|r|rscript|julia|java|osascript|*awk|sed|\
@@ -67,7 +71,7 @@ impl fmt::Display for NarrowRule {
                 let more = if *is_open_ended { " …" } else { "" };
                 write!(f, "`{}{more}`", Vec::from_iter(words.iter().map(shown)).join(" "))
             }
-            Self::Edits => f.write_str("edits of files that are not hidden"),
+            Self::Edits => f.write_str("edits, other than of hidden files,"),
             Self::McpTool { server, name } => write!(f, "the tool {name} of {server}"),
         }
     }
@@ -104,9 +108,7 @@ impl NarrowRule {
         }
         let mut words = command.words.iter().cloned().collect::<Option<Vec<_>>>()?;
         let start = OPEN_ENDED.iter().find_map(|start| length_of(start, &words));
-        if let Some(length) =
-            start.filter(|&length| words[length..].iter().all(|word| is_tame(word)))
-        {
+        if let Some(length) = start.filter(|&length| are_tame(&words[length..])) {
             words.truncate(length);
             return Some(Self::Command { words, is_open_ended: true });
         }
@@ -127,21 +129,26 @@ fn length_of(start: &str, words: &[String]) -> Option<usize> {
     terms.iter().zip(words.get(..terms.len())?).all(is_met).then_some(terms.len())
 }
 
-/// Whether it is a known option, or a word that stays within the folder and sets no variable.
-fn is_tame(word: &str) -> bool {
-    match word.starts_with('-') {
-        true => {
-            among(TAME_OPTIONS, &word.to_lowercase())
-                && (word.len() > 2 || word == word.to_lowercase())
+/// Whether each is a harmless option, or a word that stays within the folder and sets no variable.
+fn are_tame(arguments: &[String]) -> bool {
+    let stays = |word: &str| {
+        let climbs = word.split(['/', '\\']).any(|part| part == "..");
+        let has_drive = word.as_bytes().get(1) == Some(&b':');
+        let leaves = word.starts_with(['/', '\\', '~', '@']) || word.contains("://");
+        !(climbs || has_drive || leaves || word.contains('='))
+    };
+    arguments.iter().enumerate().all(|(index, word)| {
+        let (name, value) = word.split_once('=').unwrap_or((word, ""));
+        // One letter in the other case is another option.
+        let name = if name.len() > 2 { name.to_lowercase() } else { name.to_owned() };
+        match name.starts_with('-') {
+            false => stays(word),
+            true if arguments[..index].iter().any(|earlier| earlier == "--") => {
+                !fits(WILD_OPTIONS, &name) && !name.contains('/') && stays(value)
+            }
+            true => word == "--" || (among(TAME_OPTIONS, &name) && stays(value)),
         }
-        false => {
-            let climbs = word.split(['/', '\\']).any(|part| part == "..");
-            let has_drive = word.as_bytes().get(1) == Some(&b':');
-            !(word.starts_with(['/', '\\', '~', '@']) || climbs || has_drive)
-                && !word.contains("://")
-                && !word.contains('=')
-        }
-    }
+    })
 }
 
 fn is_plain_project_file(path: &str, place: &Place) -> bool {
@@ -165,6 +172,8 @@ mod tests {
     fn a_command_has_an_open_rule_an_exact_one_or_none() {
         for (lines, rule) in [
             ("npm test|npm test -- cart -t 'adds up'|npm  'test'", "`npm test …`"),
+            ("npm test -- --watchAll=false|npm test --watch", "`npm test …`"),
+            ("npm test -- --require x", "`npm test -- --require x`"),
             ("npm run lint --silent", "`npm run lint …`"),
             ("pytest -x tests/test_cart.py::adds", "`pytest …`"),
             ("npm test --script-shell=./x", "`npm test --script-shell=./x`"),

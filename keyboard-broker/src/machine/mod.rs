@@ -47,7 +47,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use profiles::Control;
-use protocol::{Answer, Outcome, RequestId, Risk};
+use protocol::{Answer, Origin, Outcome, RequestId, Risk};
 
 use crate::store::audit::{self, Source};
 use buddy::{Buddy, Scene};
@@ -249,12 +249,15 @@ impl Machine {
                 self.sessions.rest(now, &origin);
             }
             Event::Turn(turn) => {
-                self.queue.end_turn(cx, &turn.origin);
-                cx.effects.extend(self.sessions.hear_of_turn(now, *turn).map(Effect::Cue));
+                let origin = turn.origin.clone();
+                self.queue.end_turn(cx, &origin);
+                if self.sessions.hear_of_turn(now, *turn) {
+                    self.announce(&origin);
+                }
             }
             Event::Dialog(client, dialog) => {
                 if self.queue.hear_of_dialog(cx, client, &dialog) {
-                    cx.effects.push(Effect::Cue(self.sessions.announce(now, &dialog.call.origin)));
+                    self.announce(&dialog.call.origin);
                 }
             }
             Event::CallsEnded(ended) => {
@@ -465,6 +468,13 @@ impl Machine {
         self.queue.forget_surprise(self.cx.now);
         self.devices().reset_devices();
         self.cx.effects.extend([Effect::Latch(false), Effect::Cue(Cue::Yes)]);
+    }
+
+    /// Whoever has switched the console off does not want to hear from it.
+    fn announce(&mut self, origin: &Origin) {
+        if self.off_until.is_none() {
+            self.cx.effects.push(Effect::Cue(self.sessions.announce(self.cx.now, origin)));
+        }
     }
 
     fn set_off_until(&mut self, until: Option<u64>) {

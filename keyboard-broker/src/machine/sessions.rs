@@ -80,8 +80,8 @@ impl Sessions {
         }
     }
 
-    /// Gives the cue for a turn whose end the person should hear.
-    pub fn hear_of_turn(&mut self, now: Time, turn: Turn) -> Option<Cue> {
+    /// Says whether a turn has ended that is worth announcing.
+    pub fn hear_of_turn(&mut self, now: Time, turn: Turn) -> bool {
         // The hooks of Codex's shared server all name the pane that started that server.
         let is_taken = |Known { shown, .. }: &Known| {
             shown.pane == turn.pane && shown.origin.agent == turn.origin.agent
@@ -98,11 +98,10 @@ impl Sessions {
             }
             *working_since = None;
             self.hear(now, &turn.origin);
-            return None;
+            return false;
         }
         shown.last_message = turn.line;
-        let started = working_since.take()?;
-        (now - started >= WORTH_ANNOUNCING).then(|| self.announce(now, &turn.origin))
+        working_since.take().is_some_and(|started| now - started >= WORTH_ANNOUNCING)
     }
 
     /// Marks a session as needing the person, and gives the cue for that.

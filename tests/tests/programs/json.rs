@@ -27,7 +27,10 @@ fn status_and_the_audit_log() {
 
     let varying = ["pid", "release", "project", "timeout_ms", "time_left_ms"];
     assert_snapshot!("status", steady(printed(&console, &["status", "--json"]), &varying));
-    assert_snapshot!("audit", steady(console.audit().into(), &["time", "project", "hash"]));
+    assert_snapshot!(
+        "audit",
+        steady(console.audit().into(), &["time", "project", "hash", "waited_ms"])
+    );
 }
 
 #[test]

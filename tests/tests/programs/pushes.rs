@@ -34,7 +34,7 @@ fn a_bare_push_is_allowed_and_anything_more_is_left_to_the_agent() {
     }
     let input = json!({"command": "git push", "dangerouslyDisableSandbox": true});
     let unsandboxed = ClaudeCall::new(&console.project(), "Bash", input);
-    for call in [console.call("git add . && git commit -m more && git push"), unsandboxed] {
+    for call in [console.call("npm test && git commit -am more && git push"), unsandboxed] {
         assert_eq!(console.relay(&call.pre_tool_use()).reply().decision(), None);
         let prompt = console.relay(&call.permission_request());
         assert_eq!(broker.wait_for_queue(1)[0].risk, Risk::Normal);

@@ -299,7 +299,7 @@ fn setup_leaves_trust_to_the_person_and_uninstall_gives_back_their_files() {
 
     let listed = codex.list_hooks();
     let loaded = listed["hooks"].as_array().unwrap();
-    assert_eq!(loaded.len(), 8, "{listed:#}");
+    assert_eq!(loaded.len(), 9, "{listed:#}");
     assert!(loaded.iter().all(|hook| hook["trustStatus"] == "untrusted"), "{listed:#}");
     assert_eq!([&listed["warnings"], &listed["errors"]], [&json!([]); 2]);
 

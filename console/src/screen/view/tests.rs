@@ -376,7 +376,7 @@ fn five_sessions_stay_in_view_beside_a_diff_and_help() {
     let edit = edit.with_origin(sessions[0].origin.clone()).with_detail(
         "Edits the file: +1 -1\n@@ line 7\n  let sum = 0;\n- for (i = 1; i < n; i++)\n+ for (i = 0; i < n; i++)",
     );
-    let covers = "edits of files that are not hidden in /srv/shop";
+    let covers = "edits, other than of hidden files, in /srv/shop";
     let mut status = asking(edit.with_rule(protocol::Rule::default().with_covers(covers)), 1);
     status.gesture = Some(Gesture::default().with_wants(Wants::Tap).with_phase(Phase::Ready));
     status.queue[0].origin = sessions[0].origin.clone();
@@ -386,6 +386,8 @@ fn five_sessions_stay_in_view_beside_a_diff_and_help() {
     let now = Instant::now();
     let mut app = app(status.with_sessions(sessions), now);
     let drawn = |app: &App, size| words(&render(app, Theme::Plain, size, now).0);
+    let rows = String::from_iter(drawn(&app, (80, 24)).split_inclusive('\n').skip(1).take(5));
+    assert!(include_str!("../../../../docs/everyday/sessions.md").contains(&rows), "{rows}");
     insta::with_settings!({ prepend_module_to_snapshot => false }, {
         insta::assert_snapshot!("five_sessions", drawn(&app, (80, 24)));
         insta::assert_snapshot!("five_sessions_wide", drawn(&app, (140, 45)));

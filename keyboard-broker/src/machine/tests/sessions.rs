@@ -103,6 +103,7 @@ fn a_long_turn_and_a_question_are_announced_once() {
     for (script, count) in [
         ("turn +10000 done done", 1),
         ("turn +9999 done", 0),
+        ("off turn dialog:open +10000 done", 0),
         ("start:a/ls +10000 done", 1),
         ("turn +10000 interrupt done", 0),
         ("turn +10000 turn done", 0),

@@ -21,7 +21,7 @@ const TESTED_ELSEWHERE: [(&str, usize, &str); 8] = [
     ("text mhs-report", 1, "device-bridge/src/kinds/mhs/check/report.rs"),
     ("text mhs-wiring", 1, "device-bridge/src/kinds/mhs/tests/documents.rs"),
     ("text mqtt-wiring", 1, "device-bridge/src/kinds/mqtt/discovery/tests/discovery.rs"),
-    ("text screen", 3, "console/src/screen/view/tests.rs"),
+    ("text screen", 4, "console/src/screen/view/tests.rs"),
     ("text spans", 1, "tests/tests/programs/brain/spans.rs"),
     ("text sshd_config", 1, "tests/tests/rigs/remote.rs"),
 ];

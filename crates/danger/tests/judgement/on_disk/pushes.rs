@@ -206,7 +206,7 @@ fn a_push_that_is_not_plain_or_not_certain_has_no_rule() {
         echo x >.git/HEAD; git push
         git commit -m \"$(git switch other)\" && git push
         git commit -m \"`git switch other`\" && git push
-        npm test && git push
+        npm run release && git push
         git push | git switch other
         true || cd src; git push
         true || git push; git switch stable; git push
