@@ -13,6 +13,7 @@ use support::text_file;
 
 const FORMAT_VERSION: u32 = 1;
 const FILE: &str = "record.json";
+const LANES: [&str; 2] = ["even", "odd"];
 
 /// The call that files are saved from.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -61,7 +62,7 @@ pub struct Entry {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Content {
-    /// The file named `number` in the record's folder has its bytes, mode and time.
+    /// The file named `number` in one of the record's lanes has its bytes, mode and time.
     File {
         number: usize,
         bytes: u64,
@@ -150,15 +151,23 @@ impl Record {
     pub(crate) fn sync(&self) -> io::Result<()> {
         // Windows syncs only a file that is open for writing, and journals its folders by itself.
         let open = |path| File::options().read(true).write(cfg!(windows)).open(path);
-        for file in fs::read_dir(&self.folder)? {
-            let _ = open(file?.path()).and_then(|file| file.sync_all());
+        for folder in self.lanes().into_iter().chain([self.folder.clone()]) {
+            for file in fs::read_dir(&folder)? {
+                let _ = open(file?.path()).and_then(|file| file.sync_all());
+            }
+            let _ = open(folder).and_then(|folder| folder.sync_all());
         }
-        let _ = open(self.folder.clone()).and_then(|folder| folder.sync_all());
         Ok(())
     }
 
+    /// The two folders that hold its files. A folder takes one new name at a time, so two threads
+    /// need one each.
+    pub(crate) fn lanes(&self) -> [PathBuf; 2] {
+        LANES.map(|lane| self.folder.join(lane))
+    }
+
     pub(crate) fn saved(&self, number: usize) -> PathBuf {
-        self.folder.join(number.to_string())
+        self.folder.join(format!("{}/{number}", LANES[number % 2]))
     }
 
     /// The entries that are files or links.

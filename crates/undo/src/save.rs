@@ -1,10 +1,10 @@
 //! Saves files before a call.
 
-use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::io;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
+use std::{fs, io, panic, thread};
 
 use danger::LostFile;
 use filetime::FileTime;
@@ -17,6 +17,9 @@ use crate::store::{Error, Stage, Store};
 /// open. So files are copied for as long as that is nearly free, and only then linked.
 const COPIED_FILES: usize = 16;
 const COPIED_BYTES: u64 = 1024 * 1024;
+
+/// Two copies at once could each count on the same free room.
+static COPYING: Mutex<()> = Mutex::new(());
 
 impl Store {
     /// Saves `files` from `call`. After an error none are saved.
@@ -68,25 +71,52 @@ impl Store {
         fs::create_dir(&folder).map_err(|cause| self.unwritable(cause))?;
         let mut record = Record::new(id, time, call.clone(), folder);
         let prefers_copies = files.len() <= COPIED_FILES && bytes <= COPIED_BYTES;
-        let saved = files
-            .into_iter()
-            .try_for_each(|file| self.save_one(&mut record, file, prefers_copies))
-            .and_then(|()| record.write().map_err(|cause| self.unwritable(cause)));
+        let saved = self.save_each(&record, files, prefers_copies).and_then(|entries| {
+            record.entries = entries;
+            record.write().map_err(|cause| self.unwritable(cause))
+        });
         if saved.is_err() {
             let _ = Record::remove(&record.folder);
         }
         saved.map(|()| record)
     }
 
+    fn save_each(
+        &self,
+        record: &Record,
+        files: Vec<LostFile>,
+        prefers_copies: bool,
+    ) -> Result<Vec<Entry>, Error> {
+        record
+            .lanes()
+            .iter()
+            .try_for_each(fs::create_dir)
+            .map_err(|cause| self.unwritable(cause))?;
+        let save = |lane: Vec<(usize, LostFile)>| {
+            let saved = lane.into_iter().map(|file| self.save_one(record, file, prefers_copies));
+            saved.filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()
+        };
+        let numbered = files.into_iter().enumerate();
+        if prefers_copies {
+            return save(numbered.collect());
+        }
+        let (even, odd) = numbered.partition(|(number, _)| number % 2 == 0);
+        thread::scope(|scope| {
+            let odd = scope.spawn(|| save(odd));
+            let mut entries = save(even)?;
+            entries.extend(odd.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?);
+            Ok(entries)
+        })
+    }
+
+    /// There is no entry for a file that has gone since it was listed.
     fn save_one(
         &self,
-        record: &mut Record,
-        file: LostFile,
+        record: &Record,
+        (number, LostFile { path, metadata, is_only_unlinked }): (usize, LostFile),
         prefers_copies: bool,
-    ) -> Result<(), Error> {
-        let LostFile { path, metadata, is_only_unlinked } = file;
-        let (number, modified) =
-            (record.entries.len(), metadata.modified().unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH));
+    ) -> Result<Option<Entry>, Error> {
+        let modified = metadata.modified().unwrap_or(UNIX_EPOCH).max(UNIX_EPOCH);
         let (saved, bytes) = (record.saved(number), metadata.len());
         // Through another name the file could still be written to.
         let link = || {
@@ -101,6 +131,7 @@ impl Store {
         } else if !prefers_copies && link() {
             Ok(Content::File { number, bytes, is_linked: true })
         } else {
+            let _turn = COPYING.lock();
             self.check_room(bytes)?;
             match copy(&path, &saved) {
                 // Its owner can delete a file that nobody may read.
@@ -110,15 +141,11 @@ impl Store {
             .map(|is_linked| Content::File { number, bytes, is_linked })
         };
         match content {
-            Ok(content) => record.entries.push(Entry::new(path, content)),
-            // It has gone since it was listed.
-            Err(_) if path.symlink_metadata().is_err() => {}
-            Err(cause) if cause.kind() == io::ErrorKind::StorageFull => {
-                return Err(self.unwritable(cause));
-            }
-            Err(cause) => return Err(Error::Unreadable { file: path, cause }),
+            Ok(content) => Ok(Some(Entry::new(path, content))),
+            Err(_) if path.symlink_metadata().is_err() => Ok(None),
+            Err(cause) if cause.kind() == io::ErrorKind::StorageFull => Err(self.unwritable(cause)),
+            Err(cause) => Err(Error::Unreadable { file: path, cause }),
         }
-        Ok(())
     }
 }
 
