@@ -8,7 +8,7 @@ use std::path::{Component, Path};
 
 use crate::arguments::{among, fits};
 use crate::invocation::Word;
-use crate::shells::posix::outline::outline;
+use crate::shells::posix::outline::{is_ordinary, outline};
 use crate::{Action, Place, disk};
 
 /// Commands whose rule also covers other files, tests and the like. `*` stands for one word.
@@ -30,21 +30,21 @@ const TAME_OPTIONS: &str = "-v|-vv|-q|-x|-k|-s|-m|-t|-a|-am|-j|-run|-race|-count
 /// After `--` the options are those of the project's own tests, and all are covered but these.
 const WILD_OPTIONS: &str = "*exec*|*shell*|*config*|*require*|*import*|*loader*|*plugin*|*runner*|\
     *eval*|*setup*|*dir*|*cwd*|-r|-e|-c|-p";
-/// What these do is up to their arguments, a script or a server, and not to their name.
-const OPEN_PROGRAMS: &str = "sh|bash|zsh|dash|ksh|fish|pwsh|powershell|cmd|busybox|python*|pypy*|py|\
+/// These get no rule, since what they run is up to their arguments, a script or a server.
+const RUNNING_PROGRAMS: &str = "sh|bash|zsh|dash|ksh|fish|pwsh|powershell|cmd|busybox|python*|pypy*|py|\
     ipython*|node*|deno|bun|tsx|ts-node|ruby*|perl*|php*|lua*|r|rscript|julia|java|osascript|*awk|sed|\
     npx|pnpx|bunx|uvx|pipx|curl|wget|http|https|xh|nc|ncat|netcat|socat|telnet|*ftp|ssh|scp|rsync|\
     sudo|doas|su|env|eval|exec|source|.|command|builtin|xargs|find|parallel|nohup|setsid|time|timeout|\
     nice|watch|tmux|screen|docker*|podman|kubectl|psql|mysql|sqlite3|redis-cli|cd|export|alias|set|\
     claude|codex|gemini";
 /// The same, as another program's command.
-const OPEN_COMMANDS: &str = "exec|dlx|x|eval|run";
+const RUNNING_COMMANDS: &str = "exec|dlx|x|eval|run";
 /// The same, as a word in the name of an MCP tool.
-const OPEN_TOOLS: &str = "*exec*|*eval*|*run*|*shell*|*bash*|*terminal*|*command*|*script*|*python*|\
+const RUNNING_TOOLS: &str = "*exec*|*eval*|*run*|*shell*|*bash*|*terminal*|*command*|*script*|*python*|\
     *sql*|*fetch*|*http*|*navigate*";
 
 /// A sort of normal call.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum NarrowRule {
     /// One command with these words. If it is open-ended, tame arguments may follow them.
     Command {
@@ -63,8 +63,8 @@ impl fmt::Display for NarrowRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Command { words, is_open_ended } => {
-                let is_bare = |c: char| c.is_alphanumeric() || "-_./:@+=,%".contains(c);
-                let shown = |word: &String| match !word.is_empty() && word.chars().all(is_bare) {
+                let shown = |word: &String| match !word.is_empty() && word.chars().all(is_ordinary)
+                {
                     true => word.clone(),
                     false => format!("{word:?}"),
                 };
@@ -92,7 +92,7 @@ impl NarrowRule {
                 let is_whole = patch.starts_with("*** Begin Patch") && !files.is_empty();
                 (is_whole && files.iter().all(is_edit)).then_some(Self::Edits)
             }
-            Action::Tool { server, name, .. } => (!fits(OPEN_TOOLS, name))
+            Action::Tool { server, name, .. } => (!fits(RUNNING_TOOLS, name))
                 .then(|| Self::McpTool { server: server.to_owned(), name: name.to_owned() }),
             _ => None,
         }
@@ -113,10 +113,11 @@ impl NarrowRule {
             return Some(Self::Command { words, is_open_ended: true });
         }
         let (program, arguments) = words.split_first()?;
-        let is_open = program.contains(['=', '/'])
-            || fits(OPEN_PROGRAMS, program)
-            || (start.is_none() && arguments.iter().take(2).any(|word| among(OPEN_COMMANDS, word)));
-        (!is_open).then_some(Self::Command { words, is_open_ended: false })
+        let runs_anything = program.contains(['=', '/'])
+            || fits(RUNNING_PROGRAMS, program)
+            || (start.is_none()
+                && arguments.iter().take(2).any(|word| among(RUNNING_COMMANDS, word)));
+        (!runs_anything).then_some(Self::Command { words, is_open_ended: false })
     }
 }
 

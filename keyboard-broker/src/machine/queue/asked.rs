@@ -73,6 +73,11 @@ impl<O: DeviceOrder> Asked<O> {
         self.arrived + self.request.timeout()
     }
 
+    /// Whether its rule covers all that the call does.
+    pub(super) fn is_whole_call(&self) -> bool {
+        self.request.rule.as_ref().is_some_and(|rule| rule.whole_call)
+    }
+
     /// Whether it is the agent's own prompt.
     pub(super) fn is_prompt(&self) -> bool {
         self.request.stage == Some(Stage::Prompt)

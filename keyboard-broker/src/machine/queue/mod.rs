@@ -268,9 +268,8 @@ impl<O: DeviceOrder> Queue<O> {
         }
 
         let mut grant = sessions.grant_for(&asked.request);
-        let is_whole_call = asked.request.rule.as_ref().is_some_and(|rule| rule.whole_call);
         // The agent asks about the rest of the line, which takes a tap like any other prompt.
-        if grant.is_some() && !is_whole_call && asked.is_prompt() {
+        if grant.is_some() && !asked.is_whole_call() && asked.is_prompt() {
             let request = Arc::make_mut(&mut asked.request);
             (request.danger, request.rule, grant) = (None, None, None);
         }
@@ -308,8 +307,7 @@ impl<O: DeviceOrder> Queue<O> {
 
     /// Answers a request as its session's `grant` allows.
     fn cover(&mut self, cx: &mut Context, mut asked: Asked<O>, grant: Option<RequestId>) {
-        let is_whole_call = asked.request.rule.as_ref().is_some_and(|rule| rule.whole_call);
-        let outcome = if is_whole_call { Outcome::Yes } else { Outcome::Lifted };
+        let outcome = if asked.is_whole_call() { Outcome::Yes } else { Outcome::Lifted };
         asked.is_covered = true;
         self.await_record(cx, asked, outcome.into(), Source { grant, ..Source::default() });
     }

@@ -87,7 +87,8 @@ fn expands(quoted: &str) -> bool {
     quoted.replace(r"\\", "").replace(r"\$", "").replace(r"\`", "").contains(['$', '`'])
 }
 
-fn is_ordinary(c: char) -> bool {
+/// Whether a shell takes `c` as it is, with no quotes.
+pub fn is_ordinary(c: char) -> bool {
     c.is_alphanumeric() || "-_./:@+=,%".contains(c)
 }
 
