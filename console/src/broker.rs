@@ -11,7 +11,7 @@ use protocol::{ClientMessage, Endpoint, Home, Status, transport};
 use support::bridges::Wanted;
 pub use support::latch::Stopped;
 use support::settings::{self, Settings};
-use support::{latch, run_record};
+use support::{frozen, latch, process, run_record};
 
 use crate::os;
 
@@ -80,6 +80,14 @@ impl Console {
         }
     }
 
+    /// What a stop has frozen on this machine, and how to release it, even with no broker running.
+    pub fn frozen_in_words(&self) -> Option<String> {
+        let processes = keyboard_broker::frozen_in(&self.home);
+        let ways_out = frozen::ways_out(processes.len())?;
+        let list = frozen::by_session(&Status::default().with_frozen(processes)).join("; ");
+        Some(format!("Still frozen: {list}. Run `midi-console`. {ways_out}"))
+    }
+
     /// A stop made while trying things out would otherwise surprise the next agent session.
     pub fn warn_if_stopped(&self) {
         if self.status().map_or_else(|_| self.is_latched_on_disk(), |status| status.estop) {
@@ -128,9 +136,9 @@ impl Console {
         };
         run_record::remove(&self.home);
         let Some(pid) = pid else { return Ok(false) };
-        for end in [os::ask_to_end, os::force_to_end] {
+        for end in [os::ask_to_end, process::kill] {
             end(pid).with_context(|| format!("cannot end the broker (process {pid})"))?;
-            if in_time(|| !os::is_running(pid)) {
+            if in_time(|| !process::is_running(pid)) {
                 return Ok(true);
             }
         }

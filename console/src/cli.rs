@@ -98,10 +98,10 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Emergency stop: stop every device, and deny every call
+    /// Emergency stop: stop every device, freeze agents' commands, and deny every call
     ///
     /// It works with no broker, and outlasts a restart. No command clears it: hold a yes key, on the
-    /// keyboard or on the screen. A shell command that is already running goes on.
+    /// keyboard or on the screen. That resumes what is frozen; a hold on a black key ends it.
     Stop,
     /// Bring back files that an agent's call deleted or overwrote
     ///

@@ -60,7 +60,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Setup(mode) => setup::run(&console, mode),
         Command::Doctor { live } => doctor::run(&console, live),
         Command::Hooks(Hooks::Install(target)) => setup::install_hooks(&console, &target),
-        Command::Hooks(Hooks::Uninstall(target)) => setup::uninstall_hooks(&target),
+        Command::Hooks(Hooks::Uninstall(target)) => setup::uninstall_hooks(&console, &target),
         Command::Service(Service::Install(mode)) => setup::service::install(&console, mode),
         Command::Service(Service::Uninstall(mode)) => setup::service::uninstall(mode),
         Command::Status { json } => commands::status::run(&console, json),

@@ -17,10 +17,11 @@
 //! | `options`, `os` | The command line, and the few calls that differ between systems. |
 //! | `midi_message` | Turns MIDI bytes into messages. |
 //! | `store` | The files: the audit log, the device policy, adoptions and budgets. |
+//! | `processes` | Finds the processes that agents have started. |
 //! | `machine` | Decides everything, with no I/O and no clock. |
 //! | `engine` | Holds the machine behind a lock, gives it the time, and hands out its effects. |
 //! | `inputs` | Reads the keyboard, a raw MIDI stream, a Buddy and the settings. |
-//! | `outputs` | Writes to the disk, plays sounds and shows notifications. |
+//! | `outputs` | Writes to the disk, freezes processes, plays sounds and shows notifications. |
 //! | `server` | Serves the socket. |
 //! | `run` | Starts all of these, and ends them in order. |
 //!
@@ -34,12 +35,14 @@ mod midi_message;
 mod options;
 pub mod os;
 mod outputs;
+mod processes;
 mod run;
 mod server;
 mod store;
 
 pub use inputs::midi;
 pub use options::{Cli, Options};
+pub use outputs::freezer::frozen_in;
 pub use outputs::sound::try_sound;
 pub use run::run;
 pub use store::audit;

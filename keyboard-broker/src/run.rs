@@ -15,7 +15,8 @@ use crate::inputs::{self, Config};
 use crate::machine::Event;
 use crate::options::Cli;
 use crate::outputs::notify::Notifier;
-use crate::outputs::{disk, sound};
+use crate::outputs::{disk, freezer, sound};
+use crate::processes::agents::Agents;
 use crate::store::instance::Instance;
 use crate::{os, server};
 
@@ -54,15 +55,18 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     let (inputs, input_jobs) = mpsc::channel();
     let (buddy, buddy_jobs) = mpsc::channel();
     let (cues, cues_to_play) = mpsc::sync_channel(CUE_BACKLOG);
-    let outlets = Outlets { audit: audit.clone(), latch: latch.clone(), inputs, buddy, cues };
-    let engine = Arc::new(Engine::new(outlets, cli.options.to_args()));
+    let (freezer, freezer_jobs) = mpsc::channel();
+    let outlets = Outlets { audit, latch, freezer, inputs, buddy, cues };
+    let engine = Arc::new(Engine::new(outlets.clone(), cli.options.to_args()));
     engine.publish_settings(config.settings());
     // Before any client is served, so that none finds a stop missing or the keys not yet open.
-    if latch::is_set(home) {
+    if latch::is_set(home) || !freezer::frozen_in(home).is_empty() {
         engine.handle(disk::stop_from_disk());
     }
     disk::keep_log(home, &engine, audit_jobs);
     disk::keep_latch(home, &engine, latch_jobs);
+    let agents = Arc::new(Agents::load(home));
+    freezer::start(home, &engine, &agents, freezer_jobs);
     inputs::start(&engine, config, cli, input_jobs, buddy_jobs)?;
     // Only now, so that options that do not work are never tried again.
     let _record = RunRecord::new(cli.options.in_background().to_args())
@@ -76,7 +80,7 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     let notifier = Notifier::start();
     tracing::info!("listening at {}", address.display());
 
-    let mut server = server::Server::new(listener, Arc::clone(&engine));
+    let mut server = server::Server::new(listener, Arc::clone(&engine), agents);
     tokio::select! {
         never = server.accept_clients() => match never {},
         never = engine.keep_time() => match never {},
@@ -89,7 +93,7 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     engine.handle(Event::ShuttingDown);
     os::remove_socket(&address);
     server.close(GRACE).await;
-    disk::flush(&audit, &latch, GRACE);
+    outlets.flush(GRACE);
     notifier.close(GRACE);
     Ok(())
 }

@@ -6,6 +6,8 @@ mod audit;
 mod camera;
 #[cfg(target_os = "linux")]
 mod cues;
+#[cfg(target_os = "linux")]
+mod freeze;
 #[cfg(all(feature = "rigs", target_os = "linux"))]
 mod home;
 #[cfg(target_os = "linux")]
@@ -37,6 +39,8 @@ fn main() {
         ("cues", cues::measure),
         #[cfg(target_os = "linux")]
         ("stop", stop::measure),
+        #[cfg(target_os = "linux")]
+        ("freeze", freeze::measure),
         #[cfg(target_os = "linux")]
         ("mhs", camera::measure),
         #[cfg(all(feature = "rigs", target_os = "linux"))]

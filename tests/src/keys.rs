@@ -124,6 +124,14 @@ pub trait Keys: Watch {
         self.wait_for("the hold to be taken", |now| question(now) != question(&before));
     }
 
+    /// Holds a black key during a stop, which ends what is frozen.
+    #[track_caller]
+    fn end_frozen(&mut self) {
+        let before = self.wait_for_phase(Phase::Ready).frozen_count;
+        self.play(NO);
+        self.wait_for("the frozen processes to end", |status| status.frozen_count < before);
+    }
+
     /// Lets the keyboard say yes again after a pause.
     #[track_caller]
     fn tap_c(&mut self) {
@@ -151,7 +159,7 @@ pub trait Keys: Watch {
     #[track_caller]
     fn slap(&mut self) {
         self.send([SLAP.map(note_on), SLAP.map(note_off)].as_flattened().as_flattened());
-        self.wait_for("the stop to latch", |status| status.estop);
+        self.wait_for("the stop to latch", |status| status.estop && !status.freezing);
     }
 }
 

@@ -19,6 +19,7 @@ pub mod buddy;
 pub mod certificates;
 mod chat_server;
 mod console;
+pub mod freezing;
 mod http;
 pub mod keys;
 pub mod mcp;

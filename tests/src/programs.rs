@@ -7,9 +7,6 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-/// Names a folder of programs to test as they are, with no build.
-const FOLDER_VARIABLE: &str = "MIDI_CONSOLE_PROGRAMS";
-
 /// One of the programs that users run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Program {
@@ -21,6 +18,8 @@ pub enum Program {
 }
 
 impl Program {
+    /// Names a folder of programs to test as they are, with no build.
+    pub const FOLDER_VARIABLE: &str = "MIDI_CONSOLE_PROGRAMS";
     pub const ALL: [Self; 5] = [Self::Broker, Self::Relay, Self::Console, Self::Mcp, Self::Bridge];
 
     pub fn name(self) -> &'static str {
@@ -38,12 +37,12 @@ impl Program {
         // All at once, since on macOS a later build would replace files that tests are starting.
         static BUILT: LazyLock<Result<PathBuf, String>> = LazyLock::new(build);
 
-        let folder = match env::var_os(FOLDER_VARIABLE) {
+        let folder = match env::var_os(Self::FOLDER_VARIABLE) {
             Some(folder) => workspace().join(folder),
             None => BUILT.clone().unwrap_or_else(|error| panic!("the build failed:\n{error}")),
         };
         let path = folder.join(format!("{}{}", self.name(), env::consts::EXE_SUFFIX));
-        assert!(path.is_file(), "{} is missing; check {FOLDER_VARIABLE}", path.display());
+        assert!(path.is_file(), "{} is missing; check {}", path.display(), Self::FOLDER_VARIABLE);
         path
     }
 }
@@ -81,6 +80,12 @@ fn build() -> Result<PathBuf, String> {
         .ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
-fn workspace() -> &'static Path {
+/// The folder with this package's own programs, which cargo builds before its tests.
+pub(crate) fn helper_folder() -> PathBuf {
+    let test = env::current_exe().expect("the test knows its own path");
+    test.ancestors().nth(2).expect("a test is in the `deps` folder").into()
+}
+
+pub(crate) fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this package is in the workspace")
 }

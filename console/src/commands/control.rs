@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 use protocol::ClientMessage;
 use protocol::client::Error;
 use support::run_record::RunRecord;
-use support::{halting, latch, launch};
+use support::{frozen, halting, latch, launch};
 
 use crate::broker::{self, Console, Stopped};
-use crate::output::{say, warn};
+use crate::output::{plain, say, warn};
 use crate::words;
 
 pub fn stop(console: &Console) -> Result<()> {
@@ -18,13 +18,19 @@ pub fn stop(console: &Console) -> Result<()> {
             console.connect().and_then(halting::after_stop).ok()
         }
         Stopped::OnDisk => {
-            say!("No broker answered, so the stop was latched on disk.");
+            say!("No broker answered, so the stop was latched on disk, and nothing is frozen yet.");
             None
         }
     };
     match answers {
         Some(answers) => answers.iter().for_each(|answer| say!("{}", words::halted(answer))),
         None => say!("No device has confirmed it. If one is moving, switch it off."),
+    }
+    if stopped != Stopped::OnDisk
+        && let Ok(status) = console.connect().and_then(halting::after_freezing)
+    {
+        frozen::by_session(&status).iter().for_each(|line| say!("Frozen: {}", plain(line)));
+        frozen::left_running(&status).iter().for_each(|line| say!("Not frozen: {}", plain(line)));
     }
     ensure!(stopped != Stopped::NotSaved, latch::NOT_SAVED);
     say!("Every call is denied until you hold a yes key. With no keyboard, run `midi-console`.");
@@ -78,4 +84,5 @@ fn mention_latch(console: &Console) {
     if console.is_latched_on_disk() {
         say!("The emergency stop is still latched.");
     }
+    console.frozen_in_words().inspect(|frozen| say!("{frozen}"));
 }

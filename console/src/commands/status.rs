@@ -5,8 +5,8 @@ use protocol::client::Error;
 use protocol::device::Lease;
 use protocol::status::{Confirmation, Device, Grant};
 use protocol::{RELEASE, Risk, Status};
-use support::mask;
 use support::settings::Settings;
+use support::{frozen, mask};
 
 use crate::broker::Console;
 use crate::output::{self, plain, say};
@@ -34,6 +34,9 @@ fn with_what_the_disk_says(console: &Console, error: &Error) -> anyhow::Error {
     if console.is_latched_on_disk() {
         message += ". The emergency stop is latched on disk, so every call is denied";
     }
+    if let Some(frozen) = console.frozen_in_words() {
+        message += &format!(". {}", frozen.trim_end_matches('.'));
+    }
     match Settings::load(&console.home) {
         Ok(_) => anyhow!(message),
         Err(mistake) => anyhow!("{message}. The settings are broken: {mistake}"),
@@ -53,6 +56,9 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
         false => "clear",
     };
     let mut rows = vec![("Broker", broker), ("Stop", stop.to_owned())];
+    rows.extend(frozen::by_session(status).into_iter().map(|line| ("Frozen", line)));
+    rows.extend(frozen::ways_out(status.frozen_count).map(|line| ("", line)));
+    rows.extend(frozen::left_running(status).into_iter().map(|line| ("Goes on", line)));
     rows.extend(status.off_until.map(|until| ("Off", words::off(until))));
     if status.paused {
         rows.push(("Keyboard", "paused; `midi-console resume` takes it back".to_owned()));

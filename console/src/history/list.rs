@@ -116,6 +116,11 @@ fn event(event: &Event, zone: &TimeZone) -> (String, String, String) {
     let (name, source, what) = match event {
         Event::Stop(source) => ("STOP", Some(source), "emergency stop".into()),
         Event::Reset(source) => ("reset", Some(source), "the stop was cleared".into()),
+        Event::EndFrozen { processes, by } => (
+            "ended",
+            Some(by),
+            format!("{} that the stop had frozen", support::frozen::count(*processes)),
+        ),
         Event::Revoke(source) => {
             let what = if source.grant.is_some() { "that grant" } else { "every grant" };
             ("revoked", Some(source), format!("{what} was ended"))

@@ -4,7 +4,4 @@
 #[cfg_attr(windows, path = "windows.rs")]
 mod native;
 
-pub use native::{
-    KeyWire, Tether, ask_to_end, force_to_end, is_running, key_wire, may_open, tether,
-    watch_for_ending,
-};
+pub use native::{KeyWire, Tether, ask_to_end, key_wire, may_open, tether, watch_for_ending};

@@ -8,7 +8,6 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use windows_sys::Win32::Foundation::WAIT_TIMEOUT;
 use windows_sys::Win32::System::Console::{CTRL_CLOSE_EVENT, SetConsoleCtrlHandler};
 use windows_sys::Win32::System::JobObjects::JobObjectExtendedLimitInformation;
 use windows_sys::Win32::System::JobObjects::{
@@ -18,8 +17,6 @@ use windows_sys::Win32::System::JobObjects::{
     JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
 };
 use windows_sys::Win32::System::Pipes::{PIPE_NOWAIT, SetNamedPipeHandleState};
-use windows_sys::Win32::System::Threading::{OpenProcess, PROCESS_SYNCHRONIZE, PROCESS_TERMINATE};
-use windows_sys::Win32::System::Threading::{TerminateProcess, WaitForSingleObject};
 
 /// Windows ends a process 5 s after its console is closed.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(4);
@@ -75,35 +72,12 @@ pub fn tether(child: &Child) -> io::Result<Tether> {
 
 /// A broker in another logon session cannot be asked, and is ended by force instead.
 pub fn ask_to_end(pid: u32) -> io::Result<()> {
-    keyboard_broker::os::ask_to_end(pid).or_else(|_| force_to_end(pid))
-}
-
-pub fn force_to_end(pid: u32) -> io::Result<()> {
-    // SAFETY: the handle is an open process.
-    let end = |process: OwnedHandle| check(unsafe { TerminateProcess(process.as_raw_handle(), 1) });
-    open(pid, PROCESS_TERMINATE)
-        .and_then(end)
-        .or_else(|error| if is_running(pid) { Err(error) } else { Ok(()) })
-}
-
-pub fn is_running(pid: u32) -> bool {
-    // SAFETY: the handle is an open process.
-    let runs = |process: OwnedHandle| unsafe { WaitForSingleObject(process.as_raw_handle(), 0) } == WAIT_TIMEOUT;
-    open(pid, PROCESS_SYNCHRONIZE).is_ok_and(runs)
+    keyboard_broker::os::ask_to_end(pid).or_else(|_| support::process::kill(pid))
 }
 
 /// Every user may open a serial port.
 pub fn may_open(_port: &str) -> bool {
     true
-}
-
-fn open(pid: u32, access: u32) -> io::Result<OwnedHandle> {
-    // SAFETY: the handle is owned only if the call has made one.
-    unsafe {
-        let process = OpenProcess(access, 0, pid);
-        check((!process.is_null()).into())?;
-        Ok(OwnedHandle::from_raw_handle(process))
-    }
 }
 
 fn check(succeeded: i32) -> io::Result<()> {

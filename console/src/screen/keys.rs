@@ -8,8 +8,8 @@ pub const RANGE: (u8, u8) = (48, 72);
 pub const SPLIT: u8 = 60;
 /// The note under the computer's `y`.
 pub const YES_NOTE: u8 = 67;
-/// The black key beside it, which drives backwards.
-pub const BACK_NOTE: u8 = 66;
+/// The black key beside it, which drives backwards, or ends what is frozen.
+pub const BLACK_NOTE: u8 = 66;
 /// The notes of options 1 to 7.
 pub const OPTION_NOTES: [u8; 7] = [60, 62, 64, 65, 67, 69, 71];
 /// A strip's position runs from 0, at the bottom, to this.

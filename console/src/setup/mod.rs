@@ -103,7 +103,7 @@ fn say_what_is_left(agents: &[&dyn Agent]) {
     }
 }
 
-pub fn uninstall_hooks(target: &HookTarget) -> Result<()> {
+pub fn uninstall_hooks(console: &Console, target: &HookTarget) -> Result<()> {
     let agents = target.agent().map_or(agents::ALL.to_vec(), |agent| vec![agent]);
     let mut was_installed = false;
     for agent in agents {
@@ -117,6 +117,7 @@ pub fn uninstall_hooks(target: &HookTarget) -> Result<()> {
         let agent = target.agent().map_or("any agent", |agent| agent.title());
         say!("Nothing of ours is installed for {agent}.");
     }
+    console.frozen_in_words().inspect(|frozen| say!("{frozen}"));
     Ok(())
 }
 

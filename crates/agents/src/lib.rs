@@ -8,6 +8,7 @@
 //! | [`folder`] | finds an agent's folder, and names the files that need a hold | the danger judgement |
 //! | [`install`] | edits an agent's settings, as text in and text out | `midi-console setup` |
 //! | [`doctor`] | examines a running agent | `midi-console doctor` |
+//! | [`process`] | tells an agent's process from others | the broker's emergency stop |
 //! | [`relay`] | describes the command line that hooks run | both programs |
 //!
 //! **An agent translates, and holds no policy.** What is dangerous, and what happens when nobody
@@ -18,7 +19,7 @@
 //! 1. Copy `dsh/`, the smallest folder, to `NAME/`. In `mod.rs`, name the agent's type and say where
 //!    it keeps its files.
 //! 2. In `dialect.rs`, implement [`Dialect`]: its events, the shapes of its tools, the words of its
-//!    replies, and the paths to protect. Measure these on the real agent. Above all, find out what it
+//!    replies, the paths to protect and how its process looks. Measure these on the real agent. Above all, find out what it
 //!    does when a hook fails, is slow or says `ask`.
 //! 3. In `install.rs`, implement [`Agent`]: one [`Edit`] for each file that connects it to the relay
 //!    and the MCP server. `install::hook_table` and `install::mcp_table` edit the usual JSON. A
@@ -35,6 +36,7 @@ pub mod doctor;
 pub mod folder;
 pub mod hook;
 pub mod install;
+pub mod process;
 pub mod relay;
 
 mod claude;

@@ -19,6 +19,15 @@ use crate::{Answer, Origin, Request, RequestId, Risk};
 pub struct Status {
     /// The emergency stop is latched.
     pub estop: bool,
+    /// The stop is still looking for processes to freeze.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub freezing: bool,
+    /// The processes that the stop has frozen, parents first, up to [`Frozen::MAX_LISTED`].
+    pub frozen: Vec<Frozen>,
+    /// How many it has frozen in all.
+    pub frozen_count: usize,
+    /// What the stop could not freeze, or has spared.
+    pub not_frozen: Vec<NotFrozen>,
     /// The keyboard has been freed for other programs.
     pub paused: bool,
     /// While agents are left to their own prompts: until when, in seconds since 1970.
@@ -69,6 +78,37 @@ impl Status {
         let session = self.session_of(origin).filter(|_| !origin.session.is_empty());
         session.map_or_else(|| origin.place(), Session::name)
     }
+}
+
+/// A process that the emergency stop has frozen.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
+#[setters(prefix = "with_", into)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Frozen {
+    /// Its process id.
+    pub pid: u32,
+    /// The start of its command line, with secrets masked. A shell has only its name.
+    pub command: String,
+    /// The session that started it.
+    pub origin: Origin,
+}
+
+impl Frozen {
+    /// The most that a status lists.
+    pub const MAX_LISTED: usize = 200;
+}
+
+/// Something of a session's that goes on during the emergency stop.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, Setters)]
+#[setters(prefix = "with_", into)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct NotFrozen {
+    /// What it is, and why.
+    pub what: String,
+    /// The session.
+    pub origin: Origin,
 }
 
 /// A source of key presses that the broker opened.
@@ -167,6 +207,9 @@ pub struct Gesture {
     /// The number that a tap would confirm, once a control has set one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<f64>,
+    /// The key that is down is black, so this hold ends what is frozen.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ends_frozen: bool,
 }
 
 /// What the person has to do to say yes.

@@ -40,6 +40,11 @@ pub fn after_stop(client: Client) -> Result<Vec<Halted>, Error> {
     Ok(concerned.map(answer_of).collect())
 }
 
+/// Waits until an emergency stop has frozen what it found.
+pub fn after_freezing(client: Client) -> Result<Status, Error> {
+    status_once(client, |status| !status.freezing)
+}
+
 /// Waits until a grant whose client has hung up is gone. Gives its device's answer to the halt,
 /// unless there was nothing to halt.
 pub fn after_grant(client: Client, grant: RequestId, id: &str) -> Result<Option<Halted>, Error> {

@@ -61,6 +61,16 @@ pub trait HomeFiles {
         self.folder().join("buddy.json")
     }
 
+    /// The process of each agent session, for an emergency stop.
+    fn agents_file(&self) -> PathBuf {
+        self.folder().join("agents.json")
+    }
+
+    /// The processes that the emergency stop has frozen.
+    fn frozen_file(&self) -> PathBuf {
+        self.folder().join("frozen.json")
+    }
+
     /// The audit log.
     fn audit_file(&self) -> PathBuf {
         self.folder().join("audit.jsonl")

@@ -6,7 +6,7 @@
 //! | the person's files | [`home`], [`settings`], [`off`], [`text_file`] |
 //! | starting programs, and keeping them single | [`launch`], [`environment`], [`run_record`], [`file_lock`], [`log`], `daemon` |
 //! | naming a device, and getting a bridge for it | [`bridges`], [`port_lock`] |
-//! | stopping | [`latch`], [`marker`], [`halting`] |
+//! | stopping | [`latch`], [`marker`], [`halting`], [`process`], [`frozen`] |
 //! | keeping secrets out of what is shown | [`mask`] |
 //! | man pages and completions | `usage` |
 
@@ -15,6 +15,7 @@ pub mod bridges;
 pub mod daemon;
 pub mod environment;
 pub mod file_lock;
+pub mod frozen;
 pub mod halting;
 pub mod home;
 pub mod latch;
@@ -25,6 +26,7 @@ pub mod mask;
 pub mod off;
 mod os;
 pub mod port_lock;
+pub mod process;
 pub mod run_record;
 pub mod settings;
 pub mod text_file;

@@ -27,6 +27,8 @@ pub struct Settings {
     pub version: Option<u32>,
     /// `[keyboard]`
     pub keyboard: Keyboard,
+    /// `[stop]`
+    pub stop: Stop,
     /// `[buddy]`
     pub buddy: Buddy,
     /// `[sound]`
@@ -167,6 +169,21 @@ pub struct Keyboard {
 impl Default for Keyboard {
     fn default() -> Self {
         Self { profile: None, any_port: false, stop_keys: 3 }
+    }
+}
+
+/// What the emergency stop does.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Stop {
+    /// Freeze the processes that agents have started.
+    pub freeze: bool,
+}
+
+impl Default for Stop {
+    fn default() -> Self {
+        Self { freeze: true }
     }
 }
 

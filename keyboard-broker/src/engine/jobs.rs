@@ -1,19 +1,32 @@
 //! The slow work that the engine hands to other threads, and the channels to them.
 
-use std::sync::mpsc::{Sender, SyncSender};
+use std::sync::mpsc::{self, Sender, SyncSender};
+use std::time::Duration;
 
-use crate::machine::{Adoption, BuddyCommand, Cue, Ticket};
+use crate::machine::{Adoption, BuddyCommand, Cue, FreezeCommand, Ticket};
 use crate::store::audit;
 use crate::store::budgets::Budgets;
 
 /// Sending never blocks: a channel either has no limit, or is only ever tried.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Outlets {
     pub audit: SyncSender<AuditJob>,
     pub latch: Sender<LatchJob>,
+    pub freezer: Sender<FreezerJob>,
     pub inputs: Sender<InputJob>,
     pub buddy: Sender<BuddyJob>,
     pub cues: SyncSender<Cue>,
+}
+
+impl Outlets {
+    /// Waits for the threads that write files to finish their jobs, for at most `patience`.
+    pub fn flush(&self, patience: Duration) {
+        let (done, all_done) = mpsc::channel();
+        let _ = self.latch.send(LatchJob::Flush(done.clone()));
+        let _ = self.freezer.send(FreezerJob::Flush(done.clone()));
+        let _ = self.audit.try_send(AuditJob::Flush(done));
+        let _ = all_done.recv_timeout(patience);
+    }
 }
 
 #[derive(Debug)]
@@ -26,6 +39,13 @@ pub enum AuditJob {
 #[derive(Debug)]
 pub enum LatchJob {
     Set(bool),
+    /// Dropped once all earlier jobs are done.
+    Flush(Sender<()>),
+}
+
+#[derive(Debug)]
+pub enum FreezerJob {
+    Do(FreezeCommand),
     /// Dropped once all earlier jobs are done.
     Flush(Sender<()>),
 }

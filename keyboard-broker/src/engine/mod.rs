@@ -18,7 +18,7 @@ use tokio::sync::{Notify, mpsc, oneshot, watch};
 use crate::machine::{ClientId, Effect, Event, Machine, Time};
 use crate::os;
 use crate::store::audit::Masked;
-pub use jobs::{AuditJob, BuddyJob, InputJob, LatchJob, Outlets};
+pub use jobs::{AuditJob, BuddyJob, FreezerJob, InputJob, LatchJob, Outlets};
 
 const LOCK_RETRY: Duration = Duration::from_millis(1);
 
@@ -27,6 +27,7 @@ const LOCK_RETRY: Duration = Duration::from_millis(1);
 pub enum Problem {
     Audit,
     Latch,
+    Frozen,
     Settings,
     Port,
     RawInput,
@@ -128,6 +129,7 @@ impl Engine {
             }
             Effect::Dismiss(client) => drop(state.mailboxes.remove(&client)),
             Effect::Latch(set) => drop(self.outlets.latch.send(LatchJob::Set(set))),
+            Effect::Freezer(command) => drop(self.outlets.freezer.send(FreezerJob::Do(command))),
             Effect::Pause(paused) => self.tell_inputs(InputJob::Pause(paused)),
             Effect::Buddy(link) => self.tell_buddy(BuddyJob::Link(link)),
             Effect::Cue(cue) => _ = self.outlets.cues.try_send(cue),

@@ -1,4 +1,4 @@
-//! The emergency stop's latch.
+//! The emergency stop's latch, and the processes that it has frozen.
 //!
 //! Anything may latch it. **It clears only by an [`Approval`], and only once that is on disk.**
 //! What a stop does to the other parts is in `Machine::begin_stop` and `Machine::finish_stop`.
@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use super::gestures::{Approval, Question};
-use super::{Context, Ticket};
+use super::sessions::Sessions;
+use super::{Context, Cue, Effect, FreezeCommand, FreezeReport, Ticket};
 use crate::store::audit;
 
 const NOT_LOGGED: &str = "The stop stays, because clearing it could not be logged.";
@@ -16,6 +17,9 @@ pub(super) struct Estop {
     is_latched: bool,
     /// The person has cleared it, and this entry about that is being written.
     reset: Option<Ticket>,
+    frozen: FreezeReport,
+    /// No report has come since the last stop.
+    pub is_freezing: bool,
 }
 
 impl Estop {
@@ -26,6 +30,28 @@ impl Estop {
     /// A new stop wins over a reset that is still being written.
     pub fn latch(&mut self) {
         (self.is_latched, self.reset) = (true, None);
+    }
+
+    pub fn freeze(&mut self, cx: &mut Context, sessions: &Sessions) {
+        self.is_freezing = true;
+        cx.effects.push(Effect::Freezer(FreezeCommand::Freeze(sessions.origins(cx.now))));
+    }
+
+    pub fn hear_of_frozen(&mut self, report: FreezeReport) {
+        (self.frozen, self.is_freezing) = (report, false);
+        self.frozen.not_frozen.retain(|_| self.is_latched);
+    }
+
+    pub fn frozen(&self) -> &FreezeReport {
+        &self.frozen
+    }
+
+    /// Like a no, it does not wait for the disk.
+    pub fn end_frozen(&mut self, cx: &mut Context, approval: Approval) {
+        let entry =
+            audit::Event::EndFrozen { processes: self.frozen.to_end, by: approval.into_source() };
+        let end = Effect::Freezer(FreezeCommand::End);
+        cx.effects.extend([end, Effect::Cue(Cue::No), Effect::Record(entry, None)]);
     }
 
     pub fn question(&self) -> Option<Question> {

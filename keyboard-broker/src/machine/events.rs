@@ -6,6 +6,7 @@ use profiles::Profile;
 use protocol::device::DeviceRequest;
 use protocol::device::bridge::FromBridge;
 use protocol::session::{Dialog, Turn};
+use protocol::status::{Frozen, NotFrozen};
 use protocol::{Answer, Call, CallsEnded, Origin, Request, RequestId, ServerMessage};
 use serde::{Deserialize, Serialize};
 
@@ -89,6 +90,8 @@ pub enum Event {
     Stop(Source),
     /// The rest of a stop, after its [`Effect::GiveWay`].
     FinishStop(Source),
+    /// What an [`Effect::Freezer`] has come to so far.
+    Frozen(FreezeReport),
     SetPaused(bool),
     /// A pause that ends when the client leaves.
     Borrow(ClientId),
@@ -137,10 +140,30 @@ pub enum Effect {
     Record(audit::Event, Option<Ticket>),
     /// Put the stop latch on disk, or take it away.
     Latch(bool),
+    Freezer(FreezeCommand),
     /// Free the keyboard's port, or take it back.
     Pause(bool),
     Cue(Cue),
     Buddy(BuddyCommand),
+}
+
+/// What to do with the processes that agents have started.
+#[derive(Debug, Clone, PartialEq)]
+pub enum FreezeCommand {
+    /// With the live sessions, so that those out of reach can be named.
+    Freeze(Vec<Origin>),
+    Resume,
+    End,
+}
+
+/// As in the status.
+#[derive(Debug, Clone, Default)]
+pub struct FreezeReport {
+    pub frozen: Vec<Frozen>,
+    pub count: usize,
+    /// How many of them a hold on a black key would end.
+    pub to_end: usize,
+    pub not_frozen: Vec<NotFrozen>,
 }
 
 /// An adoption that the person has approved, on its way to the disk and back.

@@ -14,7 +14,7 @@
 //! |---|---|
 //! | `gestures` | the keys that are down, and the one question that they are being asked |
 //! | `sessions` | the agent sessions that were heard from lately, and the rules granted to them |
-//! | `estop` | whether the emergency stop is latched |
+//! | `estop` | whether the emergency stop is latched, and what it has frozen |
 //! | `queue` | every request that has had no answer yet, and those left to an agent's own dialog |
 //! | `buddy` | the link to a Buddy, and the prompt on its display |
 //! | `devices` | the device gate: devices, running calls, grants and leases |
@@ -56,11 +56,11 @@ use devices::{CheckedOrder, Gate, Reply};
 use estop::Estop;
 use events::Context;
 pub use events::{
-    Adoption, BuddyCommand, BuddyEvent, ClientId, Effect, Event, InputId, InputInfo, LinkInfo,
-    LinkRefusal, Ticket, Time, Transport,
+    Adoption, BuddyCommand, BuddyEvent, ClientId, Effect, Event, FreezeCommand, FreezeReport,
+    InputId, InputInfo, LinkInfo, LinkRefusal, Ticket, Time, Transport,
 };
 use gestures::keyboard::Touch;
-use gestures::{Gestures, Question, Said};
+use gestures::{Gestures, Pick, Question, Said};
 use history::History;
 use queue::{Asked, Conditions, Queue, Released};
 use sessions::Sessions;
@@ -280,6 +280,10 @@ impl Machine {
 
             Event::Stop(by) => self.stop(by),
             Event::FinishStop(by) => self.finish_stop(by),
+            Event::Frozen(report) => {
+                self.gestures.can_end_frozen = report.count > 0;
+                self.estop.hear_of_frozen(report);
+            }
             Event::SetPaused(paused) => {
                 if paused {
                     self.gestures.ask_for_c();
@@ -340,6 +344,7 @@ impl Machine {
         self.put_buddy_question();
         self.buddy.update(&mut self.cx, |now| Scene {
             is_stopped: self.estop.is_latched(),
+            frozen: self.estop.frozen().count,
             is_paused: self.gestures.paused,
             sessions: self.sessions.status(now, &self.queue.waiters()),
             recent: self.queue.recent(),
@@ -420,6 +425,12 @@ impl Machine {
     fn act_on(&mut self, said: Said) {
         let cx = &mut self.cx;
         match said {
+            Said::Yes(approval) if approval.pick() == Pick::EndFrozen => {
+                self.estop.end_frozen(cx, approval);
+                // The hold that clears the stop is a new one, and arms afresh.
+                self.gestures.put(cx.now, Some(Question::Reset), cx.now);
+                self.buddy.void(cx.now);
+            }
             Said::Yes(approval) if approval.question() == Question::Reset => {
                 self.estop.begin_reset(cx, approval)
             }
@@ -452,6 +463,7 @@ impl Machine {
     }
 
     fn finish_stop(&mut self, by: Source) {
+        self.estop.freeze(&mut self.cx, &self.sessions);
         self.devices().stop_simulators_and_grants();
         let record = Effect::Record(audit::Event::Stop(by.clone()), None);
         self.cx.effects.extend([Effect::Latch(true), Effect::Cue(Cue::Stop), record]);
@@ -467,7 +479,8 @@ impl Machine {
     fn resume_after_stop(&mut self) {
         self.queue.forget_surprise(self.cx.now);
         self.devices().reset_devices();
-        self.cx.effects.extend([Effect::Latch(false), Effect::Cue(Cue::Yes)]);
+        let resume = Effect::Freezer(FreezeCommand::Resume);
+        self.cx.effects.extend([resume, Effect::Latch(false), Effect::Cue(Cue::Yes)]);
     }
 
     /// Whoever has switched the console off does not want to hear from it.

@@ -117,6 +117,11 @@ impl Sessions {
         self.known.retain(|known| known.shown.origin.session != session);
     }
 
+    /// Those of agents, and not of scripts.
+    pub fn origins(&self, now: Time) -> Vec<Origin> {
+        self.status(now, &Waiters::default()).into_iter().map(|session| session.origin).collect()
+    }
+
     fn position(&self, origin: &Origin) -> Option<usize> {
         self.known.iter().position(|known| known.shown.origin.is_same_session(origin))
     }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -123,12 +123,4 @@ fn save(latch: &Marker) -> Result<(), String> {
         Ok(()) => Err(format!("cannot write {file}, so the stop is kept in a temporary folder")),
         Err(error) => Err(format!("cannot write {file}: {error}. {}", latch::NOT_SAVED)),
     }
-}
-
-/// Waits for both threads to finish what they have been given, for at most `patience`.
-pub fn flush(audit: &SyncSender<AuditJob>, latch: &Sender<LatchJob>, patience: Duration) {
-    let (done, all_done) = mpsc::channel();
-    let _ = latch.send(LatchJob::Flush(done.clone()));
-    let _ = audit.try_send(AuditJob::Flush(done));
-    let _ = all_done.recv_timeout(patience);
 }

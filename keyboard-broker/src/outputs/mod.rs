@@ -2,5 +2,6 @@
 //! a speaker or a desktop.
 
 pub mod disk;
+pub mod freezer;
 pub mod notify;
 pub mod sound;

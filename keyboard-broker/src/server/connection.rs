@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use protocol::device::{JobStatus, MAX_DEVICES};
-use protocol::transport::AsyncStream;
+use protocol::transport::{self, AsyncStream};
 use protocol::{
     Answer, ClientMessage, ErrorCode, PROTOCOL_VERSION, RELEASE, Refusal, Request, RequestId,
     ServerMessage, Status, Welcome, text,
@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::stream::{End, Stream};
 use crate::engine::Engine;
 use crate::machine::{ClientId, Event};
+use crate::processes::agents::Agents;
 use crate::store::audit::{Masked, Source};
 
 /// Subscribers get the newest status at most this often.
@@ -31,13 +32,16 @@ const MAX_REASON: usize = 2000;
 
 pub async fn serve(
     engine: Arc<Engine>,
+    agents: Arc<Agents>,
     id: ClientId,
     stream: AsyncStream,
     closing: watch::Receiver<()>,
 ) {
-    let stream = Stream::new(stream);
+    let (pid, stream) = (transport::client_pid(&stream), Stream::new(stream));
     let mut client = Client {
         engine,
+        agents,
+        pid,
         id,
         stream,
         name: None,
@@ -57,6 +61,9 @@ pub async fn serve(
 
 struct Client {
     engine: Arc<Engine>,
+    agents: Arc<Agents>,
+    /// Its process, as the OS reports it.
+    pid: Option<u32>,
     id: ClientId,
     stream: Stream,
     /// What the client calls itself, once it has said hello.
@@ -96,10 +103,13 @@ impl Client {
         }
     }
 
-    async fn act_on(&mut self, message: ClientMessage) -> Result<Option<ServerMessage>, End> {
+    async fn act_on(&mut self, mut message: ClientMessage) -> Result<Option<ServerMessage>, End> {
         let Some(name) = self.name.clone() else {
             return self.greet(message).map(Some);
         };
+        if name.client.as_deref() == Some(agents::install::RELAY) {
+            self.find_agent(&mut message).await;
+        }
         let engine = &self.engine;
         let done = |event| ServerMessage::Done { estop: engine.handle(event) };
         Ok(Some(match message {
@@ -185,6 +195,27 @@ impl Client {
             ClientMessage::Hello(_) => return Err(End::invalid("say hello only once")),
             _ => ServerMessage::Error(unsupported()),
         }))
+    }
+
+    /// The relay waits for its reply, so until then the kernel can tell who started it.
+    async fn find_agent(&self, message: &mut ClientMessage) {
+        // A session can be resumed in a second process, which then starts a turn.
+        let is_turn = matches!(message, ClientMessage::Turn(_));
+        let Some((origin, pid)) = message.origin_mut().zip(self.pid) else { return };
+        let is_local = origin.machine.is_empty() && !origin.session.is_empty();
+        if !is_local || (!is_turn && self.agents.knows(&origin.session)) {
+            return;
+        }
+        let (agents, origin) = (Arc::clone(&self.agents), origin.clone().displayable());
+        let (looked, has_looked) = oneshot::channel::<()>();
+        tokio::task::spawn_blocking(move || {
+            let is_new = agents.learn(&origin, pid);
+            drop(looked);
+            if is_new {
+                agents.store();
+            }
+        });
+        let _ = has_looked.await;
     }
 
     fn greet(&mut self, message: ClientMessage) -> Result<ServerMessage, End> {

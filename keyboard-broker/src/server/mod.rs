@@ -16,6 +16,7 @@ use tokio::sync::watch;
 
 use crate::engine::Engine;
 use crate::machine::ClientId;
+use crate::processes::agents::Agents;
 
 /// Below the limit on open files, so that clients cannot keep the audit log from opening.
 pub const MAX_CLIENTS: usize = 2000;
@@ -25,14 +26,15 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(50);
 pub struct Server {
     listener: Listener,
     engine: Arc<Engine>,
+    agents: Arc<Agents>,
     /// Each connection holds a receiver, which tells it to finish and lets them be counted.
     closing: watch::Sender<()>,
     last_client: u64,
 }
 
 impl Server {
-    pub fn new(listener: Listener, engine: Arc<Engine>) -> Self {
-        Self { listener, engine, closing: watch::Sender::new(()), last_client: 0 }
+    pub fn new(listener: Listener, engine: Arc<Engine>, agents: Arc<Agents>) -> Self {
+        Self { listener, engine, agents, closing: watch::Sender::new(()), last_client: 0 }
     }
 
     pub async fn accept_clients(&mut self) -> Infallible {
@@ -41,7 +43,8 @@ impl Server {
                 Ok(stream) if self.closing.receiver_count() < MAX_CLIENTS => {
                     self.last_client += 1;
                     let (engine, id) = (Arc::clone(&self.engine), ClientId(self.last_client));
-                    tokio::spawn(connection::serve(engine, id, stream, self.closing.subscribe()));
+                    let (agents, closing) = (Arc::clone(&self.agents), self.closing.subscribe());
+                    tokio::spawn(connection::serve(engine, agents, id, stream, closing));
                 }
                 Ok(_one_too_many) => {}
                 Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,

@@ -14,6 +14,8 @@ pub mod usb;
 use std::env;
 use std::path::PathBuf;
 
+use crate::programs::helper_folder;
+
 /// Where `tests/run` put a rig.
 #[track_caller]
 pub fn installed(variable: &str) -> PathBuf {
@@ -21,10 +23,4 @@ pub fn installed(variable: &str) -> PathBuf {
         Some(path) => path.into(),
         None => panic!("{variable} is not set; run this test through tests/run"),
     }
-}
-
-/// The folder with this package's own programs, which cargo builds before its tests.
-fn helper_folder() -> PathBuf {
-    let test = env::current_exe().expect("the test knows its own path");
-    test.ancestors().nth(2).expect("a test is in the `deps` folder").into()
 }

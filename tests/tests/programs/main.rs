@@ -11,6 +11,7 @@ mod buddy;
 mod doctor;
 mod eval;
 mod first_use;
+mod freeze;
 mod gate;
 mod json;
 mod keys;

@@ -8,6 +8,7 @@ mod codex;
 mod day;
 mod dsh;
 mod firmware;
+mod freeze;
 mod hermes;
 mod mcp_clients;
 mod mhs;

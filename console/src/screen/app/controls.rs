@@ -14,7 +14,7 @@ use ratatui::layout::Position;
 
 use super::reason::Refusal;
 use super::{App, Effect, Input, Question};
-use crate::screen::keys::{Control, Finger, OPTION_NOTES, YES_NOTE};
+use crate::screen::keys::{BLACK_NOTE, Control, Finger, OPTION_NOTES, YES_NOTE};
 
 /// Two keys closer together than this were not typed.
 const QUICKEST_TYPING: Duration = Duration::from_millis(25);
@@ -178,6 +178,7 @@ impl App {
                 OPTION_NOTES.get(index as usize).copied().map(Control::Note)
             }
             'y' => Some(Control::Note(YES_NOTE)),
+            'e' if self.status()?.frozen_count > 0 => Some(Control::Note(BLACK_NOTE)),
             'p' => Some(Control::Pedal),
             _ => None,
         }

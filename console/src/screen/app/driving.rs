@@ -10,7 +10,7 @@ use protocol::status::GrantKind;
 
 use super::controls::QUICKEST_RELEASE;
 use super::{App, Effect, Input};
-use crate::screen::keys::{BACK_NOTE, Control, Finger, PITCH_CENTRE, YES_NOTE};
+use crate::screen::keys::{BLACK_NOTE, Control, Finger, PITCH_CENTRE, YES_NOTE};
 
 /// Just over the longest usual delay before a key repeats, which is X11's.
 const REPEAT_DELAY: Duration = Duration::from_millis(700);
@@ -27,7 +27,7 @@ impl Arrow {
     fn under(code: KeyCode) -> Option<Self> {
         Some(match code {
             KeyCode::Up => Self::Drive(YES_NOTE),
-            KeyCode::Down => Self::Drive(BACK_NOTE),
+            KeyCode::Down => Self::Drive(BLACK_NOTE),
             KeyCode::Left => Self::Steer(PITCH_CENTRE - TURN),
             KeyCode::Right => Self::Steer(PITCH_CENTRE + TURN),
             _ => return None,

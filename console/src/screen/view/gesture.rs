@@ -39,6 +39,11 @@ pub fn prompt(app: &App, theme: Theme, width: u16, now: Instant) -> Vec<Line<'st
     let Some(gesture) = status.gesture else { return Vec::new() };
     let (words, style) = instruction(app, status, gesture, theme);
     let mut lines = hanging("", &words, style, width);
+    if status.frozen_count > 0 && gesture.phase == Phase::Ready {
+        let on_screen = if app.has_keys { " (or e)" } else { "" };
+        let offer = format!("Or HOLD a black key{on_screen} to end them, and stay stopped.");
+        lines.extend(hanging("", &offer, Style::new(), width));
+    }
     if gesture.wants == Wants::Hold || (offers_rule(status) && gesture.held_ms > 0) {
         lines.push(progress(gesture, app.status_age(now), theme, width));
     }
@@ -86,7 +91,11 @@ fn slider(scale: &Scale, value: Option<f64>, theme: Theme, width: u16) -> Line<'
 }
 
 fn instruction(app: &App, status: &Status, gesture: Gesture, theme: Theme) -> (String, Style) {
+    let frozen = support::frozen::count(status.frozen_count);
+    let to_resume = format!("clear the stop and resume {frozen}");
     let aim = match gesture.wants {
+        _ if gesture.ends_frozen => "END what is frozen",
+        _ if status.frozen_count > 0 => &to_resume,
         _ if status.estop => "clear the stop",
         Wants::Tap if offers_rule(status) && gesture.held_ms >= HOLD.as_millis() as u64 => {
             "approve, and grant the rule"
@@ -106,6 +115,9 @@ fn instruction(app: &App, status: &Status, gesture: Gesture, theme: Theme) -> (S
     match gesture.phase {
         Phase::Arming => ("One moment: a press does not count yet.".into(), theme.quiet()),
         Phase::KeysDown => ("Let go of every key first.".into(), theme.caution().bold()),
+        Phase::Holding if gesture.ends_frozen => {
+            (format!("Keep holding to {aim}.{later}"), theme.danger().bold())
+        }
         Phase::Holding => (format!("Keep holding.{later}"), theme.caution().bold()),
         Phase::Release => (format!("LET GO to {aim}.{now}"), theme.good().bold()),
         _ if gesture.wants == Wants::Value && gesture.value.is_none() => {

@@ -9,6 +9,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, BorderType, Padding};
+use support::frozen;
 
 use super::text::{hanging, quoted, shorten};
 use super::{Theme, devices, gesture, grant};
@@ -35,7 +36,7 @@ const HELP: [(&str, &str); 13] = [
     ("u       ", "bring back lost files"),
     ("↑ ↓     ", "scroll"),
     ("s d     ", "raise a sample request, or a dangerous one"),
-    ("v y     ", "turn on-screen keys on; press their yes key"),
+    ("v y e   ", "turn on-screen keys on; their yes key; a black key, to end what is frozen"),
     ("q       ", "quit"),
 ];
 const NOTE_NAMES: [char; 7] = ['C', 'D', 'E', 'F', 'G', 'A', 'B'];
@@ -237,13 +238,18 @@ impl Panel {
             "Every tool call is denied until a hold clears the stop.",
             Style::new().bold(),
         );
-        self.say("", "A command that was already running has not been ended.", Style::new());
         let mut stops =
             Vec::from_iter(status.devices.iter().filter_map(|device| Some((device, device.stop?))));
         stops.sort_by_key(|&(_, stop)| stop == Confirmation::Confirmed);
         for (device, stop) in stops {
             let answer = format!("{}: {}", device.id, words::stop(stop));
             self.say("", &answer, devices::tone(stop, self.theme));
+        }
+        for line in frozen::left_running(status) {
+            self.say("Not frozen: ", &line, self.theme.danger());
+        }
+        for line in frozen::by_session(status) {
+            self.say("Frozen: ", &line, self.theme.accent());
         }
     }
 

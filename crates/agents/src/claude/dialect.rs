@@ -13,6 +13,7 @@ use crate::hook::{
     Dialect, Dialog, Envelope, EventKind, Harm, Moment, Question, Reply, Tool, ToolCall,
 };
 use crate::install::is_our_plugin;
+use crate::process::Signature;
 
 /// Raised in place of `PreToolUse` for a `` !`command` `` in a skill's text.
 const SKILL_COMMAND: &str = "PreSkillShellCommand";
@@ -53,6 +54,10 @@ impl Dialect for Claude {
             scratch: &[".claude/teams|tasks|todos|debug|shell-snapshots"],
             secrets: &[".credentials.json"],
         }
+    }
+
+    fn signature(&self) -> Signature {
+        Signature { package: "/claude/versions/", session_variable: Some("CLAUDE_CODE_SESSION_ID") }
     }
 
     fn recognises(&self, envelope: &Envelope<'_>) -> bool {

@@ -10,6 +10,7 @@ use support::text_file;
 use super::{CONFIG_FILE, Codex, FOLDER, trust};
 use crate::folder::Protected;
 use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools};
+use crate::process::Signature;
 
 const NETWORK: &str = "network-access ";
 
@@ -39,6 +40,10 @@ impl Dialect for Codex {
             scratch: &[],
             secrets: &[".codex/auth.json"],
         }
+    }
+
+    fn signature(&self) -> Signature {
+        Signature { package: "/@openai/codex", session_variable: Some("CODEX_SESSION_ID") }
     }
 
     fn recognises(&self, envelope: &Envelope<'_>) -> bool {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{Dsh, FOLDER};
 use crate::folder::Protected;
 use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall};
+use crate::process::Signature;
 
 impl Dialect for Dsh {
     fn name(&self) -> &'static str {
@@ -26,6 +27,10 @@ impl Dialect for Dsh {
 
     fn protected(&self) -> Protected {
         Protected { folder: FOLDER, settings: &[".dsh"], texts: &[], scratch: &[], secrets: &[] }
+    }
+
+    fn signature(&self) -> Signature {
+        Signature { package: "/@deepseek-ai/dsh/", session_variable: Some("DSH_SESSION_ID") }
     }
 
     /// No other agent has events of these names.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{FOLDER, Hermes};
 use crate::folder::Protected;
 use crate::hook::{Dialect, Envelope, EventKind, Harm, Moment, Reply, Tool, ToolCall};
+use crate::process::Signature;
 
 impl Dialect for Hermes {
     fn name(&self) -> &'static str {
@@ -34,6 +35,10 @@ impl Dialect for Hermes {
             scratch: &[],
             secrets: &[],
         }
+    }
+
+    fn signature(&self) -> Signature {
+        Signature { package: "hermes_cli", session_variable: Some("HERMES_SESSION_ID") }
     }
 
     /// No other agent has events of these names.

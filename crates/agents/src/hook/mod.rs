@@ -18,6 +18,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::folder::Protected;
+use crate::process::Signature;
 pub use envelope::{Envelope, EventKind, read, read_damaged};
 pub use event::{Decider, Event, Moment, Reply, ToolCall};
 pub use own_tools::OwnTool;
@@ -35,6 +36,9 @@ pub trait Dialect: Sync {
 
     /// The agent's files that need a hold. It has no default, so that no agent goes unprotected.
     fn protected(&self) -> Protected;
+
+    /// How the emergency stop finds the agent, and so its commands.
+    fn signature(&self) -> Signature;
 
     /// Whether a call came from this agent. Others load its hooks too, and read replies differently.
     fn recognises(&self, envelope: &Envelope<'_>) -> bool;

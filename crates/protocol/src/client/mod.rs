@@ -15,7 +15,8 @@ use crate::device::{Detail, DeviceRequest, Halted, Page, Report};
 #[doc(inline)]
 pub use crate::transport::Error;
 use crate::{
-    Answer, ClientMessage, Endpoint, Hello, PROTOCOL_VERSION, Request, ServerMessage, Status, wire,
+    Answer, ClientMessage, Endpoint, Hello, Origin, PROTOCOL_VERSION, Request, ServerMessage,
+    Status, wire,
 };
 
 /// How long a healthy broker may take over anything but a question.
@@ -80,14 +81,24 @@ impl From<DeviceRequest> for ClientMessage {
 
 impl ClientMessage {
     fn sent_from(mut self, machine: &str) -> Self {
-        match &mut self {
-            Self::Ask(request) => request.origin.machine = machine.to_owned(),
-            Self::Device(request) => request.origin.machine = machine.to_owned(),
-            Self::CallStarted(call) => call.origin.machine = machine.to_owned(),
-            Self::Idle(origin) | Self::Lease { origin, .. } => origin.machine = machine.to_owned(),
-            _ => {}
+        if let Some(origin) = self.origin_mut() {
+            origin.machine = machine.to_owned();
         }
         self
+    }
+
+    /// Whose message it is, if it says.
+    #[doc(hidden)]
+    pub fn origin_mut(&mut self) -> Option<&mut Origin> {
+        match self {
+            Self::Ask(request) => Some(&mut request.origin),
+            Self::Device(request) => Some(&mut request.origin),
+            Self::CallStarted(call) => Some(&mut call.origin),
+            Self::Turn(turn) => Some(&mut turn.origin),
+            Self::Dialog(dialog) => Some(&mut dialog.call.origin),
+            Self::Idle(origin) | Self::Lease { origin, .. } => Some(origin),
+            _ => None,
+        }
     }
 }
 

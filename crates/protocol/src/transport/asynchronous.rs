@@ -16,6 +16,11 @@ pub(crate) async fn connect_async(endpoint: &Endpoint) -> Result<AsyncStream, Er
     checked(endpoint, &address, native::connect_async(&address).await)
 }
 
+/// The process at the other end, as the OS reports it. One in another container has none.
+pub fn client_pid(stream: &AsyncStream) -> Option<u32> {
+    native::client_pid(stream)
+}
+
 /// A server's end, which only its own user gets through.
 #[derive(Debug)]
 pub struct Listener(socket::Listener);

@@ -21,7 +21,7 @@ use crate::{Endpoint, Home};
 #[cfg(feature = "tokio")]
 pub(crate) use asynchronous::connect_async;
 #[cfg(feature = "tokio")]
-pub use asynchronous::{AsyncStream, Listener};
+pub use asynchronous::{AsyncStream, Listener, client_pid};
 pub use error::Error;
 pub(crate) use native::TimedStream;
 

@@ -48,6 +48,12 @@ pub(super) fn peer_pid(stream: &Stream) -> io::Result<u32> {
     pid.ok_or_else(|| io::Error::other("it runs in another container"))
 }
 
+#[cfg(feature = "tokio")]
+pub(super) fn client_pid(stream: &super::AsyncStream) -> Option<u32> {
+    let super::AsyncStream::UdSocket(socket) = stream;
+    u32::try_from(socket.inner().peer_cred().ok()?.pid()?).ok().filter(|&pid| pid != 0)
+}
+
 pub(super) fn connect(socket: &Path) -> io::Result<Stream> {
     Route::to(socket)?.options()?.connect_sync()
 }

@@ -71,6 +71,11 @@ pub(super) fn peer_pid(stream: &Stream) -> io::Result<u32> {
     stream.peer_creds()?.pid().ok_or_else(|| io::ErrorKind::NotFound.into())
 }
 
+#[cfg(feature = "tokio")]
+pub(super) fn client_pid(stream: &super::AsyncStream) -> Option<u32> {
+    stream.peer_creds().ok()?.pid()
+}
+
 pub(super) fn connect(pipe: &Path) -> io::Result<Stream> {
     let stream = DuplexPipeStream::<Bytes>::connect_by_path_with_wait_mode(pipe.as_os_str(), WAIT)?;
     Ok(named_pipe::local_socket::Stream::from(stream).into())

@@ -19,6 +19,8 @@ const CUT: &str = "[..]";
 /// What there is to show.
 pub(in crate::machine) struct Scene<'a> {
     pub is_stopped: bool,
+    /// How many processes a reset would resume.
+    pub frozen: usize,
     pub is_paused: bool,
     pub sessions: Vec<Session>,
     pub recent: &'a VecDeque<Decision>,
@@ -63,7 +65,11 @@ impl Scene<'_> {
                 request.danger.as_ref().map(Danger::headline).filter(|why| !why.is_empty()),
             ),
             None => {
-                ("STOP", "Clear the emergency stop?", Some("Agents can then act again.".into()))
+                let what_follows = match self.frozen {
+                    0 => "Agents can then act again.".to_owned(),
+                    count => format!("It resumes {}.", support::frozen::count(count)),
+                };
+                ("STOP", "Clear the emergency stop?", Some(what_follows))
             }
         };
         let (step, hint) = match offer.wants {

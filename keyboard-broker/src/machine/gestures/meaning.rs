@@ -19,6 +19,8 @@ pub(in crate::machine) enum Pick {
     /// How far along its control a number was set, from 0 to 1.
     Position(f64),
     Note(PlayedNote),
+    /// End what the stop has frozen, and leave it latched.
+    EndFrozen,
 }
 
 #[derive(Clone, Copy)]
@@ -34,6 +36,7 @@ pub(super) fn meaning(
     keyboard: &Keyboard,
     button: Button,
     velocity: u8,
+    can_end_frozen: bool,
 ) -> Meaning {
     let Button::Key { note, .. } = button else {
         return match question {
@@ -54,6 +57,7 @@ pub(super) fn meaning(
             }
             None => Meaning::No(Gesture::NoKey),
         },
+        (Question::Reset, Side::No) if can_end_frozen && !slam => Meaning::Yes(Pick::EndFrozen),
         (Question::Reset, Side::No | Side::Neither) => {
             Meaning::Nothing("Hold a yes key to clear the stop.")
         }

@@ -102,6 +102,8 @@ pub(super) struct Gestures {
     /// How many keys down at once are a stop.
     pub stop_keys: usize,
     pub paused: bool,
+    /// The stop has frozen something, which a hold on a black key ends.
+    pub can_end_frozen: bool,
     /// Why the last press did nothing, for the screen.
     pub notice: Option<&'static str>,
     keyboards: BTreeMap<InputId, Keyboard>,
@@ -325,8 +327,8 @@ impl Gestures {
 
         let keyboard = &self.keyboards[&input];
         let needs_c = self.needs_c(keyboard);
-        let asked =
-            self.question.map(|question| (question, meaning(question, keyboard, button, velocity)));
+        let meaning = |question| meaning(question, keyboard, button, velocity, self.can_end_frozen);
+        let asked = self.question.map(|question| (question, meaning(question)));
         // The first arm that fits wins. A no comes before every reason to wait, and a yes after.
         self.notice = match (asked, self.playing.wait()) {
             _ if needs_c && alone && button.is_c() => {
@@ -438,6 +440,8 @@ impl Gestures {
             None => Phase::Arming,
         };
         let held = self.press.as_ref().map_or(0, |press| press.held.as_millis() as u64);
-        Some(status::Gesture::default().with_wants(wants).with_phase(phase).with_held_ms(held))
+        let ends_frozen = self.press.as_ref().is_some_and(|press| press.pick == Pick::EndFrozen);
+        let gesture = status::Gesture::default().with_wants(wants).with_phase(phase);
+        Some(gesture.with_held_ms(held).with_ends_frozen(ends_frozen))
     }
 }

@@ -335,7 +335,7 @@ impl<O: DeviceOrder> Queue<O> {
         {
             let chosen = Answer::from(Outcome::Chosen);
             let answer = match approval.pick() {
-                Pick::Nothing => Outcome::Yes.into(),
+                Pick::Nothing | Pick::EndFrozen => Outcome::Yes.into(),
                 Pick::Option(number) => chosen.with_choice(number),
                 Pick::Position(position) => chosen.with_value(asked.value_at(position)),
                 Pick::Note(note) => chosen.with_played(note),

@@ -10,6 +10,7 @@ mod device_promises;
 mod devices;
 mod fake_bridge;
 mod fake_buddy;
+mod frozen;
 mod grants;
 mod leases;
 mod mhs;

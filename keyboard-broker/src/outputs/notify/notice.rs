@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use protocol::status::Session;
 use protocol::{Origin, Request, RequestId, Risk, Rule, Status, text};
-use support::mask;
+use support::{frozen, mask};
 
 const MAX_NAME: usize = 80;
 const MAX_NOTE: usize = 200;
@@ -25,7 +25,8 @@ pub struct Notice {
 /// What the one notification that follows the console is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
-    Stop,
+    /// With how many processes are frozen, and how many things are not.
+    Stop(usize, usize),
     Request(RequestId),
 }
 
@@ -33,7 +34,8 @@ impl Notice {
     /// The stop or the front request, unless a focused screen shows it and no other session waits.
     pub fn wanted(status: &Status) -> Option<Subject> {
         if status.estop {
-            return (!status.screen_focused).then_some(Subject::Stop);
+            let stop = Subject::Stop(status.frozen_count, status.not_frozen.len());
+            return (!status.screen_focused).then_some(stop);
         }
         let first = status.queue.first()?;
         let is_one_session =
@@ -45,8 +47,14 @@ impl Notice {
     /// locked, so secrets are masked.
     pub fn of(status: &Status) -> Option<Self> {
         if status.estop {
-            let body = "Every call of every agent is denied until you hold a yes key.".into();
-            let title = "Emergency stop".into();
+            let mut lines =
+                vec!["Every call of every agent is denied until you hold a yes key.".to_owned()];
+            lines.extend(frozen::by_session(status).iter().map(|line| format!("Frozen: {line}")));
+            lines.extend(
+                frozen::left_running(status).iter().map(|line| format!("Not frozen: {line}")),
+            );
+            lines.extend(frozen::ways_out(status.frozen_count));
+            let (title, body) = ("Emergency stop".into(), lines.join("\n"));
             return Some(Self { title, body, risk: Risk::Dangerous, time_left: NEWS_LASTS });
         }
         let (first, request) = (status.queue.first()?, mask::request(status.front.as_ref()?));

@@ -42,6 +42,12 @@ pub enum Event {
     },
     Stop(Source),
     Reset(Source),
+    /// The person has ended the processes that the stop had frozen.
+    EndFrozen {
+        processes: usize,
+        #[serde(flatten)]
+        by: Source,
+    },
     /// A client has ended the grant that `grant` names, or all of them.
     Revoke(Source),
     /// Agents are left to their own prompts until this time.
