@@ -92,7 +92,7 @@ function Test-WantsSimulator($words) {
     $isValue = $false
     foreach ($word in $words) {
         if (-not $isValue -and $word -cmatch '^(--device(=|$)|[^-])') { return $false }
-        $isValue = -not $isValue -and $word -cmatch '^--(home|socket|profile|midi-raw|feedback|buddy)$'
+        $isValue = -not $isValue -and $word -cmatch '^--(home|socket|profile|midi-raw|midi-raw-out|feedback|buddy)$'
     }
     -not $isValue
 }

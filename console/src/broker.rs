@@ -5,7 +5,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use profiles::Profile;
+use clap::Parser;
+use keyboard_broker::Options;
+use keyboard_broker::midi::Wishes;
 use protocol::client::{Client, Error};
 use protocol::{ClientMessage, Endpoint, Home, Status, transport};
 use support::bridges::Wanted;
@@ -20,8 +22,6 @@ const GRACE: Duration = Duration::from_secs(3);
 const POLL: Duration = Duration::from_millis(5);
 
 const CLIENT_NAME: &str = "midi-console";
-const RAW_INPUT: &str = "--midi-raw";
-const FOR_SCREEN: &str = "--for-screen";
 
 /// A home folder, and the broker that serves it or stands in for it.
 #[derive(Debug, Clone)]
@@ -116,10 +116,11 @@ impl Console {
     /// Ends the broker to make way for one with `options`, unless that one could not start.
     pub fn make_way_for(&self, options: &[String]) -> Result<bool> {
         let settings = Settings::load(&self.home)?;
-        let flag = options.iter().skip_while(|option| *option != "--profile").nth(1);
-        if let Some(profile) = flag.or(settings.keyboard.profile.as_ref()) {
-            Profile::load(profile, self.home.path())?;
-        }
+        Wishes::new(
+            &settings.keyboard,
+            parse_options(options).profile.as_deref(),
+            self.home.path(),
+        )?;
         self.end_broker()
     }
 
@@ -160,38 +161,30 @@ pub fn in_time(mut has_exited: impl FnMut() -> bool) -> bool {
 
 /// `options` without what ties a broker to the process that started it.
 pub fn background_options(options: &[String]) -> Vec<String> {
-    let (mut kept, raw_input) = split_raw_input(options);
-    if let Some(path) = raw_input.filter(|path| path != "-") {
-        kept.extend([RAW_INPUT.to_owned(), path]);
-    }
-    kept
+    parse_options(options).in_background().to_args()
 }
 
 /// `options` for a broker that reads the on-screen keys.
 pub fn screen_options(options: &[String]) -> Vec<String> {
-    let (mut kept, _) = split_raw_input(options);
-    kept.extend([RAW_INPUT, "-", FOR_SCREEN].map(str::to_owned));
-    kept
+    let options =
+        Options { midi_raw: Some("-".into()), midi_raw_out: None, ..parse_options(options) };
+    [options.to_args(), vec!["--for-screen".into()]].concat()
 }
 
 /// The value of `--midi-raw`.
 pub fn raw_input(options: &[String]) -> Option<String> {
-    split_raw_input(options).1
+    parse_options(options).midi_raw
 }
 
-/// The options without `--for-screen` and `--midi-raw`, and the value of the latter.
-fn split_raw_input(options: &[String]) -> (Vec<String>, Option<String>) {
-    let (mut others, mut raw_input) = (Vec::new(), None);
-    let mut options = options.iter();
-    while let Some(option) = options.next() {
-        match option.split_once('=') {
-            Some((RAW_INPUT, path)) => raw_input = Some(path.to_owned()),
-            _ if option == RAW_INPUT => raw_input = options.next().cloned(),
-            _ if option == FOR_SCREEN => {}
-            _ => others.push(option.clone()),
-        }
+/// Reads what [`Options::to_args`] wrote.
+pub fn parse_options(arguments: &[String]) -> Options {
+    #[derive(Parser)]
+    #[command(no_binary_name = true, ignore_errors = true)]
+    struct Arguments {
+        #[command(flatten)]
+        options: Options,
     }
-    (others, raw_input)
+    Arguments::try_parse_from(arguments).map(|parsed| parsed.options).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -205,8 +198,9 @@ mod tests {
     #[test]
     fn a_background_broker_keeps_all_but_the_ties_to_its_starter() {
         for (before, after) in [
-            ("--profile nanokey2 --midi-raw - --for-screen", "--profile nanokey2"),
+            ("--profile nanokey2 --midi-raw - --midi-raw-out /out", "--profile nanokey2"),
             ("--midi-raw=- --any-port", "--any-port"),
+            #[cfg(unix)]
             ("--midi-raw /dev/ttyUSB0", "--midi-raw /dev/ttyUSB0"),
         ] {
             assert_eq!(background_options(&words(before)), words(after));

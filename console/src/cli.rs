@@ -76,7 +76,8 @@ pub enum Command {
     Setup(Mode),
     /// Check that everything works, and say how to fix what does not
     ///
-    /// It changes no settings, and starts the broker if none runs. It exits with 1 if a check fails.
+    /// It starts the broker if none runs. Among several MIDI devices it asks for a key press, and
+    /// remembers that one. It exits with 1 if a check fails.
     Doctor {
         /// Also have your own Claude Code run one `echo`, for you to approve; this costs one turn
         #[arg(long)]

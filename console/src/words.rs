@@ -100,7 +100,16 @@ pub fn halted(Halted { device, confirmed, note, .. }: &Halted) -> String {
 /// What a yes key is called in this layout.
 pub fn yes_key(status: &Status) -> &'static str {
     match &status.input {
+        Some(input) if input.pads_only => "a green pad",
         Some(input) if input.split_note.is_none() => "a white key",
         _ => "a white right-hand key",
+    }
+}
+
+pub fn no_key(status: &Status) -> &'static str {
+    if status.input.as_ref().is_some_and(|input| input.pads_only) {
+        "a red pad"
+    } else {
+        "a black key"
     }
 }

@@ -43,6 +43,7 @@ mod store;
 pub use inputs::midi;
 pub use options::{Cli, Options};
 pub use outputs::freezer::frozen_in;
+pub use outputs::notify::try_notification;
 pub use outputs::sound::try_sound;
 pub use run::run;
 pub use store::audit;

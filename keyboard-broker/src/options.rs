@@ -59,6 +59,11 @@ pub struct Options {
     #[arg(help_heading = HEADING)]
     pub midi_raw: Option<String>,
 
+    /// Write the lights of the profile's pads to a serial adapter, a FIFO or a file
+    #[arg(long, value_name = "PATH", value_parser = absolute, requires = "midi_raw")]
+    #[arg(help_heading = HEADING)]
+    pub midi_raw_out: Option<String>,
+
     /// Play no sound
     #[arg(long, help_heading = HEADING)]
     pub quiet: bool,
@@ -76,7 +81,10 @@ pub struct Options {
 impl Options {
     /// These options for a broker that has no standard input.
     pub fn in_background(&self) -> Self {
-        Self { midi_raw: self.midi_raw.clone().filter(|path| path != "-"), ..self.clone() }
+        match self.midi_raw.as_deref() {
+            Some("-") => Self { midi_raw: None, midi_raw_out: None, ..self.clone() },
+            _ => self.clone(),
+        }
     }
 
     /// The arguments that give another broker these options.
@@ -88,6 +96,7 @@ impl Options {
         let valued = [
             ("--profile", self.profile.as_deref()),
             ("--midi-raw", self.midi_raw.as_deref()),
+            ("--midi-raw-out", self.midi_raw_out.as_deref()),
             ("--feedback", feedback),
             ("--buddy", self.buddy.as_deref()),
         ];

@@ -35,7 +35,8 @@ pub fn run(cli: Cli) -> anyhow::Result<()> {
     os::keep_private();
     os::allow_clients(server::MAX_CLIENTS);
     if cli.detach {
-        os::detach();
+        home.create()?;
+        os::detach(&home.log_file());
     }
     let _instance = Instance::claim(&home)?;
     support::log::keep_short(home.log_file());
@@ -93,6 +94,7 @@ async fn serve(home: &Home, cli: &Cli, config: Config) -> anyhow::Result<()> {
     engine.handle(Event::ShuttingDown);
     os::remove_socket(&address);
     server.close(GRACE).await;
+    engine.close_lights(|_| true);
     outlets.flush(GRACE);
     notifier.close(GRACE);
     Ok(())

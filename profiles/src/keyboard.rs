@@ -6,16 +6,26 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::data_file::{self, Error, Mistake};
-use crate::{Control, UsbPattern};
+use crate::{Control, Pads, UsbId, UsbPattern};
 
 const FORMAT_VERSION: u32 = 1;
 
 /// In the order in which they are tried, so the one that fits anything is last.
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 15] = [
     ("microlab_mk3", include_str!("../keyboards/microlab_mk3.json")),
     ("nanokey2", include_str!("../keyboards/nanokey2.json")),
     ("launchkey_mini_mk4", include_str!("../keyboards/launchkey_mini_mk4.json")),
+    ("launchkey_mini_mk3", include_str!("../keyboards/launchkey_mini_mk3.json")),
     ("mpk_mini_mk3", include_str!("../keyboards/mpk_mini_mk3.json")),
+    ("mpk_mini_mk2", include_str!("../keyboards/mpk_mini_mk2.json")),
+    ("mpk_mini_iv", include_str!("../keyboards/mpk_mini_iv.json")),
+    ("minilab_3", include_str!("../keyboards/minilab_3.json")),
+    ("minilab_mk2", include_str!("../keyboards/minilab_mk2.json")),
+    ("oxygen_pro_mini", include_str!("../keyboards/oxygen_pro_mini.json")),
+    ("lpk25", include_str!("../keyboards/lpk25.json")),
+    ("launchpad_mini_mk3", include_str!("../keyboards/launchpad_mini_mk3.json")),
+    ("launchpad_x", include_str!("../keyboards/launchpad_x.json")),
+    ("apc_mini_mk2", include_str!("../keyboards/apc_mini_mk2.json")),
     ("generic", include_str!("../keyboards/generic.json")),
 ];
 
@@ -31,7 +41,11 @@ pub struct Profile {
     pub port_match: Option<String>,
     #[serde(default)]
     pub usb_id: Option<UsbPattern>,
-    /// The first note of the right half.
+    /// For a model that is sold under several ids.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_usb_ids: Vec<UsbPattern>,
+    /// The first note of the right half. A controller with no keys has none.
+    #[serde(default)]
     pub split_note: u8,
     /// The lowest and highest keys, which the screen draws.
     #[serde(default)]
@@ -52,6 +66,8 @@ pub struct Profile {
     pub use_pads: bool,
     #[serde(default)]
     pub controls: BTreeMap<String, Control>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pads: Option<Pads>,
     /// What no manual states and nobody has measured.
     #[serde(default)]
     pub unverified: Vec<String>,
@@ -110,6 +126,17 @@ impl Profile {
         plain(port_name).contains(&plain(part))
     }
 
+    /// True too if the profile names no id.
+    pub fn fits_usb_id(&self, id: UsbId) -> bool {
+        self.usb_id.is_none()
+            || self.usb_id.iter().chain(&self.other_usb_ids).any(|pattern| pattern.matches(id))
+    }
+
+    /// Without keys, its marked pads say yes and no.
+    pub fn has_keys(&self) -> bool {
+        self.pads.as_ref().is_none_or(|pads| pads.yes.is_empty())
+    }
+
     /// The control change that counts as a tap.
     pub fn pedal(&self) -> Option<u8> {
         match self.controls.get(self.approve_control.as_ref()?)? {
@@ -138,7 +165,7 @@ impl Profile {
             ),
             (
                 "split_note",
-                (above_lowest..=highest).contains(&self.split_note),
+                !self.has_keys() || (above_lowest..=highest).contains(&self.split_note),
                 &format!(
                     "use a note from {above_lowest} to {highest}, so that both halves have keys"
                 ),
@@ -149,6 +176,7 @@ impl Profile {
                 r#"name a "cc:" entry of controls, or use null"#,
             ),
         ])
+        .or_else(|| self.pads.as_ref()?.mistake())
     }
 }
 
@@ -169,8 +197,9 @@ mod tests {
     }
 
     #[test]
-    fn every_built_in_profile_parses_and_has_a_pedal() {
-        assert_eq!(Profile::built_in().filter(|profile| profile.pedal() == Some(64)).count(), 5);
+    fn every_built_in_profile_parses_and_is_pinned_to_its_product() {
+        let is_loose = |profile: &Profile| profile.usb_id.is_none_or(|id| id.product.is_none());
+        assert_eq!(Vec::from_iter(Profile::built_in().filter(is_loose)), [Profile::generic()]);
         assert!(Profile::generic().fits_port_name("anything"));
         let pasted = Profile { port_match: Some("MPK\u{a0}mini".into()), ..Profile::generic() };
         assert!(pasted.fits_port_name("MPK mini 3"));
@@ -187,6 +216,20 @@ mod tests {
             [notepad.into_bytes(), utf16, with_id("VID_1C75&PID_020C"), with_id("1c75:020c")]
         {
             assert_eq!(load(bytes).unwrap(), clean);
+        }
+    }
+
+    #[test]
+    fn a_mistake_in_the_pads_is_named() {
+        let launchpad = include_str!("../keyboards/launchpad_x.json");
+        for (right, wrong, fix) in [
+            ("[17, 18]", "[17, 81]", "two jobs"),
+            ("[11, 12]", "[]", "both yes and no"),
+            ("0E 01 F7", "0E 1G F7", "in hex"),
+            (r#""pulse_channel": 3"#, r#""pulse_channel": 0"#, "1 to 16"),
+        ] {
+            let error = load(launchpad.replace(right, wrong)).unwrap_err().to_string();
+            assert!(error.contains(fix), "{error}");
         }
     }
 

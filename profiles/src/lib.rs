@@ -3,7 +3,7 @@
 //!
 //! | type | describes | built in from | used by |
 //! |---|---|---|---|
-//! | [`Profile`] | a keyboard: its USB ids, its split and its [`Control`]s | `keyboards/` | the broker |
+//! | [`Profile`] | a keyboard: its USB ids, its split, its [`Control`]s and its [`Pads`] | `keyboards/` | the broker |
 //! | [`Robot`] | a ROS 2 robot: its topics and limits | `robots/` | the bridge |
 //! | [`Board`] | a microcontroller: how to build for it and flash it | `boards/` | the toolchains |
 //!
@@ -14,6 +14,7 @@ mod board;
 mod control;
 mod data_file;
 mod keyboard;
+mod pads;
 mod robot;
 mod usb;
 
@@ -21,5 +22,6 @@ pub use board::{Avr, Board, Chip};
 pub use control::Control;
 pub use data_file::Error;
 pub use keyboard::{Layout, Profile};
+pub use pads::{Pads, Palette};
 pub use robot::{CommandType, FeedbackType, Robot};
 pub use usb::{UsbId, UsbPattern};

@@ -1,12 +1,10 @@
 //! The console itself: settings, broker, keyboard, stop, sound and audit log.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::{env, fs};
 
 use agents::doctor::Finding;
-use clap::Parser;
-use keyboard_broker::{Options, midi};
-use profiles::Profile;
+use keyboard_broker::midi::{self, Wishes};
 use protocol::client::Error;
 use protocol::status::Input;
 use protocol::{Home, RELEASE, Status};
@@ -14,7 +12,9 @@ use support::home::HomeFiles;
 use support::launch;
 use support::settings::Settings;
 
-use crate::broker::{Console, in_time};
+use crate::broker::{Console, in_time, parse_options};
+use crate::learn::which;
+use crate::output::say;
 use crate::words;
 
 /// The defaults stand in for settings that cannot be read.
@@ -31,9 +31,8 @@ pub fn settings(console: &Console) -> (Settings, Finding) {
         let mistake = format!("{}: [agents.{name}] names no agent; {fix}", file.display());
         return (settings, Finding::failed(mistake));
     }
-    let profile = settings.keyboard.profile.as_ref();
-    let finding = match profile.map(|profile| Profile::load(profile, console.home.path())) {
-        Some(Err(error)) => Finding::failed(error),
+    let finding = match Wishes::new(&settings.keyboard, None, console.home.path()) {
+        Err(error) => Finding::failed(error),
         _ if file.exists() => Finding::good(file.to_string_lossy()),
         _ => Finding::good("the defaults"),
     };
@@ -83,6 +82,41 @@ fn release(release: &str, how: &str) -> Finding {
     ))
 }
 
+/// Nothing is found unless the person was asked for a key, and none came.
+pub fn which_keyboard(console: &Console) -> Option<Finding> {
+    let settled = which::settle(console);
+    if !matches!(settled, Ok(false)) {
+        // A running broker takes its ports back in a moment.
+        in_time(|| !console.status().is_ok_and(|status| status.paused || status.input.is_none()));
+    }
+    settled.err().map(Finding::failed)
+}
+
+/// macOS drops notifications without a word until they have permission, so only the person can tell.
+pub fn notifications(settings: &Settings) -> Option<Finding> {
+    let fix =
+        "in Script Editor, run `display notification \"hello\"` once, and allow its notifications";
+    if !cfg!(target_os = "macos") || !settings.notifications.enabled || !has_desktop() {
+        return None;
+    }
+    if let Err(error) = keyboard_broker::try_notification() {
+        return Some(Finding::warning(format!("none can be shown: {error}")));
+    }
+    if !io::stdin().is_terminal() {
+        return Some(Finding::warning(format!("one was sent just now. If you saw none: {fix}")));
+    }
+    say!("Did a notification from Script Editor appear just now? [y/N]");
+    let answer = io::stdin().lines().next()?.ok()?;
+    Some(match answer.trim().to_lowercase().starts_with('y') {
+        true => Finding::good("notifications appear"),
+        false => Finding::warning(format!("macOS drops them, or a Focus is on; {fix}")),
+    })
+}
+
+fn has_desktop() -> bool {
+    env::var_os(support::environment::NO_DESKTOP).is_none_or(|value| value.is_empty())
+}
+
 pub fn keyboard(status: &Status) -> Vec<Finding> {
     if status.paused {
         vec![Finding::failed("paused; run `midi-console resume`")]
@@ -126,22 +160,10 @@ pub fn stop(console: &Console, status: Option<&Status>) -> Finding {
     }
 }
 
-/// A running broker's options, which override the settings.
-#[derive(Parser)]
-#[command(no_binary_name = true)]
-struct StartedWith {
-    #[command(flatten)]
-    options: Options,
-}
-
 /// Opens the output and plays nothing. The keys work without it.
 pub fn sound(settings: &Settings, status: Option<&Status>) -> Finding {
-    let started =
-        status.and_then(|status| StartedWith::try_parse_from(&status.broker.options).ok());
-    let options = started.map(|started| started.options).unwrap_or_default();
-    let has_desktop =
-        env::var_os(support::environment::NO_DESKTOP).is_none_or(|value| value.is_empty());
-    if options.quiet || settings.sound.volume == 0 || !has_desktop {
+    let options = parse_options(status.map_or(&[], |status| &status.broker.options));
+    if options.quiet || settings.sound.volume == 0 || !has_desktop() {
         return Finding::good("turned off");
     }
     match keyboard_broker::try_sound(&settings.sound, options.feedback) {

@@ -27,6 +27,7 @@ pub fn run(console: &Console, live: bool) -> Result<()> {
     let (settings, finding) = basics::settings(console);
     report.add("Settings", finding);
 
+    report.add_all("Keyboard", basics::which_keyboard(console));
     let (status, finding) = basics::broker(console);
     report.add("Broker", finding);
     if let Some(status) = &status {
@@ -41,6 +42,7 @@ pub fn run(console: &Console, live: bool) -> Result<()> {
     report.add("Undo", basics::undo(&console.home));
     if console.forwarded().is_none() {
         report.add("Sound", basics::sound(&settings, status.as_ref()));
+        report.add_all("Notices", basics::notifications(&settings));
         report.add("Audit log", basics::audit_log(&console.home));
         boards::check(&console.home, &mut report);
     }

@@ -2,6 +2,7 @@
 
 mod save;
 mod source;
+pub mod which;
 mod wizard;
 
 use std::io::{self, IsTerminal};

@@ -20,14 +20,11 @@ pub fn write(file: &SettingsFile, profile: &Profile) -> Result<()> {
 
 pub fn put_in_use(console: &Console, profile: &Path) -> Result<()> {
     let home = &console.home;
-    home.create()?;
     let name = match profile.strip_prefix(home.path()).ok().and_then(Path::to_str) {
         Some(inside) if !Profile::is_built_in(inside) => inside,
         _ => profile.to_str().context("give --out a UTF-8 path")?,
     };
-    let file = SettingsFile::open(home.settings_file())?;
-    let old = if file.text().is_empty() { FIRST_SETTINGS } else { file.text() };
-    replace(&file, &with_profile(old, name).with_context(|| file.left_alone())?)?;
+    set(console, "profile", name)?;
     if console
         .status()
         .is_ok_and(|status| status.broker.options.iter().any(|flag| flag == "--profile"))
@@ -39,6 +36,14 @@ pub fn put_in_use(console: &Console, profile: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Sets one text under `[keyboard]`.
+pub fn set(console: &Console, key: &str, value: &str) -> Result<()> {
+    console.home.create()?;
+    let file = SettingsFile::open(console.home.settings_file())?;
+    let old = if file.text().is_empty() { FIRST_SETTINGS } else { file.text() };
+    replace(&file, &with_value(old, key, value).with_context(|| file.left_alone())?)
+}
+
 fn replace(file: &SettingsFile, text: &str) -> Result<()> {
     let backup = if file.text() == text { None } else { file.replace(Some(text))? };
     say!("Wrote {}.", output::path(file.path()));
@@ -48,11 +53,11 @@ fn replace(file: &SettingsFile, text: &str) -> Result<()> {
     Ok(())
 }
 
-fn with_profile(settings: &str, name: &str) -> Result<String> {
+fn with_value(settings: &str, key: &str, value: &str) -> Result<String> {
     let mut document: DocumentMut = settings.parse()?;
     let keyboard = document.entry("keyboard").or_insert_with(toml_edit::table);
     let keyboard = keyboard.as_table_like_mut().context("`keyboard` is not a table; remove it")?;
-    let (item, mut new) = (keyboard.entry("profile").or_insert(name.into()), Value::from(name));
+    let (item, mut new) = (keyboard.entry(key).or_insert(value.into()), Value::from(value));
     if let Some(old) = item.as_value() {
         *new.decor_mut() = old.decor().clone();
     }

@@ -7,15 +7,17 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use keyboard_broker::midi::{self, Connection, DEAF_AFTER_OPENING, OpenError, Parser, Port};
+use keyboard_broker::midi::{
+    self, Connection, DEAF_AFTER_OPENING, OpenError, Parser, Part, Port, Trouble, Wishes,
+};
 use profiles::Profile;
 use protocol::ClientMessage;
 use protocol::client::Error;
-use protocol::events::KeyEvent;
+use protocol::events::{EventKind, KeyEvent};
 
 use super::Options;
 use crate::broker::{self, Console};
-use crate::output::{plain, say};
+use crate::output::{plain, say, warn};
 
 const POLL: Duration = Duration::from_millis(20);
 const RENEW_EVERY: Duration = Duration::from_millis(250);
@@ -110,7 +112,7 @@ fn follow_broker(console: &Console, heard: Sender<Heard>) -> Result<()> {
             for event in events {
                 // The broker keeps only so many. A lost key would put every later step out of turn.
                 if event.seq != seen + 1 {
-                    crate::output::warn("events came too fast, and some were lost");
+                    warn("events came too fast, and some were lost");
                 }
                 seen = event.seq;
                 let _ = heard.send(Heard::Midi(event));
@@ -124,30 +126,59 @@ fn follow_broker(console: &Console, heard: Sender<Heard>) -> Result<()> {
 
 /// The port that the broker would pick, or the one that `--port` names. A real one comes first.
 fn find_port(options: &Options) -> Result<Port> {
-    let profiles = match &options.port {
-        Some(part) => {
-            vec![Profile {
-                name: plain(part),
-                port_match: Some(part.clone()),
-                ..Profile::generic()
-            }]
-        }
-        None => Profile::built_in().collect(),
+    let named = |part: &String| Profile {
+        name: plain(part),
+        port_match: Some(part.clone()),
+        ..Profile::generic()
     };
-    let mut choice = midi::choose(&midi::list_ports(), &profiles, false);
-    if choice.is_err() && options.any_port {
-        choice = midi::choose(&midi::list_shared_ports(), &profiles, true);
+    let mut wishes = Wishes { profile: options.port.as_ref().map(named), ..Wishes::default() };
+    let choose = |ports: Vec<Port>, wishes: &Wishes| {
+        let mut choices = midi::choose(&ports, wishes);
+        choices.used.retain(|choice| choice.part == Part::Keys);
+        choices
+    };
+    let mut choices = choose(midi::list_ports(), &wishes);
+    if choices.used.is_empty() && options.any_port {
+        wishes.any_port = true;
+        choices = choose(midi::list_shared_ports(), &wishes);
     }
-    match (choice, &options.port) {
-        (Ok(choice), _) => Ok(choice.port),
-        (Err(midi::NoChoice::Nothing | midi::NoChoice::NoneFits { .. }), Some(part)) => {
+    match (&choices.used[..], choices.trouble, &options.port) {
+        ([choice], ..) => Ok(choice.port.clone()),
+        ([_, ..], ..) => bail!("several ports could be the keyboard; name one with --port"),
+        (_, None | Some(Trouble::NoneFits(_)), Some(part)) => {
             bail!("no port has {part:?} in its name; `midi-console ports` lists them")
         }
-        (Err(midi::NoChoice::Nothing), None) => {
+        (_, None, None) => {
             bail!("no MIDI keyboard is plugged in; plug one in, or give --any-port or --midi-raw")
         }
-        (Err(why), _) => Err(why.into()),
+        (_, Some(trouble), _) => Err(trouble.into()),
     }
+}
+
+/// The first of `ports` on which a key is pressed. `prompt` is called once they are all heard.
+pub fn first_to_play<'a>(
+    console: &Console,
+    ports: &'a [Port],
+    prompt: impl FnOnce(),
+    patience: Duration,
+) -> Result<Option<&'a Port>> {
+    let _loan = borrow(console)?;
+    // One that another program has is less likely to be the keyboard.
+    let open = Vec::from_iter(ports.iter().filter_map(|port| {
+        let (sender, heard) = mpsc::channel();
+        let connection = open_port(port, &sender).inspect_err(|error| warn(&format!("{error:#}")));
+        Some((port, heard, connection.ok()?))
+    }));
+    prompt();
+    let deadline = Instant::now() + patience;
+    while !open.is_empty() && Instant::now() < deadline {
+        let is_key = |heard| matches!(heard, Heard::Midi(KeyEvent { kind: EventKind::NoteOn, .. }));
+        if let Some((port, ..)) = open.iter().find(|(_, heard, _)| heard.try_iter().any(is_key)) {
+            return Ok(Some(port));
+        }
+        thread::sleep(POLL);
+    }
+    Ok(None)
 }
 
 /// Tries for a while, since the broker lets go of the port just after it has been asked to.

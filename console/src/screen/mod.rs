@@ -182,6 +182,7 @@ impl Screen<'_> {
                 self.jobs.tell(ClientMessage::Refuse { id, reason, end_turn })
             }
             Effect::Next => self.jobs.tell(ClientMessage::Next),
+            Effect::Pad(number) => self.jobs.tell(ClientMessage::Pad { number }),
             Effect::EndGrants => self.jobs.tell(ClientMessage::Revoke { id: None }),
             Effect::GoTo(pane) => self.jobs.go_to(pane),
             Effect::Stop => self.jobs.stop(),

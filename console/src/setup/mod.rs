@@ -1,4 +1,4 @@
-//! `setup` and `hooks`: they ask no questions and start nothing.
+//! `setup` and `hooks`: they start nothing, and ask only which of several MIDI devices is the keyboard.
 //!
 //! The `agents` crate says what each agent's files should hold. `change` applies that, through
 //! `file`, which keeps a backup, or shows it with `diff`. `programs` finds the paths that go into
@@ -67,6 +67,11 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
     match console.forwarded() {
         Some(socket) => say!("Keyboard: the one behind {}.", output::path(socket)),
         None => say!("Keyboard: {}", ports::summary()),
+    }
+    if !mode.dry_run
+        && let Err(error) = crate::learn::which::settle(console)
+    {
+        warn(&format!("{error:#}"));
     }
     console.warn_if_stopped();
     if mode.dry_run {
@@ -177,6 +182,7 @@ mod tests {
         let uncommented = FIRST_SETTINGS.replace("\n# ", "\n## ").replace("\n#", "\n");
         let mut settings = load(&uncommented);
         assert_eq!(settings.keyboard.profile.take().as_deref(), Some("microlab_mk3"));
+        assert_eq!(settings.keyboard.usb_id.take().as_deref(), Some("1c75:020c"));
         assert_eq!(settings.keyboard, defaults.keyboard);
         assert_eq!(settings.agents.get_mut("claude").unwrap().wait_seconds.take(), Some(300));
         assert_eq!(settings.agents["claude"], defaults.agent("claude"));

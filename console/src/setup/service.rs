@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
+use support::home::HomeFiles;
 
 use super::Mode;
 use super::file::write_atomically;
@@ -43,6 +44,8 @@ pub fn install(console: &Console, mode: Mode) -> Result<()> {
     } else if mode.dry_run {
         say!("Would write {path}:\n{text}");
     } else {
+        // launchd opens the log in there before it starts the broker.
+        console.home.create()?;
         write_atomically(&file, |new| io::Write::write_all(new, text.as_bytes()))
             .and_then(|()| system.link(&file).map_or(Ok(()), |link| enable(&file, &link)))
             .with_context(|| format!("cannot write {path}"))?;
@@ -130,10 +133,12 @@ impl System {
                     )
                 };
                 let (label, arguments) = (text(LABEL), [broker, "--home", home].map(text).concat());
+                let log = text(&format!("{home}/broker.log"));
                 format!(
                     "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\"><dict>\n\
                      <key>Label</key>{label}\n\
                      <key>ProgramArguments</key><array>{arguments}</array>\n\
+                     <key>StandardErrorPath</key>{log}\n\
                      <key>RunAtLoad</key><true/>\n\
                      <key>KeepAlive</key><dict><key>Crashed</key><true/></dict>\n\
                      <key>ProcessType</key><string>Interactive</string>\n\
@@ -167,6 +172,7 @@ mod tests {
             entry(System::Launchd)
                 .contains("<string>--home</string><string>/Zoë &amp; &lt;50%&gt; $HOME</string>")
         );
+        assert!(entry(System::Launchd).contains("$HOME/broker.log</string>"));
         assert!(
             entry(System::Windows)
                 .contains(r#""/my tools/broker" --home "/Zoë & <50%%> $HOME\." --detach"#)

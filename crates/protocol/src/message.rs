@@ -57,6 +57,11 @@ pub enum ClientMessage {
     },
     /// Sends the front request to the back of the queue.
     Next,
+    /// Does what a session's pad does: brings its request to the front, and marks its turn as seen.
+    Pad {
+        /// As in [`Pad::number`](crate::session::Pad::number).
+        number: u8,
+    },
     /// Ends a rule that a hold has granted to a session.
     Revoke {
         /// The grant, or none for all.

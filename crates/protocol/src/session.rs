@@ -19,6 +19,8 @@ pub struct Session {
     pub state: SessionState,
     /// The MIDI note on which its cues start.
     pub note: u8,
+    /// Its lit pad. A script has none.
+    pub pad: Option<Pad>,
     /// The branch that was checked out when it last started or ended a turn.
     pub branch: String,
     /// The first line of its first prompt, with secrets masked.
@@ -51,6 +53,41 @@ impl Session {
         }
         name
     }
+}
+
+/// The pad that a session keeps for as long as it lives, on a controller and on the screen.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Setters)]
+#[setters(prefix = "with_")]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Pad {
+    /// From 0.
+    pub number: u8,
+    /// What it shows.
+    pub colour: Colour,
+    /// The session's request is at the front.
+    pub pulses: bool,
+}
+
+/// The colour of a [`Pad`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Colour {
+    /// It is working.
+    Blue,
+    /// It wants a tap.
+    Amber,
+    /// It wants a hold, or the emergency stop is latched.
+    Red,
+    /// It has finished a turn, and the person has not looked yet.
+    Green,
+    /// It waits in its terminal.
+    White,
+    /// It is idle. Any other word reads as this.
+    #[default]
+    #[serde(other)]
+    Dim,
 }
 
 /// What a session is doing.

@@ -123,6 +123,8 @@ pub struct Input {
     pub verified: bool,
     /// These are the screen's own keys.
     pub on_screen: bool,
+    /// It has pads and no keys.
+    pub pads_only: bool,
     /// The profile's name.
     pub profile: String,
     /// White keys say yes from this note up, or all of them if there is none. Black keys say no.

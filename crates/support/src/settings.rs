@@ -159,6 +159,8 @@ pub struct Keyboard {
     /// A built-in profile's name, or a file, relative to the home folder.
     #[serde(deserialize_with = "path")]
     pub profile: Option<String>,
+    /// The device that has the keys, among several MIDI devices, as in `1c75:020c`.
+    pub usb_id: Option<String>,
     /// Accept a port whose identity cannot be checked.
     pub any_port: bool,
     /// How many keys down together are an emergency stop.
@@ -168,7 +170,7 @@ pub struct Keyboard {
 
 impl Default for Keyboard {
     fn default() -> Self {
-        Self { profile: None, any_port: false, stop_keys: 3 }
+        Self { profile: None, usb_id: None, any_port: false, stop_keys: 3 }
     }
 }
 

@@ -51,6 +51,13 @@ pub enum FreezerJob {
 }
 
 #[derive(Debug)]
+pub enum LightJob {
+    Write(Vec<u8>),
+    /// Dropped once all is written and the port is closed.
+    Close(Sender<()>),
+}
+
+#[derive(Debug)]
 pub enum InputJob {
     Pause(bool),
     LookNow,

@@ -15,11 +15,12 @@ use protocol::{Answer, RELEASE, Request, ServerMessage, Status, text};
 use support::settings::Settings;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
-use crate::machine::{ClientId, Effect, Event, Machine, Time};
+use crate::machine::{ClientId, Effect, Event, InputId, Machine, Time};
 use crate::os;
 use crate::store::audit::Masked;
-pub use jobs::{AuditJob, BuddyJob, FreezerJob, InputJob, LatchJob, Outlets};
+pub use jobs::{AuditJob, BuddyJob, FreezerJob, InputJob, LatchJob, LightJob, Outlets};
 
+const LAST_LIGHTS: Duration = Duration::from_millis(500);
 const LOCK_RETRY: Duration = Duration::from_millis(1);
 
 /// What can be wrong. Each has at most one message in the status.
@@ -59,6 +60,7 @@ struct State {
     machine: Machine,
     askers: HashMap<ClientId, oneshot::Sender<Answer>>,
     mailboxes: HashMap<ClientId, mpsc::Sender<ServerMessage>>,
+    lights: BTreeMap<InputId, std::sync::mpsc::Sender<LightJob>>,
     problems: BTreeMap<Problem, String>,
     timer_set_for: Time,
 }
@@ -70,6 +72,7 @@ impl Engine {
             machine: Machine::new(wall_clock),
             askers: HashMap::new(),
             mailboxes: HashMap::new(),
+            lights: BTreeMap::new(),
             problems: BTreeMap::new(),
             timer_set_for: Time::MAX,
         };
@@ -130,6 +133,9 @@ impl Engine {
             Effect::Dismiss(client) => drop(state.mailboxes.remove(&client)),
             Effect::Latch(set) => drop(self.outlets.latch.send(LatchJob::Set(set))),
             Effect::Freezer(command) => drop(self.outlets.freezer.send(FreezerJob::Do(command))),
+            Effect::Lights(input, bytes) => {
+                drop(state.lights.get(&input)?.send(LightJob::Write(bytes)))
+            }
             Effect::Pause(paused) => self.tell_inputs(InputJob::Pause(paused)),
             Effect::Buddy(link) => self.tell_buddy(BuddyJob::Link(link)),
             Effect::Cue(cue) => _ = self.outlets.cues.try_send(cue),
@@ -154,6 +160,23 @@ impl Engine {
 
     pub fn tell_buddy(&self, job: BuddyJob) {
         let _ = self.outlets.buddy.send(job);
+    }
+
+    pub fn open_lights(&self, input: InputId, jobs: std::sync::mpsc::Sender<LightJob>) {
+        self.lock().lights.insert(input, jobs);
+    }
+
+    /// Waits a moment for their last messages, which give the controller back.
+    pub fn close_lights(&self, picks: impl Fn(InputId) -> bool) {
+        let (done, all_done) = std::sync::mpsc::channel();
+        self.lock().lights.retain(|&input, jobs| {
+            if picks(input) {
+                let _ = jobs.send(LightJob::Close(done.clone()));
+            }
+            !picks(input)
+        });
+        drop(done);
+        let _ = all_done.recv_timeout(LAST_LIGHTS);
     }
 
     pub fn ask(

@@ -8,6 +8,7 @@ use protocol::Home;
 use support::home::HomeFiles;
 use support::settings::Settings;
 
+use super::midi::Wishes;
 use crate::options::Options;
 
 /// Enough to tell that a file has changed. None for one that is missing.
@@ -18,8 +19,7 @@ pub struct Config {
     home: Home,
     options: Options,
     settings: Settings,
-    /// The one that the person chose, or else all the built-in ones.
-    profiles: Vec<Profile>,
+    wishes: Wishes,
     /// The files that the last reading looked at, whether or not it worked.
     watched: Vec<(PathBuf, Stamp)>,
 }
@@ -32,7 +32,7 @@ impl Config {
             home,
             options,
             settings: Settings::default(),
-            profiles: Vec::new(),
+            wishes: Wishes::default(),
             watched: Vec::new(),
         };
         config.read()?;
@@ -48,14 +48,12 @@ impl Config {
         self.watched.clear();
         self.watch(self.home.settings_file());
         let settings = Settings::load_and_remember(&self.home)?;
-        self.profiles =
-            match self.options.profile.clone().or_else(|| settings.keyboard.profile.clone()) {
-                Some(chosen) => {
-                    self.watch(self.home.path().join(&chosen));
-                    vec![Profile::load(&chosen, self.home.path())?]
-                }
-                None => Profile::built_in().collect(),
-            };
+        if let Some(chosen) = self.options.profile.as_ref().or(settings.keyboard.profile.as_ref()) {
+            self.watch(self.home.path().join(chosen));
+        }
+        self.wishes =
+            Wishes::new(&settings.keyboard, self.options.profile.as_deref(), self.home.path())?;
+        self.wishes.any_port |= self.options.any_port;
         self.settings = settings;
         Ok(())
     }
@@ -73,13 +71,13 @@ impl Config {
         &self.settings
     }
 
-    pub fn profiles(&self) -> &[Profile] {
-        &self.profiles
+    pub fn wishes(&self) -> &Wishes {
+        &self.wishes
     }
 
     /// A raw input has no name to pick a profile by, so it gets the chosen one or the generic one.
     pub fn raw_profile(&self) -> Profile {
-        self.profiles.last().cloned().unwrap_or_else(Profile::generic)
+        self.wishes.profile.clone().unwrap_or_else(Profile::generic)
     }
 
     pub fn midi_raw(&self) -> Option<&str> {
@@ -88,10 +86,6 @@ impl Config {
 
     pub fn buddy(&self) -> Option<String> {
         self.options.buddy.clone().or_else(|| self.settings.buddy.link.clone())
-    }
-
-    pub fn any_port(&self) -> bool {
-        self.options.any_port || self.settings.keyboard.any_port
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! - `midi` finds the keyboard, checks that it is real hardware, and reads it.
 //! - `raw` reads MIDI bytes from a stream: the on-screen keys, a FIFO or a serial adapter.
+//! - `lights` writes to the lit pads of either.
 //! - `buddy` keeps the link to a Buddy.
 //! - `config` and `device_files` follow edits to the settings, the device policy and the adoptions.
 //!
@@ -11,6 +12,7 @@
 pub mod buddy;
 mod config;
 mod device_files;
+mod lights;
 pub mod midi;
 mod raw;
 
@@ -26,7 +28,7 @@ use crate::options::Cli;
 use buddy::BuddyInput;
 pub use config::Config;
 use device_files::DeviceFiles;
-use midi::input::PortInput;
+use midi::input::PortInputs;
 use raw::RawInput;
 
 /// How often to look for a new keyboard and for edited settings.
@@ -50,7 +52,7 @@ pub fn start(
     let engine = Arc::clone(engine);
     let (first_look, first_look_done) = mpsc::channel::<()>();
     thread::spawn(move || {
-        let port = (raw.is_none() || for_screen).then(|| PortInput::new(&engine));
+        let port = (raw.is_none() || for_screen).then(|| PortInputs::new(&engine));
         let mut inputs =
             Inputs { engine, config, devices, raw, port, buddy, paused: false, off_until: None };
         inputs.apply_config();
@@ -68,7 +70,7 @@ struct Inputs {
     config: Config,
     devices: DeviceFiles,
     raw: Option<RawInput>,
-    port: Option<PortInput>,
+    port: Option<PortInputs>,
     buddy: BuddyInput,
     paused: bool,
     off_until: Option<u64>,
@@ -106,7 +108,8 @@ impl Inputs {
         self.engine.handle(Event::SetBuddyDangerous(self.config.settings().buddy.dangerous));
         self.buddy.set_link(self.config.buddy());
         let unchecked = "--any-port is on, so the keyboard's identity is unchecked: other programs can press its keys";
-        self.engine.report(Problem::Identity, self.config.any_port().then(|| unchecked.to_owned()));
+        self.engine
+            .report(Problem::Identity, self.config.wishes().any_port.then(|| unchecked.to_owned()));
         if let Some(raw) = &self.raw {
             raw.set_profile(self.config.raw_profile());
         }
@@ -120,7 +123,7 @@ impl Inputs {
         self.devices.look(self.config.settings());
         match &mut self.port {
             Some(port) if self.paused => port.release(),
-            Some(port) => port.look(self.config.profiles(), self.config.any_port()),
+            Some(port) => port.look(self.config.wishes()),
             None => {}
         }
     }

@@ -5,15 +5,16 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
+use std::time::Instant;
 
 use anyhow::Context;
 use profiles::Profile;
 use protocol::{Home, text};
 use support::port_lock::PortLock;
 
-use super::{Feed, LOOK_EVERY};
+use super::{Feed, LOOK_EVERY, lights};
 use crate::engine::{Engine, Problem};
-use crate::machine::{Event, InputId, InputInfo};
+use crate::machine::{Event, InputId, InputInfo, Part};
 use crate::options::Cli;
 use crate::os;
 
@@ -37,7 +38,15 @@ impl RawInput {
             "-" => ("standard input".to_owned(), profile),
             _ => (text::line(path, 200), profile),
         };
-        let info = InputInfo { name, verified: false, on_screen, profile };
+        let lights_path = cli.options.midi_raw_out.as_deref().filter(|_| !on_screen);
+        if let Some(path) = lights_path {
+            let output = os::open_raw_output(Path::new(path))
+                .with_context(|| format!("cannot write lights to {path}"))?;
+            lights::start(engine, InputId::Raw, Box::new(output), Instant::now());
+        }
+        let has_lights = lights_path.is_some();
+        let info =
+            InputInfo { name, verified: false, on_screen, profile, part: Part::Both, has_lights };
         let input = Self { engine: Arc::clone(engine), info: Arc::new(Mutex::new(info)) };
         let reader = input.clone();
         if path == "-" {

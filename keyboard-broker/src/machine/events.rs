@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use profiles::Profile;
+use profiles::{Pads, Profile};
 use protocol::device::DeviceRequest;
 use protocol::device::bridge::FromBridge;
 use protocol::session::{Dialog, Turn};
@@ -44,7 +44,8 @@ pub struct ClientId(pub u64);
 /// The inputs that a broker can have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum InputId {
-    Port,
+    /// Each opening of a port gets a new number.
+    Port(u32),
     Raw,
 }
 
@@ -55,6 +56,28 @@ pub struct InputInfo {
     pub verified: bool,
     pub on_screen: bool,
     pub profile: Profile,
+    pub part: Part,
+    /// Whether [`Effect::Lights`] reaches it.
+    pub has_lights: bool,
+}
+
+/// Which of the things that its profile describes an input carries.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Keys,
+    Pads,
+    /// A raw input is all of a device's ports in one.
+    Both,
+}
+
+impl InputInfo {
+    pub fn pads(&self) -> Option<&Pads> {
+        self.profile.pads.as_ref().filter(|_| self.part != Part::Keys)
+    }
+
+    pub fn has_keys(&self) -> bool {
+        self.part != Part::Pads && self.profile.has_keys()
+    }
 }
 
 /// Pairs an [`Effect::Record`] with its [`Event::Recorded`].
@@ -66,7 +89,11 @@ pub enum Event {
     /// A deadline has come.
     Tick,
     Connected(InputId, Box<InputInfo>),
+    /// Its port is about to be closed, so this is the last moment for lights.
+    Closing(InputId),
     Disconnected(InputId),
+    /// The last [`Effect::Lights`] has been written.
+    LightsWritten(InputId),
     ProfileChanged(InputId, Box<Profile>),
     Midi(InputId, Message),
     Buddy(BuddyEvent),
@@ -84,6 +111,8 @@ pub enum Event {
         end_turn: bool,
     },
     Next,
+    /// A client acts as the pad of a session would.
+    Pad(u8),
     /// Ends the grant that the source names, or all of them.
     Revoke(Source),
     HandBack(RequestId, Source),
@@ -144,6 +173,8 @@ pub enum Effect {
     /// Free the keyboard's port, or take it back.
     Pause(bool),
     Cue(Cue),
+    /// Write these MIDI messages to a controller.
+    Lights(InputId, Vec<u8>),
     Buddy(BuddyCommand),
 }
 

@@ -12,6 +12,7 @@
 //!
 //! | part | what it keeps |
 //! |---|---|
+//! | `lights` | what each controller's pads show, and whether it echoes |
 //! | `gestures` | the keys that are down, and the one question that they are being asked |
 //! | `sessions` | the agent sessions that were heard from lately, and the rules granted to them |
 //! | `estop` | whether the emergency stop is latched, and what it has frozen |
@@ -37,6 +38,7 @@ mod estop;
 mod events;
 mod gestures;
 mod history;
+mod lights;
 mod queue;
 mod sessions;
 #[cfg(test)]
@@ -57,11 +59,12 @@ use estop::Estop;
 use events::Context;
 pub use events::{
     Adoption, BuddyCommand, BuddyEvent, ClientId, Effect, Event, FreezeCommand, FreezeReport,
-    InputId, InputInfo, LinkInfo, LinkRefusal, Ticket, Time, Transport,
+    InputId, InputInfo, LinkInfo, LinkRefusal, Part, Ticket, Time, Transport,
 };
 use gestures::keyboard::Touch;
 use gestures::{Gestures, Pick, Question, Said};
 use history::History;
+use lights::{Lights, Picture};
 use queue::{Asked, Conditions, Queue, Released};
 use sessions::Sessions;
 
@@ -79,6 +82,7 @@ const SLEEP: Duration = Duration::from_secs(5);
 #[derive(Debug, Default)]
 pub struct Machine {
     cx: Context,
+    lights: Lights,
     gestures: Gestures,
     sessions: Sessions,
     estop: Estop,
@@ -127,8 +131,9 @@ impl Machine {
 
     /// When to send [`Event::Tick`], if nothing else has happened by then.
     pub fn next_deadline(&self) -> Option<Time> {
-        let Self { cx: Context { now, .. }, queue, gestures, gate, buddy, .. } = self;
-        let inputs = [gestures.next_deadline(*now), buddy.next_deadline(*now)];
+        let Self { cx: Context { now, .. }, queue, gestures, gate, buddy, lights, .. } = self;
+        let inputs =
+            [gestures.next_deadline(*now), buddy.next_deadline(*now), lights.next_deadline(*now)];
         let work = [queue.next_deadline(*now), gate.next_deadline(*now)];
         inputs.into_iter().chain(work).flatten().min()
     }
@@ -182,14 +187,28 @@ impl Machine {
         match event {
             Event::Tick => {}
 
-            Event::Connected(input, info) => self.gestures.connect(now, input, *info),
+            Event::Connected(input, info) => self.connect(input, *info),
+            Event::Closing(input) => {
+                self.lights.disconnect(cx, input);
+                self.gestures.close(input);
+            }
+            Event::LightsWritten(input) => self.lights.written(now, input),
             Event::Disconnected(input) => {
+                self.lights.disconnect(cx, input);
                 self.gestures.disconnect(now, input);
                 self.gate.forget_deflections();
                 self.end_unanswerable();
             }
-            Event::ProfileChanged(input, new) => self.gestures.change_profile(now, input, *new),
+            Event::ProfileChanged(input, profile) => {
+                if let Some(keyboard) = self.gestures.keyboard(input) {
+                    self.connect(input, InputInfo { profile: *profile, ..keyboard.info.clone() });
+                }
+            }
             Event::Midi(input, message) => {
+                if self.lights.is_echo(cx, input, message) {
+                    self.gestures.trust_pads(now, &self.lights);
+                    return self.end_unanswerable();
+                }
                 self.history.push(now, message);
                 if let Some(touch) = self.gestures.track(now, input, message) {
                     self.route_touch(input, touch);
@@ -221,6 +240,11 @@ impl Machine {
             }
             Event::Next => {
                 if self.queue.rotate() {
+                    self.queue.note_surprise(now);
+                }
+            }
+            Event::Pad(number) => {
+                if self.press_pad(number) {
                     self.queue.note_surprise(now);
                 }
             }
@@ -350,6 +374,29 @@ impl Machine {
             recent: self.queue.recent(),
             front: self.queue.front().map(|asked| &*asked.request),
         });
+        // And so do the pads.
+        let now = self.cx.now;
+        self.lights.update(&mut self.cx, self.gestures.paused, || Picture {
+            sessions: self
+                .sessions
+                .status(now, &self.queue.waiters())
+                .iter()
+                .filter_map(|session| session.pad)
+                .collect(),
+            is_stopped: self.estop.is_latched(),
+            held: self.gestures.held_towards_hold(),
+        });
+        self.gestures.trust_pads(now, &self.lights);
+    }
+
+    fn connect(&mut self, input: InputId, info: InputInfo) {
+        self.lights.connect(&mut self.cx, input, &info);
+        self.gestures.connect(self.cx.now, input, info);
+    }
+
+    /// Says whether that has changed the front request.
+    fn press_pad(&mut self, number: u8) -> bool {
+        self.sessions.see(number).is_some_and(|origin| self.queue.bring_forward(origin))
     }
 
     /// The device gate, with the other parts that it needs.
@@ -364,7 +411,8 @@ impl Machine {
             is_stopped: self.is_stopped(),
             is_paused: self.gestures.paused,
             is_off: self.off_until.is_some(),
-            has_keys: self.gestures.has_keys(),
+            has_input: self.gestures.can_answer(),
+            has_keys: self.gestures.keyboards().any(|keyboard| keyboard.info.has_keys()),
             has_buddy: self.buddy.is_input(),
             keys_in_use: self.gate.keys_in_use(),
         }
@@ -438,6 +486,7 @@ impl Machine {
             Said::No(by) => self.queue.end_front(cx, Outcome::No, by),
             Said::HandBack(by) => self.queue.end_front(cx, Outcome::HandedBack, by),
             Said::Next => _ = self.queue.rotate(),
+            Said::Pad(number) => _ = self.press_pad(number),
             Said::Stop(by) => self.stop(by),
         }
     }

@@ -8,7 +8,7 @@
 
 use std::time::Duration;
 
-use protocol::session::Turn;
+use protocol::session::{Colour, Pad, Turn};
 use protocol::status::{Grant, GrantKind, Session, SessionState};
 use protocol::{Origin, Request, RequestId, Risk, Stage};
 
@@ -30,13 +30,22 @@ struct Known {
     voice: u8,
     heard_at: Time,
     working_since: Option<Time>,
+    /// A turn has ended since the person last pressed its pad.
+    is_unseen: bool,
     grants: Vec<Granted>,
+}
+
+impl Known {
+    fn has_pad(&self, number: u8) -> bool {
+        self.shown.pad.is_some_and(|pad| pad.number == number)
+    }
 }
 
 /// Who waits for the person.
 #[derive(Default)]
 pub(super) struct Waiters<'a> {
-    pub at_keys: Vec<&'a Origin>,
+    /// Front first.
+    pub at_keys: Vec<&'a Request>,
     /// Each with what its dialog asks about.
     pub in_terminals: Vec<(&'a Origin, &'a str)>,
 }
@@ -65,6 +74,7 @@ impl Sessions {
         let known = self.find_or_add(now, origin);
         known.working_since.get_or_insert(now);
         known.shown.last_message.clear();
+        known.is_unseen = false;
         known.voice
     }
 
@@ -87,7 +97,7 @@ impl Sessions {
             shown.pane == turn.pane && shown.origin.agent == turn.origin.agent
         };
         let pane = (!self.known.iter().any(is_taken)).then_some(turn.pane);
-        let Known { shown, working_since, .. } = self.find_or_add(now, &turn.origin);
+        let Known { shown, working_since, is_unseen, .. } = self.find_or_add(now, &turn.origin);
         shown.branch = turn.branch;
         if let Some(pane) = pane {
             shown.pane = pane;
@@ -101,6 +111,7 @@ impl Sessions {
             return false;
         }
         shown.last_message = turn.line;
+        *is_unseen |= working_since.is_some();
         working_since.take().is_some_and(|started| now - started >= WORTH_ANNOUNCING)
     }
 
@@ -111,6 +122,13 @@ impl Sessions {
         let known = self.find_or_add(now, origin);
         known.shown.announcement = number;
         Cue::Attention { voice: known.voice }
+    }
+
+    /// The person has pressed this pad. Gives its session.
+    pub fn see(&mut self, number: u8) -> Option<&Origin> {
+        let known = self.known.iter_mut().find(|known| known.has_pad(number))?;
+        known.is_unseen = false;
+        Some(&known.shown.origin)
     }
 
     pub fn end(&mut self, session: &str) {
@@ -138,8 +156,18 @@ impl Sessions {
                 |voice: &u8| self.known.iter().filter(|other| other.voice == *voice).count();
             let voice = (0..VOICES as u8).min_by_key(users).unwrap_or_default();
             let shown = Session::default().with_origin(origin.clone().with_subagent(""));
-            let (shown, grants) = (shown.with_note(voice_note(voice)), Vec::new());
-            self.known.push(Known { shown, voice, heard_at: now, working_since: None, grants });
+            let free = (0..).find(|&number| self.known.iter().all(|other| !other.has_pad(number)));
+            let pad = free
+                .filter(|_| !origin.session.is_empty())
+                .map(|number| Pad::default().with_number(number));
+            self.known.push(Known {
+                shown: shown.with_note(voice_note(voice)).with_pad(pad),
+                voice,
+                heard_at: now,
+                working_since: None,
+                is_unseen: false,
+                grants: Vec::new(),
+            });
             self.known.len() - 1
         });
         self.known[index].heard_at = now;
@@ -150,11 +178,12 @@ impl Sessions {
     pub fn status(&self, now: Time, waiters: &Waiters<'_>) -> Vec<Session> {
         let listed = self.known.iter().filter_map(|known| {
             let origin = &known.shown.origin;
-            let is_at_keys = waiters.at_keys.iter().any(|other| other.is_same_session(origin));
+            let place =
+                waiters.at_keys.iter().position(|request| request.origin.is_same_session(origin));
             let dialog =
                 waiters.in_terminals.iter().find(|(other, _)| other.is_same_session(origin));
             let state = match now - known.heard_at {
-                _ if is_at_keys => SessionState::Waiting,
+                _ if place.is_some() => SessionState::Waiting,
                 quiet if quiet >= GONE_AFTER || origin.session.is_empty() => return None,
                 _ if dialog.is_some() => SessionState::Waiting,
                 quiet if known.working_since.is_some() && quiet < IDLE_AFTER => {
@@ -166,7 +195,22 @@ impl Sessions {
                 let grant = Grant::default().with_id(*id).with_kind(GrantKind::Rule);
                 grant.with_summary(summary).with_origin(origin.clone())
             });
-            let session = known.shown.clone().with_state(state).with_grants(Vec::from_iter(grants));
+            let colour = match (place.map(|place| waiters.at_keys[place].risk()), state) {
+                (Some(Risk::Dangerous), _) => Colour::Red,
+                (Some(Risk::Normal), _) => Colour::Amber,
+                (None, SessionState::Waiting) => Colour::White,
+                (None, SessionState::Working) => Colour::Blue,
+                _ if known.is_unseen => Colour::Green,
+                _ => Colour::Dim,
+            };
+            let pad =
+                known.shown.pad.map(|pad| pad.with_colour(colour).with_pulses(place == Some(0)));
+            let session = known
+                .shown
+                .clone()
+                .with_pad(pad)
+                .with_state(state)
+                .with_grants(Vec::from_iter(grants));
             Some(session.with_in_terminal(dialog.map(|(_, summary)| summary.to_string())))
         });
         listed.collect()
@@ -247,7 +291,7 @@ mod tests {
             let waiters = Waiters { at_keys, ..Waiters::default() };
             sessions.status(now, &waiters).first().map(|session| session.state)
         };
-        let through_mcp = origin('a').with_agent("another name");
+        let through_mcp = Request::default().with_origin(origin('a').with_agent("another name"));
         assert_eq!(state(Time::ZERO, vec![&through_mcp]), Some(SessionState::Waiting));
         let states = [Time::ZERO, IDLE_AFTER, GONE_AFTER].map(|now| state(now, vec![]));
         assert_eq!(states, [Some(SessionState::Working), Some(SessionState::Idle), None]);

@@ -2,9 +2,11 @@
 
 use protocol::device::{Detail, Page, Search};
 use protocol::events::KeyEvent;
+use protocol::session::Colour;
 use protocol::status::Broker;
 use protocol::{Refusal, Request, Status};
 
+use super::gestures::keyboard::Keyboard;
 use super::{Machine, Time};
 
 impl Machine {
@@ -29,9 +31,20 @@ impl Machine {
             .front()
             .zip(self.gestures.position)
             .and_then(|(front, at)| front.value_at(at));
-        self.gate
-            .status(now)
-            .with_sessions(self.sessions.status(now, &self.queue.waiters()))
+        let mut sessions = self.sessions.status(now, &self.queue.waiters());
+        for pad in sessions
+            .iter_mut()
+            .filter_map(|session| session.pad.as_mut())
+            .filter(|_| self.is_stopped())
+        {
+            pad.colour = Colour::Red;
+        }
+        let mut status = self.gate.status(now);
+        status.problems.extend(
+            self.gestures.keyboards().filter_map(Keyboard::problem).chain(self.lights.problems()),
+        );
+        status
+            .with_sessions(sessions)
             .with_off_until(self.off_until)
             .with_screen_focused(!self.focused_screens.is_empty())
             .with_estop(self.is_stopped())

@@ -10,12 +10,17 @@ use std::process::Command;
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{self, Resource, Rlimit};
 use rustix::termios::{self, ControlModes, OptionalActions};
-pub use support::daemon::{detach, told_to_end};
+pub use support::daemon::told_to_end;
 
 /// Keeps this user's other programs from attaching a debugger or reaching our open files.
 pub fn keep_private() {
     #[cfg(target_os = "linux")]
     let _ = process::set_dumpable_behavior(process::DumpableBehavior::NotDumpable);
+}
+
+/// Its starter has given it the log as standard error.
+pub fn detach(_log: &Path) {
+    support::daemon::detach();
 }
 
 /// Raises the limit on open files to twice `count`, so that clients cannot use them all up.
@@ -69,4 +74,12 @@ pub fn open_raw_input(path: &Path) -> io::Result<File> {
     }
     rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
     Ok(file)
+}
+
+/// As [`open_raw_input`], or else a file to append to.
+pub fn open_raw_output(path: &Path) -> io::Result<File> {
+    match fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        true => open_raw_input(path),
+        false => File::options().create(true).append(true).open(path),
+    }
 }

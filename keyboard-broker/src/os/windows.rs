@@ -1,7 +1,7 @@
 #![allow(unsafe_code)]
 
 use std::fs::File;
-use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::os::windows::io::{AsRawHandle, FromRawHandle, IntoRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -10,6 +10,7 @@ use std::{io, ptr, thread};
 use support::daemon;
 use widestring::U16CString;
 use windows_sys::Win32::Devices::Communication::{COMMTIMEOUTS, SetCommTimeouts};
+use windows_sys::Win32::System::Console::{FreeConsole, STD_ERROR_HANDLE, SetStdHandle};
 use windows_sys::Win32::System::Threading::{
     CreateEventW, EVENT_MODIFY_STATE, INFINITE, OpenEventW, SetEvent, WaitForSingleObject,
 };
@@ -32,10 +33,15 @@ pub fn own_program() -> io::Result<Command> {
     Ok(command)
 }
 
-/// Lets go of the window that a start-up entry opens, and of the starter's folder.
-pub fn detach() {
+/// Lets go of the window that a start-up entry opens, and of the starter's folder. Messages go to
+/// `log` from then on.
+pub fn detach(log: &Path) {
     // SAFETY: it takes nothing, and writing to a console that has gone only fails.
-    unsafe { windows_sys::Win32::System::Console::FreeConsole() };
+    unsafe { FreeConsole() };
+    if let Ok(log) = support::home::private_file().create(true).append(true).open(log) {
+        // SAFETY: the handle is open, and is never closed.
+        unsafe { SetStdHandle(STD_ERROR_HANDLE, log.into_raw_handle()) };
+    }
     daemon::detach();
 }
 
@@ -101,6 +107,12 @@ pub fn open_raw_input(path: &Path) -> io::Result<File> {
     // SAFETY: both arguments outlive the call, which fails cleanly for a pipe.
     unsafe { SetCommTimeouts(file.as_raw_handle(), &timeouts) };
     Ok(file)
+}
+
+/// Opens a named pipe, a serial adapter, or a file to append to.
+pub fn open_raw_output(path: &Path) -> io::Result<File> {
+    let is_device = path.to_string_lossy().starts_with(r"\\.\");
+    File::options().write(true).create(!is_device).append(!is_device).open(path)
 }
 
 /// # Safety

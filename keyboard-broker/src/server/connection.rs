@@ -131,6 +131,7 @@ impl Client {
                 done(Event::Deny { id, by: Source { reason, ..name }, end_turn })
             }
             ClientMessage::Next => done(Event::Next),
+            ClientMessage::Pad { number } => done(Event::Pad(number)),
             ClientMessage::Revoke { id: Some(id) }
                 if !engine.read(|machine, _| machine.has_grant(id)) =>
             {

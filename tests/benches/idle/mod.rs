@@ -13,9 +13,22 @@ pub fn measure() {
     let (searching, listening) = (Console::new(), Console::new());
     let without_keys = Running::start(&mut searching.command(Program::Broker), "");
     let with_keys = listening.broker();
+    let lit = Console::new();
+    let lights = lit.root().join("lights");
+    let with_lights = lit.broker_with(&[
+        "--profile",
+        "launchpad_mini_mk3",
+        "--midi-raw-out",
+        lights.to_str().unwrap(),
+    ]);
+    lit.relay(&lit.call("ls").pre_tool_use()).reply();
     assert!(searching.status().input.is_none(), "unplug the keyboard for this measurement");
 
-    let brokers = [("no keyboard", without_keys.pid()), ("a raw input", with_keys.process.pid())];
+    let brokers = [
+        ("no keyboard", without_keys.pid()),
+        ("a raw input", with_keys.process.pid()),
+        ("lit pads", with_lights.process.pid()),
+    ];
     let before = brokers.map(|(_, pid)| cpu_time(pid));
     let (elapsed, ()) = time(|| thread::sleep(IDLE));
     for ((case, pid), before) in brokers.into_iter().zip(before) {

@@ -143,3 +143,22 @@ mod unix {
         broker.wait_for("the stop", |status| status.estop);
     }
 }
+
+#[test]
+fn a_raw_input_has_pads_whose_lights_go_to_a_file() {
+    let console = Console::new();
+    let file = console.root().join("lights");
+    let mut broker = console.broker_with(&[
+        "--profile",
+        "apc_mini_mk2",
+        "--midi-raw-out",
+        file.to_str().unwrap(),
+    ]);
+    let hook = console.relay(&console.call("git push -f").permission_request());
+    let (first_pad, yes_pad) = (56, 7);
+    end_to_end::wait_until("a red pad that pulses", || {
+        std::fs::read(&file).unwrap().windows(3).any(|light| light == [0x9A, first_pad, 5])
+    });
+    broker.play(yes_pad);
+    assert_eq!(hook.reply().decision(), Some("allow"));
+}

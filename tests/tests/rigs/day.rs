@@ -15,9 +15,12 @@ fn made(console: &Console, file: &str) -> bool {
 fn expect(screen: &Tmux, states: &[&str]) -> String {
     screen.wait_for(&format!("the sessions to be {states:?}"), |shown| {
         let rows = shown.lines().skip(1).zip(1..).zip(states);
-        rows.filter(|((row, number), state)| row.starts_with(&format!(" {number} {state} ")))
-            .count()
-            == states.len()
+        let agrees = |((row, number), state): &((&str, u8), &&str)| {
+            // The session's lamp is between the two.
+            let rest = row.strip_prefix(&format!(" {number} ")).unwrap_or_default();
+            rest.split_once(' ').is_some_and(|(_, rest)| rest.starts_with(**state))
+        };
+        rows.filter(agrees).count() == states.len()
     })
 }
 

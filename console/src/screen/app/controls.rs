@@ -140,7 +140,13 @@ impl App {
     }
 
     fn mouse(&mut self, mouse: MouseEvent, input: &Input) -> Vec<Effect> {
-        let under = self.drawn.control_at(Position::new(mouse.column, mouse.row));
+        let place = Position::new(mouse.column, mouse.row);
+        let under = self.drawn.control_at(place);
+        if mouse.kind == MouseEventKind::Down(MouseButton::Left)
+            && let Some(&(_, number)) = self.drawn.pads.iter().find(|(pad, _)| pad.contains(place))
+        {
+            return vec![self.cancel(), Effect::Pad(number)];
+        }
         let held =
             self.keys.held().filter(|held| held.finger == Finger::Mouse).map(|held| held.control);
         match (mouse.kind, held, under) {

@@ -51,6 +51,8 @@ pub enum Effect {
     Refuse(Refusal),
     HandBack(RequestId),
     Next,
+    /// Do what this session's pad does.
+    Pad(u8),
     EndGrants,
     /// To this tmux pane.
     GoTo(String),
@@ -113,6 +115,8 @@ pub struct Drawn {
     pub question: Option<Question>,
     /// Where each control of the piano is. Later ones lie on top.
     pub controls: Vec<(Rect, Control)>,
+    /// Where each session's pad is, by its number.
+    pub pads: Vec<(Rect, u8)>,
     /// The scroll position at which the request's last line shows.
     pub last_scroll: usize,
     pub page: usize,

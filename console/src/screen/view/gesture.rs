@@ -41,7 +41,8 @@ pub fn prompt(app: &App, theme: Theme, width: u16, now: Instant) -> Vec<Line<'st
     let mut lines = hanging("", &words, style, width);
     if status.frozen_count > 0 && gesture.phase == Phase::Ready {
         let on_screen = if app.has_keys { " (or e)" } else { "" };
-        let offer = format!("Or HOLD a black key{on_screen} to end them, and stay stopped.");
+        let offer =
+            format!("Or HOLD {}{on_screen} to end them, and stay stopped.", words::no_key(status));
         lines.extend(hanging("", &offer, Style::new(), width));
     }
     if gesture.wants == Wants::Hold || (offers_rule(status) && gesture.held_ms > 0) {
@@ -144,7 +145,7 @@ fn wanted(app: &App, status: &Status, wants: Wants, aim: &str) -> String {
         }
         _ if status.estop || wants == Wants::Note => format!("{verb} {keys} to {aim}."),
         Wants::Choice => format!("{verb} {keys} to {aim}. A black key declines."),
-        _ => format!("{verb} {keys} to {aim}, or a black key for no."),
+        _ => format!("{verb} {keys} to {aim}, or {} for no.", words::no_key(status)),
     }
 }
 

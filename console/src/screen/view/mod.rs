@@ -5,6 +5,7 @@ mod devices;
 mod gesture;
 mod grant;
 mod lists;
+mod pads;
 mod panel;
 mod piano;
 mod sessions;
@@ -48,7 +49,7 @@ pub fn draw(frame: &mut Frame, app: &App, theme: Theme, now: Instant) -> Drawn {
     let most_sessions = usize::from((area.height / 4).min(rows - PANEL_ROWS).max(1));
     let sessions =
         app.status().map(|status| sessions::rows(status, theme, area.width, most_sessions));
-    let sessions = sessions.unwrap_or_default();
+    let (sessions, pads_of_rows): (Vec<_>, Vec<_>) = sessions.into_iter().flatten().unzip();
     rows -= sessions.len() as u16;
     let has_piano = app.status().is_some_and(|status| !status.inputs.is_empty());
     let is_text = app.shows_help || matches!(app.question(), Some(Question::Request { .. }));
@@ -78,16 +79,21 @@ pub fn draw(frame: &mut Frame, app: &App, theme: Theme, now: Instant) -> Drawn {
     frame.render_widget(Text::from(messages), message_area);
     frame.render_widget(footer(app, theme, area.width), bottom);
     let mut controls = Vec::new();
+    let mut pads = Vec::from_iter(
+        session_area.rows().zip(pads_of_rows).filter_map(|(row, pad)| Some((row, pad?))),
+    );
     if let Some(status) = app.status() {
         lists::draw(frame, list_area, status, theme);
         if device_columns > 0 {
             devices::draw(frame, device_area, app, status, theme);
         }
-        if piano_rows > 0 {
+        if piano_rows > 0 && status.inputs.iter().all(|input| input.pads_only) {
+            pads.extend(pads::draw(frame.buffer_mut(), piano_area, status, theme));
+        } else if piano_rows > 0 {
             controls = piano::draw(frame.buffer_mut(), piano_area, app, status, theme);
         }
     }
-    Drawn { question: app.question(), controls, last_scroll, page }
+    Drawn { question: app.question(), controls, pads, last_scroll, page }
 }
 
 fn header(frame: &mut Frame, area: Rect, app: &App, theme: Theme) {

@@ -299,7 +299,7 @@ impl Panel {
         let yes = words::yes_key(status);
         let slap = format!("{} keys at once: emergency stop", status.broker.stop_keys);
         for (gesture, meaning) in [
-            ("Tap   ", format!("{yes}: yes; any black key: no")),
+            ("Tap   ", format!("{yes}: yes; {}: no", words::no_key(status))),
             ("Hold  ", format!("{yes}, then let go: yes to something dangerous")),
             ("Slap  ", slap),
         ] {

@@ -81,7 +81,8 @@ pub fn draw(
     theme: Theme,
 ) -> Vec<(Rect, Control)> {
     let own = Input::default().with_range(keys::RANGE).with_split_note(keys::SPLIT);
-    let input = status.input.as_ref().filter(|_| !app.has_keys).unwrap_or(&own);
+    let input =
+        status.inputs.iter().find(|input| !input.pads_only && !app.has_keys).unwrap_or(&own);
     let centre = input.split_note.unwrap_or(keys::SPLIT);
     let range = input.range.unwrap_or((centre.saturating_sub(24), centre.saturating_add(24)));
     let has_extras = app.has_keys && area.width >= 64;

@@ -5,17 +5,23 @@ use protocol::status::{Session, SessionState};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::Theme;
 use super::text::shorten;
+use super::{Theme, pads};
 
-/// At most `most` rows. If that is too few, the sessions that wait come first.
-pub fn rows(status: &Status, theme: Theme, width: u16, most: usize) -> Vec<Line<'static>> {
+/// At most `most` rows, each with its pad's number. If that is too few, the sessions that wait come first.
+pub fn rows(
+    status: &Status,
+    theme: Theme,
+    width: u16,
+    most: usize,
+) -> Vec<(Line<'static>, Option<u8>)> {
     let mut numbered = Vec::from_iter((1..).zip(&status.sessions));
     let mut left_out = None;
     if numbered.len() > most {
         numbered.sort_by_key(|(_, session)| session.state != SessionState::Waiting);
         let more = numbered.split_off(most - 1).len();
-        left_out = Some(Line::styled(format!("   and {more} more sessions"), theme.quiet()));
+        left_out =
+            Some((Line::styled(format!("   and {more} more sessions"), theme.quiet()), None));
     }
     let row = |(number, session): (usize, &Session)| {
         let (state, style) = state(status, session, theme);
@@ -25,7 +31,8 @@ pub fn rows(status: &Status, theme: Theme, width: u16, most: usize) -> Vec<Line<
         };
         let mut line = Line::from(vec![
             Span::styled(format!(" {number} "), theme.quiet()),
-            Span::styled(format!("{state:<17} "), style),
+            session.pad.map_or(" ".into(), |pad| pads::lamp(pad, theme)),
+            Span::styled(format!(" {state:<17} "), style),
             Span::styled(grants, theme.caution()),
         ]);
         let who = format!("{:<6} {}", session.origin.agent, session.name());
@@ -35,7 +42,7 @@ pub fn rows(status: &Status, theme: Theme, width: u16, most: usize) -> Vec<Line<
         if !last.is_empty() && room > 8 {
             line.push_span(Span::styled(shorten(&format!(" · {last}"), room), theme.quiet()));
         }
-        line
+        (line, session.pad.map(|pad| pad.number))
     };
     numbered.into_iter().map(row).chain(left_out).collect()
 }

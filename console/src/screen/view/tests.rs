@@ -356,6 +356,7 @@ fn the_latest_loss_is_offered_and_the_list_says_what_a_key_will_do() {
 
 #[test]
 fn five_sessions_stay_in_view_beside_a_diff_and_help() {
+    use protocol::session::{Colour, Pad};
     use protocol::status::{Session, SessionState::*};
 
     let sessions = [
@@ -370,6 +371,10 @@ fn five_sessions_stay_in_view_beside_a_diff_and_help() {
         let session = Session::default().with_origin(origin.with_session(title)).with_note(note);
         session.with_branch(branch).with_title(title).with_state(state)
     });
+    let colours = [Colour::Amber, Colour::Amber, Colour::White, Colour::Blue, Colour::Green];
+    for ((session, colour), number) in sessions.iter_mut().zip(colours).zip(0..) {
+        session.pad = Some(Pad::default().with_number(number).with_colour(colour));
+    }
     sessions[2].in_terminal = Some("Which reviewer?".into());
     sessions[4].last_message = "Linking takes most of it.".into();
     let edit = Request::new("", "Edit /srv/shop/cart.js").with_tool("Edit");

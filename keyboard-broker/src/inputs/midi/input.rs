@@ -1,100 +1,120 @@
-//! The keyboard on a MIDI port, through plugging, unplugging and pauses.
+//! The keyboards and pads on MIDI ports, through plugging, unplugging and pauses.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use profiles::Profile;
-
-use super::{Choice, Connection, DEAF_AFTER_OPENING, NoChoice, Port};
+use super::{Choice, Choices, Connection, DEAF_AFTER_OPENING, Wishes, native};
 use crate::engine::{Engine, InputJob, Problem};
-use crate::inputs::{Feed, midi};
-use crate::machine::{Event, InputId, InputInfo};
+use crate::inputs::{Feed, lights, midi};
+use crate::machine::{Event, InputId, InputInfo, Part};
 
-pub(in crate::inputs) struct PortInput {
+pub(in crate::inputs) struct PortInputs {
     engine: Arc<Engine>,
-    open: Option<Open>,
+    open: Vec<Open>,
+    opened: u32,
 }
 
 struct Open {
+    id: InputId,
     choice: Choice,
     lost: Arc<AtomicBool>,
     _connection: Connection,
 }
 
-impl PortInput {
+impl PortInputs {
     pub fn new(engine: &Arc<Engine>) -> Self {
-        Self { engine: Arc::clone(engine), open: None }
+        Self { engine: Arc::clone(engine), open: Vec::new(), opened: 0 }
     }
 
-    /// Opens, keeps or changes the port, according to what is plugged in now.
-    pub fn look(&mut self, profiles: &[Profile], any_port: bool) {
-        if self.open.as_ref().is_some_and(|open| open.lost.load(Ordering::Relaxed)) {
-            self.close();
+    /// Opens, keeps or changes the ports, according to what is plugged in now.
+    pub fn look(&mut self, wishes: &Wishes) {
+        let mut ports =
+            if wishes.any_port { midi::list_shared_ports() } else { midi::list_ports() };
+        // A port in use goes first, so that only a better one takes its place.
+        ports.sort_by_key(|port| !self.open.iter().any(|open| open.choice.port == *port));
+        let Choices { used, trouble, .. } = midi::choose(&ports, wishes);
+        for open in &mut self.open {
+            open.follow_profile(&used, &self.engine);
         }
-        let mut ports = if any_port { midi::list_shared_ports() } else { midi::list_ports() };
-        // The port in use goes first, so that only a better one takes its place.
-        ports.sort_by_key(|port| !self.is_using(port));
-        let problem = match midi::choose(&ports, profiles, any_port) {
-            Ok(choice) => self.take(choice, any_port).err(),
-            Err(why) => {
-                self.close();
-                (why != NoChoice::Nothing).then(|| why.to_string())
+        self.close(|open| open.lost.load(Ordering::Relaxed) || !used.contains(&open.choice));
+        let mut problems = Vec::from_iter(trouble.map(|trouble| trouble.to_string()));
+        for choice in &used {
+            if self.open.iter().all(|open| open.choice != *choice) {
+                let opened = self.take(choice, &used, wishes.any_port);
+                problems.extend(
+                    opened
+                        .err()
+                        .map(|error| format!("cannot open \"{}\": {error}", choice.port.name)),
+                );
             }
-        };
-        self.engine.report(Problem::Port, problem);
+        }
+        self.engine.report(
+            Problem::Port,
+            problems.into_iter().reduce(|one, next| one + ". Also, " + &next),
+        );
     }
 
     pub fn release(&mut self) {
-        self.close();
+        self.close(|_| true);
         self.engine.report(Problem::Port, None);
     }
 
-    fn is_using(&self, port: &Port) -> bool {
-        self.open.as_ref().is_some_and(|open| open.choice.port == *port)
-    }
-
-    fn take(&mut self, choice: Choice, any_port: bool) -> Result<(), String> {
-        if let Some(open) = self.open.as_mut().filter(|open| open.choice.port == choice.port) {
-            if open.choice.profile != choice.profile {
-                self.engine
-                    .handle(Event::ProfileChanged(InputId::Port, choice.profile.clone().into()));
-                open.choice = choice;
-            }
-            return Ok(());
+    fn take(
+        &mut self,
+        choice: &Choice,
+        used: &[Choice],
+        any_port: bool,
+    ) -> Result<(), midi::OpenError> {
+        let Choice { port, profile, part } = choice.clone();
+        self.opened += 1;
+        let (id, lost) = (InputId::Port(self.opened), Arc::new(AtomicBool::new(false)));
+        let deaf_until = Instant::now() + DEAF_AFTER_OPENING;
+        let reader =
+            Reader { feed: Feed::new(&self.engine, id), deaf_until, lost: Arc::clone(&lost) };
+        let lit = used
+            .iter()
+            .filter(|other| other.part == Part::Pads && other.port.is_on_same_device(&port));
+        let lit = Vec::from_iter(lit.map(|other| other.port.index));
+        let connection = native::open(&port, &lit, reader)?;
+        if part == Part::Pads {
+            // The echo of a light must find the reader listening.
+            lights::start(&self.engine, id, native::open_beside(&port)?, deaf_until);
         }
-        self.close();
-        let Choice { port, profile } = &choice;
-        let lost = Arc::new(AtomicBool::new(false));
-        let feed = Feed::new(&self.engine, InputId::Port);
-        let reader = Reader {
-            feed,
-            deaf_until: Instant::now() + DEAF_AFTER_OPENING,
-            lost: Arc::clone(&lost),
-        };
-        let connection = midi::open(port, reader)
-            .map_err(|error| format!("cannot open \"{}\": {error}", port.name))?;
-
+        tracing::info!("reading \"{}\"", port.name);
         let verified = port.usb.is_some() && !any_port;
-        let info = InputInfo {
-            name: port.name.clone(),
-            verified,
-            on_screen: false,
-            profile: profile.clone(),
-        };
-        self.engine.handle(Event::Connected(InputId::Port, info.into()));
-        tracing::info!("reading keys from \"{}\"", port.name);
-        self.open = Some(Open { choice, lost, _connection: connection });
+        let has_lights = part == Part::Pads;
+        let info =
+            InputInfo { name: port.name, verified, on_screen: false, profile, part, has_lights };
+        self.engine.handle(Event::Connected(id, info.into()));
+        self.open.push(Open { id, choice: choice.clone(), lost, _connection: connection });
         Ok(())
     }
 
-    fn close(&mut self) {
-        if let Some(open) = self.open.take() {
-            let name = open.choice.port.name.clone();
+    fn close(&mut self, picks: impl Fn(&Open) -> bool) {
+        for open in Vec::from_iter(self.open.extract_if(.., |open| picks(open))) {
+            let (id, name) = (open.id, open.choice.port.name.clone());
+            self.engine.handle(Event::Closing(id));
+            self.engine.close_lights(|lit| lit == id);
             // The port first, so that it is free by the time the status says so.
             drop(open);
-            self.engine.handle(Event::Disconnected(InputId::Port));
+            self.engine.handle(Event::Disconnected(id));
             tracing::info!("let go of \"{name}\"");
+        }
+    }
+}
+
+impl Open {
+    /// Keys stay open when their profile is edited, so that no waiting request is lost.
+    fn follow_profile(&mut self, used: &[Choice], engine: &Engine) {
+        let are_same_keys = |choice: &&Choice| {
+            choice.port == self.choice.port && [choice.part, self.choice.part] == [Part::Keys; 2]
+        };
+        if let Some(choice) =
+            used.iter().find(are_same_keys).filter(|choice| **choice != self.choice)
+        {
+            engine.handle(Event::ProfileChanged(self.id, choice.profile.clone().into()));
+            self.choice = choice.clone();
         }
     }
 }

@@ -28,8 +28,8 @@ pub(in crate::machine) struct Scene<'a> {
 }
 
 impl Scene<'_> {
-    /// One line. A heartbeat with no prompt takes the prompt down.
-    pub(super) fn heartbeat(&self, offer: Option<&Offer>) -> String {
+    /// A heartbeat with no prompt takes the prompt down.
+    pub(super) fn heartbeat(&self, offer: Option<&Offer>) -> Value {
         let count = |state| self.sessions.iter().filter(|session| session.state == state).count();
         let state = match () {
             () if self.is_stopped => Some("EMERGENCY STOP"),
@@ -54,7 +54,7 @@ impl Scene<'_> {
         if let Some(offer) = offer {
             heartbeat["prompt"] = self.prompt(offer);
         }
-        format!("{heartbeat}\n")
+        heartbeat
     }
 
     fn prompt(&self, offer: &Offer) -> Value {

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use protocol::status::{self, BuddyWants};
 use protocol::text;
+use serde_json::Value;
 
 use super::gestures::{BuddyButton, Buttons, Gestures, Question, Said};
 use super::{
@@ -46,7 +47,7 @@ struct Link {
     probe_at: Time,
     /// What is being written, with the id of its prompt.
     in_flight: Option<Option<String>>,
-    last_heartbeat: String,
+    last_heartbeat: Value,
 }
 
 #[derive(Debug)]
@@ -156,7 +157,7 @@ impl Buddy {
                     heard_at: cx.now,
                     probe_at: cx.now,
                     in_flight: None,
-                    last_heartbeat: String::new(),
+                    last_heartbeat: Value::Null,
                 });
             }
             (BuddyEvent::Closed, _) => self.link = None,
@@ -194,7 +195,7 @@ impl Buddy {
     /// Asks the Buddy what the keys are being asked. It may always say no, but not always yes.
     pub fn put(&mut self, now: Time, keys: &Gestures, suits_buttons: bool) {
         // Two presses prove less than a hold, so beside keys they count only if the person says so.
-        let takes_two_presses = self.dangerous_beside_keys || !keys.has_keys();
+        let takes_two_presses = self.dangerous_beside_keys || !keys.can_answer();
         let question = keys.question().filter(|_| !keys.paused);
         let question = question.and_then(|question| match question {
             Question::Reset => takes_two_presses.then_some((question, true)),
@@ -213,11 +214,17 @@ impl Buddy {
             Trust::Input(buttons) => {
                 (scene(cx.now).heartbeat(buttons.offer()), buttons.offer(), PROBE_EVERY)
             }
-            _ => (String::new(), None, FIRST_PROBES_EVERY),
+            _ => (Value::Null, None, FIRST_PROBES_EVERY),
         };
         let is_due = link.probe_at <= cx.now;
         if is_due || heartbeat != link.last_heartbeat {
-            let mut lines = heartbeat.clone();
+            let mut fields = heartbeat.as_object().cloned();
+            // Entries count as news even when they are the same, and would keep its screen awake.
+            if let Some(fields) = fields.as_mut().filter(|_| heartbeat == link.last_heartbeat) {
+                fields.shift_remove("entries");
+            }
+            let mut lines =
+                fields.map(|fields| format!("{}\n", Value::from(fields))).unwrap_or_default();
             if is_due {
                 link.probe_at = cx.now + every;
                 lines.push_str(wire::PROBE);

@@ -6,6 +6,7 @@ use profiles::{Control, Layout, Profile};
 use protocol::gestures::{SENSING_TIMEOUT, SLAM_VELOCITY};
 use protocol::status;
 
+use crate::machine::lights::Trust;
 use crate::machine::{InputInfo, Time};
 use crate::midi_message::{Message, PEDAL_DOWN_FROM, PEDAL_UP_BELOW};
 
@@ -18,10 +19,11 @@ const BEND_AT_REST: u16 = 8192;
 const MAX_CONTROLS_SHOWN: usize = 128;
 const BEND_MAX: u16 = 16383;
 
-/// A key or the pedal.
+/// A key, a pad or the pedal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::machine) enum Button {
     Key { note: u8, channel: u8 },
+    Pad(u8),
     Pedal,
 }
 
@@ -64,7 +66,7 @@ pub(in crate::machine) enum End {
 pub(in crate::machine) enum Side {
     Yes,
     No,
-    /// A white key left of the split.
+    /// A white key left of the split, or a pad that is not marked.
     Neither,
 }
 
@@ -79,6 +81,10 @@ pub(in crate::machine) struct Keyboard {
     pub silent_at: Option<Time>,
     /// That time has come, and it has not been heard since.
     pub has_lapsed: bool,
+    pub trust: Trust,
+    /// Whether a note has come on the channel of drum pads, and whether one has come on another.
+    has_sent_drums: bool,
+    has_sent_keys: bool,
 }
 
 impl Keyboard {
@@ -91,6 +97,9 @@ impl Keyboard {
             controls: BTreeMap::new(),
             silent_at: None,
             has_lapsed: false,
+            trust: Trust::NotYet,
+            has_sent_drums: false,
+            has_sent_keys: false,
         }
     }
 
@@ -99,11 +108,15 @@ impl Keyboard {
         if self.silent_at.is_some() || message == Message::ActiveSensing {
             self.silent_at = Some(now + SENSING_TIMEOUT);
         }
-        let profile = &self.info.profile;
-        let counts = |channel| channel != PAD_CHANNEL || profile.use_pads;
+        let has_keys = self.info.has_keys();
+        let counts = |channel| has_keys && (channel != PAD_CHANNEL || self.info.profile.use_pads);
         match message {
-            Message::NoteOn { channel, note, velocity } if counts(channel) => {
-                let button = Button::Key { note, channel };
+            Message::NoteOn { channel, note, velocity } => {
+                let pad = self.pad(channel, note);
+                let button = pad.or(counts(channel).then_some(Button::Key { note, channel }));
+                self.has_sent_drums |= has_keys && button.is_none();
+                self.has_sent_keys |= button.is_some() && pad.is_none();
+                let button = button?;
                 Some(if self.keys_down.insert(button) {
                     Touch::Down { button, velocity }
                 } else {
@@ -111,7 +124,7 @@ impl Keyboard {
                 })
             }
             Message::NoteOff { channel, note } => {
-                let button = Button::Key { note, channel };
+                let button = self.pad(channel, note).unwrap_or(Button::Key { note, channel });
                 self.keys_down.remove(&button).then_some(Touch::Up(button))
             }
             Message::ControlChange { channel, number, value } if counts(channel) => {
@@ -140,6 +153,34 @@ impl Keyboard {
         }
     }
 
+    /// On a controller with no keys every pad counts, since any three are a stop.
+    fn pad(&self, channel: u8, note: u8) -> Option<Button> {
+        let pads = self.info.pads().filter(|pads| pads.channel == channel + 1)?;
+        (!self.info.profile.has_keys() || pads.sessions.contains(&note))
+            .then_some(Button::Pad(note))
+    }
+
+    /// The number of the session's pad, if `button` is one.
+    pub fn session_pad(&self, button: Button) -> Option<u8> {
+        let sessions = &self.info.pads()?.sessions;
+        Some(sessions.iter().position(|&note| button == Button::Pad(note))? as u8)
+    }
+
+    /// Whether it can ever say yes.
+    pub fn can_answer(&self) -> bool {
+        self.info.has_keys() || (!self.info.profile.has_keys() && self.trust != Trust::Never)
+    }
+
+    pub fn problem(&self) -> Option<String> {
+        (self.has_sent_drums && !self.has_sent_keys).then(|| {
+            format!(
+                "\"{}\" has sent notes only on channel 10, where drum pads send, and they do not count. If those \
+                 were its keys, set it to another channel, or run `midi-console learn --wizard --out mine.json --use`",
+                self.info.name
+            )
+        })
+    }
+
     fn move_control(&mut self, number: u8, value: u8) -> Option<Touch> {
         self.controls.insert(Control::Change(number), value.into());
         let profile = &self.info.profile;
@@ -166,7 +207,7 @@ impl Keyboard {
     }
 
     pub fn is_slam(&self, velocity: u8) -> bool {
-        velocity >= SLAM_VELOCITY && !self.info.profile.fixed_velocity
+        velocity >= SLAM_VELOCITY && !self.info.profile.fixed_velocity && self.info.has_keys()
     }
 
     fn move_pedal(&mut self, value: u8) -> Option<Touch> {
@@ -179,26 +220,40 @@ impl Keyboard {
         }
     }
 
-    pub fn notes_down(&self) -> impl Iterator<Item = u8> {
+    /// Keys and pads.
+    pub fn count_down(&self) -> usize {
+        self.keys_down.len()
+    }
+
+    fn notes_down(&self) -> impl Iterator<Item = u8> {
         self.keys_down.iter().filter_map(|button| match button {
             Button::Key { note, .. } => Some(*note),
-            Button::Pedal => None,
+            Button::Pad(_) | Button::Pedal => None,
         })
     }
 
     /// Octave buttons move every note and send nothing, so a key's colour is all that is sure.
     /// That is why a no goes by colour alone: no shift can turn it into a yes.
-    pub fn side(&self, note: u8) -> Side {
-        match white_key_number(note) {
-            None => Side::No,
-            Some(_) if self.split().is_some_and(|split| note < split) => Side::Neither,
-            Some(_) => Side::Yes,
+    pub fn side(&self, button: Button) -> Side {
+        match (button, self.info.pads()) {
+            (Button::Key { note, .. }, _) if white_key_number(note).is_none() => Side::No,
+            (Button::Key { note, .. }, _) if self.split().is_some_and(|split| note < split) => {
+                Side::Neither
+            }
+            (Button::Key { .. } | Button::Pedal, _) => Side::Yes,
+            (Button::Pad(note), Some(pads)) if pads.no.contains(&note) => Side::No,
+            (Button::Pad(note), Some(pads))
+                if pads.yes.contains(&note) && self.trust == Trust::Full =>
+            {
+                Side::Yes
+            }
+            (Button::Pad(_), _) => Side::Neither,
         }
     }
 
     fn split(&self) -> Option<u8> {
         let profile = &self.info.profile;
-        (profile.layout == Layout::Halves).then_some(profile.split_note)
+        (profile.layout == Layout::Halves && self.info.has_keys()).then_some(profile.split_note)
     }
 
     pub fn status(&self) -> status::Input {
@@ -210,6 +265,7 @@ impl Keyboard {
             .with_name(&self.info.name)
             .with_verified(self.info.verified)
             .with_on_screen(self.info.on_screen)
+            .with_pads_only(!self.info.has_keys())
             .with_profile(protocol::text::line(&self.info.profile.name, 200))
             .with_split_note(self.split())
             .with_range(self.info.profile.range)

@@ -38,16 +38,24 @@ pub(super) fn meaning(
     velocity: u8,
     can_end_frozen: bool,
 ) -> Meaning {
-    let Button::Key { note, .. } = button else {
-        return match question {
-            Question::Tap(_) | Question::TapOrHold(_) | Question::Value(_) => {
-                Meaning::Yes(Pick::Nothing)
-            }
-            _ => Meaning::Nothing("The pedal only taps. This needs a key."),
-        };
+    let needs_key =
+        matches!(question, Question::Choice(..) | Question::Value(_) | Question::Note(_));
+    let note = match (button, keyboard.side(button)) {
+        (Button::Pedal, _) => {
+            return match question {
+                Question::Tap(_) | Question::TapOrHold(_) | Question::Value(_) => {
+                    Meaning::Yes(Pick::Nothing)
+                }
+                _ => Meaning::Nothing("The pedal only taps. This needs a key."),
+            };
+        }
+        (Button::Pad(_), Side::Neither) => return Meaning::Nothing("That pad answers nothing."),
+        (Button::Pad(_), Side::No) if needs_key => return Meaning::No(Gesture::NoKey),
+        (Button::Pad(_), Side::Yes) if needs_key => return Meaning::Nothing("This needs a key."),
+        (Button::Pad(note) | Button::Key { note, .. }, _) => note,
     };
     let slam = keyboard.is_slam(velocity);
-    match (question, keyboard.side(note)) {
+    match (question, keyboard.side(button)) {
         (Question::Note(_), _) => Meaning::Yes(Pick::Note(PlayedNote::new(note, velocity))),
         (Question::Choice(_, options), _) => match white_key_number(note) {
             Some(_) if slam => Meaning::Nothing(SLAM_NOTICE),

@@ -33,11 +33,11 @@ mod press;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use profiles::Profile;
 use protocol::RequestId;
 use protocol::status::{self, Phase, Wants};
 use support::settings;
 
+use super::lights::{Lights, Trust};
 use super::{Cue, InputId, InputInfo, Time};
 use crate::midi_message::Message;
 use crate::store::audit::{Gesture, Source};
@@ -94,6 +94,8 @@ pub(super) enum Said {
     HandBack(Source),
     /// Bring the next request to the front.
     Next,
+    /// Bring the request of the session with this pad to the front.
+    Pad(u8),
     Stop(Source),
 }
 
@@ -125,8 +127,8 @@ impl Gestures {
         Self { stop_keys: settings::Keyboard::default().stop_keys as usize, ..Self::default() }
     }
 
-    pub fn has_keys(&self) -> bool {
-        !self.keyboards.is_empty()
+    pub fn can_answer(&self) -> bool {
+        self.keyboards().any(Keyboard::can_answer)
     }
 
     /// Whether a slap would be heard. Nothing may move while it would not.
@@ -159,10 +161,29 @@ impl Gestures {
         self.keyboards.insert(input, Keyboard::new(info));
     }
 
-    pub fn change_profile(&mut self, now: Time, input: InputId, profile: Profile) {
-        if let Some(keyboard) = self.keyboards.get(&input) {
-            self.connect(now, input, InputInfo { profile, ..keyboard.info.clone() });
+    /// Its lights are going off, and that could come back as the release of a pad.
+    pub fn close(&mut self, input: InputId) {
+        self.press.take_if(|press| press.input == input);
+    }
+
+    pub fn trust_pads(&mut self, now: Time, lights: &Lights) {
+        self.keyboards
+            .iter_mut()
+            .for_each(|(&input, keyboard)| keyboard.trust = lights.trust(input));
+        let is_doubted = |press: &Press| {
+            matches!(press.button, Button::Pad(_)) && lights.trust(press.input) != Trust::Full
+        };
+        if self.press.as_ref().is_some_and(is_doubted) {
+            self.spoil_press(now);
         }
+    }
+
+    /// For a bar that fills.
+    pub fn held_towards_hold(&self) -> Duration {
+        let counts = |press: &&Press| {
+            matches!(press.question, Question::Hold(_) | Question::TapOrHold(_) | Question::Reset)
+        };
+        self.press.as_ref().filter(counts).map_or(Duration::ZERO, |press| press.held)
     }
 
     pub fn disconnect(&mut self, now: Time, input: InputId) {
@@ -178,7 +199,7 @@ impl Gestures {
 
     /// Whether this keyboard takes no yes until a C is tapped on it.
     pub fn needs_c(&self, keyboard: &Keyboard) -> bool {
-        self.may_be_transposed && !keyboard.info.on_screen
+        self.may_be_transposed && !keyboard.info.on_screen && keyboard.info.has_keys()
     }
 
     pub fn question(&self) -> Option<Question> {
@@ -214,7 +235,7 @@ impl Gestures {
         if let Some(press) = self.press.as_ref().filter(|press| press.is_too_long(now)) {
             self.notice = Some(match press.button {
                 Button::Pedal => "The pedal was down too long for a tap. Tap it again.",
-                Button::Key { .. } => {
+                Button::Key { .. } | Button::Pad(_) => {
                     "The key was down for over 5 s, so it does not count. Press again."
                 }
             });
@@ -326,6 +347,9 @@ impl Gestures {
         }
 
         let keyboard = &self.keyboards[&input];
+        if let Some(number) = keyboard.session_pad(button) {
+            return Some(Said::Pad(number));
+        }
         let needs_c = self.needs_c(keyboard);
         let meaning = |question| meaning(question, keyboard, button, velocity, self.can_end_frozen);
         let asked = self.question.map(|question| (question, meaning(question)));
@@ -409,7 +433,7 @@ impl Gestures {
     }
 
     pub fn keys_down(&self) -> usize {
-        self.keyboards().map(|keyboard| keyboard.notes_down().count()).sum()
+        self.keyboards().map(Keyboard::count_down).sum()
     }
 
     fn source(&self, input: InputId, gesture: Gesture) -> Source {
@@ -419,7 +443,9 @@ impl Gestures {
 
     pub fn inputs_status(&self) -> Vec<status::Input> {
         let status = |keyboard: &Keyboard| keyboard.status().with_needs_c(self.needs_c(keyboard));
-        self.keyboards().map(status).collect()
+        let mut inputs = Vec::from_iter(self.keyboards().map(status));
+        inputs.sort_by_key(|input| (!input.verified, input.pads_only));
+        inputs
     }
 
     pub fn status(&self, now: Time) -> Option<status::Gesture> {

@@ -60,8 +60,12 @@ impl<O: DeviceOrder> Asked<O> {
 
     /// Whether a Buddy's two buttons are enough to approve it.
     pub fn suits_buttons(&self) -> bool {
+        self.suits_pads() && !self.has_order(O::needs_keys)
+    }
+
+    /// Whether a tap or a hold is enough.
+    pub fn suits_pads(&self) -> bool {
         matches!(self.question(), Question::Tap(_) | Question::TapOrHold(_) | Question::Hold(_))
-            && !self.has_order(O::needs_keys)
     }
 
     pub fn has_order(&self, fits: impl Fn(&O) -> bool) -> bool {

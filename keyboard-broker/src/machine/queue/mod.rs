@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use protocol::device::Lease;
 use protocol::status::{Decision, Waiting};
-use protocol::{Answer, Call, MAX_WAITING, Outcome};
+use protocol::{Answer, Call, MAX_WAITING, Origin, Outcome};
 use protocol::{Request, RequestId, ServerMessage, Stage};
 
 use super::gestures::{Approval, Pick, Question};
@@ -39,7 +39,7 @@ use receipts::Receipts;
 
 /// A disk that hangs must not keep an approved call waiting, to run at some surprising time.
 const RECORD_TIMEOUT: Duration = Duration::from_secs(5);
-const NEEDS_KEYS: &str = "this needs keys, and the Buddy has only a yes and a no";
+const NEEDS_KEYS: &str = "this needs keys, and a Buddy or pads have only a yes and a no";
 pub(super) const KEYS_IN_USE: &str = "the person is using the keys to drive or supervise a device";
 
 /// `O` is the gate's checked order, which the queue holds until its answer is known.
@@ -84,6 +84,8 @@ pub(super) struct Conditions {
     pub is_stopped: bool,
     pub is_paused: bool,
     pub is_off: bool,
+    /// There are keys, or pads for yes and no.
+    pub has_input: bool,
     pub has_keys: bool,
     pub has_buddy: bool,
     /// A grant has the keys.
@@ -92,11 +94,17 @@ pub(super) struct Conditions {
 
 impl Conditions {
     fn can_answer(self, asked: &Asked<impl DeviceOrder>) -> bool {
-        self.has_keys || (self.has_buddy && asked.suits_buttons())
+        self.has_keys
+            || (self.has_input && asked.suits_pads())
+            || (self.has_buddy && asked.suits_buttons())
     }
 
     fn no_input(self) -> Answer {
-        Answer::from(Outcome::NoInput).with_note(if self.has_buddy { NEEDS_KEYS } else { "" })
+        Answer::from(Outcome::NoInput).with_note(if self.has_buddy || self.has_input {
+            NEEDS_KEYS
+        } else {
+            ""
+        })
     }
 }
 
@@ -134,7 +142,7 @@ impl<O: DeviceOrder> Queue<O> {
     }
 
     pub fn waiters(&self) -> Waiters<'_> {
-        let at_keys = self.waiting.iter().map(|asked| &asked.request.origin).collect();
+        let at_keys = self.waiting.iter().map(|asked| &*asked.request).collect();
         Waiters { at_keys, in_terminals: self.dialogs.waiting().collect() }
     }
 
@@ -179,12 +187,29 @@ impl<O: DeviceOrder> Queue<O> {
     /// Sends the front request to the back, and says whether there was another to take its place.
     pub fn rotate(&mut self) -> bool {
         let has_next = self.waiting.len() > 1;
-        if has_next && let Some(mut asked) = self.waiting.pop_front() {
-            (asked.announced, asked.deadline) = (false, asked.last_moment());
-            self.waiting.push_back(asked);
-            self.is_notice_stale = true;
+        if has_next {
+            self.leave_front();
+            self.waiting.rotate_left(1);
         }
         has_next
+    }
+
+    /// Moves a session's first request to the front, and says whether it was not there already.
+    pub fn bring_forward(&mut self, session: &Origin) -> bool {
+        let found =
+            self.waiting.iter().position(|asked| asked.request.origin.is_same_session(session));
+        let Some(at @ 1..) = found else { return false };
+        self.leave_front();
+        self.waiting.make_contiguous()[..=at].rotate_right(1);
+        true
+    }
+
+    /// Its wait starts again when it is next at the front.
+    fn leave_front(&mut self) {
+        if let Some(asked) = self.waiting.front_mut() {
+            (asked.announced, asked.deadline) = (false, asked.last_moment());
+        }
+        self.is_notice_stale = true;
     }
 
     /// The front is changing, and not by the keys.

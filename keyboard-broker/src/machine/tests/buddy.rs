@@ -178,3 +178,15 @@ fn the_worst_text_fits_the_firmware_and_heartbeats_keep_coming() {
         assert!(run.buddy.prompt.unwrap()["hint"].as_str().unwrap().contains("[..]"));
     }
 }
+
+#[test]
+fn an_unchanged_heartbeat_has_no_entries_so_that_the_screen_can_go_dark() {
+    let run = Run::of("buddy ask +300 tap:E4 +10000");
+    let mut lines = run.effects.iter().filter_map(|(_, effect)| match effect {
+        crate::machine::Effect::Buddy(crate::machine::BuddyCommand::Send(lines)) => Some(lines),
+        _ => None,
+    });
+    let last = lines.next_back().unwrap();
+    assert!(last.contains("total") && !last.contains("entries"), "{last}");
+    assert!(lines.any(|line| line.contains("yes: question")));
+}

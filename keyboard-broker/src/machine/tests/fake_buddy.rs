@@ -120,7 +120,7 @@ impl FakeBuddy {
         }
         let fits = |text: &Value, most| assert!(text.as_str().unwrap().len() <= most, "{text}");
         fits(&message["msg"], 23);
-        message["entries"].as_array().unwrap().iter().for_each(|entry| fits(entry, 91));
+        message["entries"].as_array().into_iter().flatten().for_each(|entry| fits(entry, 91));
         self.prompt = message.get("prompt").cloned();
         if let Some(prompt) = &self.prompt {
             for (key, most) in [("id", 39), ("tool", 19), ("hint", 42)] {

@@ -15,6 +15,7 @@ mod grants;
 mod leases;
 mod mhs;
 mod octaves;
+mod pads;
 mod promises;
 mod rules;
 mod script;

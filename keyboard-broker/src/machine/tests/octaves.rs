@@ -6,7 +6,7 @@ use protocol::Outcome;
 
 use super::promises::for_all;
 use super::script::Run;
-use crate::machine::{Event, InputId, InputInfo};
+use crate::machine::{Event, InputId, InputInfo, Part};
 use crate::midi_message::Message;
 
 /// The built-in profiles, and any that a person could write.
@@ -20,15 +20,25 @@ fn profiles() -> impl Strategy<Value = Profile> {
         fixed_velocity,
         ..Profile::generic()
     });
-    prop_oneof![prop::sample::select(Vec::from_iter(Profile::built_in())), own]
+    prop_oneof![
+        prop::sample::select(Vec::from_iter(Profile::built_in().filter(Profile::has_keys))),
+        own
+    ]
 }
 
 /// How a request of this kind ends when `note` is held for long enough to approve anything.
 fn outcome(profile: &Profile, kind: &str, note: u8) -> Option<Outcome> {
     let mut run = Run::of("");
     let (name, profile) = ("keys".into(), profile.clone());
-    let info = InputInfo { name, verified: true, on_screen: false, profile };
-    run.send(Event::Connected(InputId::Port, info.into()));
+    let info = InputInfo {
+        name,
+        verified: true,
+        on_screen: false,
+        profile,
+        part: Part::Keys,
+        has_lights: false,
+    };
+    run.send(Event::Connected(InputId::Port(0), info.into()));
     run.steps(&format!("ask:{kind} +300 cc:1=64 cc:70=64"));
     run.midi(Message::NoteOn { channel: 0, note, velocity: 80 });
     run.step("+1500");

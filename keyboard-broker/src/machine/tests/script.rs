@@ -4,7 +4,7 @@
 //! comes each request's outcome, in the order asked, and `stopped` if the stop is latched.
 //! `tap` and `hold` are whole gestures, with the 70 ms of quiet that follow the release.
 //! `fake_bridge` adds the steps for devices, `rules` those for grants, `sessions` those for turns
-//! and dialogs, and `fake_buddy` those for a Buddy.
+//! and dialogs, `pads` those for a controller, and `fake_buddy` those for a Buddy.
 
 use profiles::{Layout, Profile};
 use protocol::events::note_name;
@@ -12,6 +12,7 @@ use protocol::{Answer, CallsEnded, Danger, Origin, Request, RequestId, Scale, St
 
 use super::fake_bridge::FakeBridge;
 use super::fake_buddy::FakeBuddy;
+use super::pads::FakePads;
 use crate::machine::*;
 use crate::midi_message::Message;
 use crate::store::audit::Source;
@@ -27,6 +28,7 @@ pub struct Run {
     pub disk: Disk,
     pub bridge: FakeBridge,
     pub buddy: FakeBuddy,
+    pub pads: FakePads,
     unwritten: Vec<Ticket>,
     /// From when another yes no longer follows the last tap or hold like the next note of a tune.
     rested_at: Time,
@@ -80,8 +82,8 @@ impl Run {
             "pause" | "resume" => self.send(Event::SetPaused(verb == "pause")),
             "quit" => self.send(Event::ShuttingDown),
             "stopkeys" => self.send(Event::SetStopKeys(argument.parse().unwrap())),
-            "plug" => self.send(Event::Connected(InputId::Port, input(argument).into())),
-            "unplug" => self.send(Event::Disconnected(InputId::Port)),
+            "plug" => self.send(Event::Connected(InputId::Port(0), input(argument).into())),
+            "unplug" => self.send(Event::Disconnected(InputId::Port(0))),
             "screen" => self.send(Event::Connected(InputId::Raw, input("").into())),
             "screendown" => self.send(Event::Midi(InputId::Raw, key(true, argument))),
             "disk" => self.set_disk(argument),
@@ -130,6 +132,7 @@ impl Run {
             "cancel" => self.midi(Message::CancelKeys),
             "sense" => self.midi(Message::ActiveSensing),
             "next" => self.send(Event::Next),
+            _ if self.pad_step(verb, argument) => {}
             _ if self.session_step(verb, argument) => {}
             _ if self.rule_step(verb, argument) => {}
             _ if self.buddy_step(verb, argument) => {}
@@ -197,7 +200,7 @@ impl Run {
     }
 
     pub fn midi(&mut self, message: Message) {
-        self.send(Event::Midi(InputId::Port, message));
+        self.send(Event::Midi(InputId::Port(0), message));
     }
 
     pub fn send(&mut self, event: Event) {
@@ -217,6 +220,7 @@ impl Run {
                 Effect::Tell(client, message) => self.bridge.hear(self.now, *client, message),
                 Effect::Adopt(adoption) => self.bridge.to_adopt = Some(adoption.clone()),
                 Effect::Buddy(command) => self.buddy.to_carry_out.push(command.clone()),
+                Effect::Lights(_, bytes) => self.pads.unwritten.push(bytes.clone()),
                 Effect::Dismiss(_) => self.bridge.next_beat = None,
                 _ => {}
             }
@@ -225,6 +229,7 @@ impl Run {
         self.write();
         self.let_bridge_reply();
         self.let_buddy_reply();
+        self.let_pads_reply();
     }
 
     fn write(&mut self) {
@@ -281,7 +286,14 @@ fn input(variant: &str) -> InputInfo {
         use_pads: variant == "pads",
         ..Profile::generic()
     };
-    InputInfo { name: "keys".into(), verified: true, on_screen: variant == "screen", profile }
+    InputInfo {
+        name: "keys".into(),
+        verified: true,
+        on_screen: variant == "screen",
+        profile,
+        part: Part::Keys,
+        has_lights: false,
+    }
 }
 
 /// `E4` or `F#4`, with `@VELOCITY`, or `pad` before it for channel 10.

@@ -75,6 +75,11 @@ impl Notifier {
     }
 }
 
+/// Shows one notification, for the person to say whether they saw it.
+pub fn try_notification() -> anyhow::Result<()> {
+    Desktop::default().show(&Notice::sample())
+}
+
 fn show_each(jobs: &Receiver<Job>) {
     let (mut desktop, mut has_failed) = (Desktop::default(), false);
     while let Ok(first) = jobs.recv() {

@@ -68,6 +68,11 @@ impl Notice {
         })
     }
 
+    pub fn sample() -> Self {
+        let (title, body) = ("midi-console".into(), "Requests will appear like this.".into());
+        Self { title, body, risk: Risk::Normal, time_left: NEWS_LASTS }
+    }
+
     /// About a session's question or finished turn. The broker has masked its texts.
     pub fn of_session(session: &Session) -> Self {
         let (what, line) = match &session.in_terminal {

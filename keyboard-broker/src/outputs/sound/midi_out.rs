@@ -2,38 +2,31 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
-use midir::{MidiIO, MidiInput, MidiOutput, MidiOutputConnection};
+use anyhow::Result;
 
 use super::score::Score;
 use super::timeline::{Note, Timeline};
 use super::{Output, midi_port};
-use crate::inputs::midi::{self, CUE_CLIENT};
+use crate::inputs::midi::{self, Port};
 
 const NOTE_ON: u8 = 0x90;
 const NOTE_OFF: u8 = 0x80;
 
 pub struct MidiOut {
-    connection: MidiOutputConnection,
+    connection: midi::Output,
     opened: Instant,
     player: Player,
 }
 
 impl MidiOut {
     pub fn open(wanted: &str) -> Result<Self> {
-        let mut inputs: Vec<_> = midi::list_ports().into_iter().map(|port| port.name).collect();
-        let input = MidiInput::new(CUE_CLIENT)?;
-        inputs.extend(names(&input, &input.ports())?);
-        let output = MidiOutput::new(CUE_CLIENT)?;
-        let ports = output.ports();
-        let port = &ports[midi_port::choose(&names(&output, &ports)?, &inputs, wanted)?];
-        let connection = output.connect(port, "cues").map_err(|error| anyhow!("{error}"))?;
+        let names = |ports: &[Port]| Vec::from_iter(ports.iter().map(|port| port.name.clone()));
+        let inputs = names(&[midi::list_ports(), midi::list_shared_ports()].concat());
+        let outputs = midi::list_outputs()?;
+        let connection =
+            midi::open_output(&outputs[midi_port::choose(&names(&outputs), &inputs, wanted)?])?;
         Ok(Self { connection, opened: Instant::now(), player: Player::new() })
     }
-}
-
-fn names<T: MidiIO>(client: &T, ports: &[T::Port]) -> Result<Vec<String>> {
-    ports.iter().map(|port| Ok(client.port_name(port)?)).collect()
 }
 
 impl Output for MidiOut {
@@ -44,7 +37,7 @@ impl Output for MidiOut {
     fn tend(&mut self) -> Result<Duration> {
         let now = self.opened.elapsed().as_secs_f64();
         for message in self.player.advance(now) {
-            self.connection.send(&message)?;
+            self.connection.write_all(&message)?;
         }
         let next = self.player.timeline.next_change(now);
         Ok(next.map_or(Duration::MAX, |next| Duration::from_secs_f64(next - now)))
@@ -54,7 +47,7 @@ impl Output for MidiOut {
 impl Drop for MidiOut {
     fn drop(&mut self) {
         for message in self.player.advance(f64::INFINITY) {
-            let _ = self.connection.send(&message);
+            let _ = self.connection.write_all(&message);
         }
     }
 }

@@ -8,8 +8,6 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 
-const VENDOR: [u8; 2] = 0x1c75_u16.to_le_bytes();
-const PRODUCT: [u8; 2] = 0x020c_u16.to_le_bytes();
 const TO_KEYBOARD: u8 = 0x01;
 const FROM_KEYBOARD: u8 = 0x81;
 const PACKET_SIZE: u8 = 64;
@@ -33,18 +31,39 @@ const SUCCESS: u8 = 0;
 const CANCELLED: u8 = 1;
 const STALL: u8 = 4;
 
-/// The keyboard. It echoes what it is sent, like one with a cable from its MIDI OUT to its MIDI IN.
+/// What a device says it is, and how it behaves.
+#[derive(Debug, Clone, Copy)]
+pub struct Product {
+    /// ALSA names the port after it.
+    pub name: &'static str,
+    pub usb_id: [u16; 2],
+    /// It plays on the last of them.
+    pub ports: u8,
+    /// It sends back what it is sent, as with a cable from its MIDI OUT to its MIDI IN.
+    pub echoes: bool,
+}
+
+impl Product {
+    pub const MICROLAB: Self =
+        Self { name: "MicroLab mk3", usb_id: [0x1c75, 0x020c], ports: 1, echoes: true };
+    pub const LAUNCHPAD: Self =
+        Self { name: "Launchpad Mini MK3", usb_id: [0x1235, 0x0113], ports: 2, echoes: false };
+
+    fn id_bytes(self) -> Vec<u8> {
+        self.usb_id.map(u16::to_le_bytes).concat()
+    }
+}
+
+/// One socket of the guest, and whatever is plugged into it.
 #[derive(Debug, Clone)]
 pub struct UsbKeyboard(Arc<Mutex<Device>>);
 
 impl UsbKeyboard {
-    /// The product's name, from which ALSA names the port.
-    pub const NAME: &str = "MicroLab mk3";
-
     pub(super) fn attach(mut qemu: UnixStream) -> io::Result<Self> {
         greet(&mut qemu)?;
         let device = Device {
             qemu: qemu.try_clone()?,
+            product: Product::MICROLAB,
             plugged: false,
             reads: VecDeque::new(),
             unsent: Vec::new(),
@@ -60,18 +79,20 @@ impl UsbKeyboard {
         Ok(keyboard)
     }
 
-    pub fn plug(&self) {
+    pub fn plug(&self, product: Product) {
         let mut device = self.device();
-        device.plugged = true;
+        (device.product, device.plugged) = (product, true);
         device.received.clear();
         device.describe();
         let (full_speed, no_class, version) = ([1], [0; 3], [0, 1]);
-        device.send(CONNECT, 0, &[&full_speed, &no_class, &VENDOR, &PRODUCT, &version]);
+        device.send(CONNECT, 0, &[&full_speed, &no_class, &product.id_bytes(), &version]);
     }
 
     pub fn unplug(&self) {
         let mut device = self.device();
-        device.plugged = false;
+        if !std::mem::replace(&mut device.plugged, false) {
+            return;
+        }
         device.reads.clear();
         device.unsent.clear();
         device.send(DISCONNECT, 0, &[]);
@@ -81,15 +102,19 @@ impl UsbKeyboard {
     pub fn play(&self, midi: &[u8]) {
         let mut device = self.device();
         for message in midi.chunks_exact(3) {
-            device.unsent.push(message[0] >> 4);
+            let cable = device.product.ports - 1;
+            device.unsent.push(cable << 4 | message[0] >> 4);
             device.unsent.extend(message);
         }
         device.deliver();
     }
 
-    /// The MIDI that programs have sent to the keyboard since it was plugged in.
+    /// The MIDI that programs have sent to its last port since it was plugged in.
     pub fn received(&self) -> Vec<u8> {
-        self.device().received.chunks(4).flat_map(|event| &event[1..]).copied().collect()
+        let device = self.device();
+        let events =
+            device.received.chunks(4).filter(|event| event[0] >> 4 == device.product.ports - 1);
+        events.flat_map(|event| &event[1..]).copied().collect()
     }
 
     fn device(&self) -> MutexGuard<'_, Device> {
@@ -100,6 +125,7 @@ impl UsbKeyboard {
 #[derive(Debug)]
 struct Device {
     qemu: UnixStream,
+    product: Product,
     plugged: bool,
     /// The ids of the kernel's reads, which wait until there is something to return.
     reads: VecDeque<u64>,
@@ -127,7 +153,7 @@ impl Device {
             BULK => {
                 let events = &body[10..];
                 self.received.extend(events);
-                self.unsent.extend(events);
+                self.unsent.extend(events.iter().filter(|_| self.product.echoes));
                 self.bulk(id, TO_KEYBOARD, SUCCESS, events.len(), &[]);
             }
             _ => {}
@@ -153,7 +179,7 @@ impl Device {
         let answer = match (kind & 0x80 != 0, request) {
             (false, _) => Some(Vec::new()),
             (true, 0) => Some(vec![0, 0]),
-            (true, 6) => descriptor(descriptor_type, index),
+            (true, 6) => descriptor(self.product, descriptor_type, index),
             (true, _) => None,
         };
         let status = if answer.is_some() { SUCCESS } else { STALL };
@@ -212,36 +238,42 @@ fn read_u32(qemu: &mut UnixStream) -> io::Result<u32> {
     Ok(u32::from_le_bytes(bytes))
 }
 
-fn descriptor(kind: u8, index: u8) -> Option<Vec<u8>> {
+fn descriptor(product: Product, kind: u8, index: u8) -> Option<Vec<u8>> {
     let text = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let body = match (kind, index) {
         // USB 1.1, strings 1 and 2 for maker and product, one configuration.
-        (1, _) => {
-            [&[0x10, 1, 0, 0, 0, PACKET_SIZE][..], &VENDOR, &PRODUCT, &[0, 1, 1, 2, 0, 1]].concat()
-        }
-        (2, _) => return Some(configuration()),
+        (1, _) => [&[0x10, 1, 0, 0, 0, PACKET_SIZE][..], &product.id_bytes(), &[0, 1, 1, 2, 0, 1]]
+            .concat(),
+        (2, _) => return Some(configuration(product.ports)),
         (3, 0) => 0x0409_u16.to_le_bytes().into(),
-        (3, 1) => text("Arturia"),
-        (3, 2) => text(UsbKeyboard::NAME),
+        (3, 1) => text("Maker"),
+        (3, 2) => text(product.name),
         _ => return None,
     };
     Some(record(kind, &body))
 }
 
-/// One cable in each direction, as in appendix B of the USB-MIDI 1.0 class definition.
-fn configuration() -> Vec<u8> {
+/// Cables in each direction, as in appendix B of the USB-MIDI 1.0 class definition.
+fn configuration(cables: u8) -> Vec<u8> {
     let [interface, endpoint, class_interface, class_endpoint] = [4, 5, 0x24, 0x25];
-    let streaming = [
-        record(class_interface, &[2, 1, 1, 0]), // Embedded IN jack 1.
-        record(class_interface, &[2, 2, 2, 0]), // External IN jack 2.
-        record(class_interface, &[3, 1, 3, 1, 2, 1, 0]), // Embedded OUT jack 3, fed by 2.
-        record(class_interface, &[3, 2, 4, 1, 1, 1, 0]), // External OUT jack 4, fed by 1.
-        record(endpoint, &[TO_KEYBOARD, 2, PACKET_SIZE, 0, 0, 0, 0]),
-        record(class_endpoint, &[1, 1, 1]),
-        record(endpoint, &[FROM_KEYBOARD, 2, PACKET_SIZE, 0, 0, 0, 0]),
-        record(class_endpoint, &[1, 1, 3]),
-    ]
-    .concat();
+    // For each cable: an embedded and an external IN jack, and the two OUT jacks that they feed.
+    let jacks = (0..cables).map(|cable| 4 * cable).flat_map(|at| {
+        [
+            record(class_interface, &[2, 1, at + 1, 0]),
+            record(class_interface, &[2, 2, at + 2, 0]),
+            record(class_interface, &[3, 1, at + 3, 1, at + 2, 1, 0]),
+            record(class_interface, &[3, 2, at + 4, 1, at + 1, 1, 0]),
+        ]
+    });
+    let endpoints =
+        [(TO_KEYBOARD, 1), (FROM_KEYBOARD, 3)].into_iter().flat_map(|(address, jack)| {
+            let embedded = [1, cables].into_iter().chain((0..cables).map(|cable| 4 * cable + jack));
+            [
+                record(endpoint, &[address, 2, PACKET_SIZE, 0, 0, 0, 0]),
+                record(class_endpoint, &Vec::from_iter(embedded)),
+            ]
+        });
+    let streaming = Vec::from_iter(jacks.chain(endpoints).flatten());
     let interfaces = [
         record(interface, &[0, 0, 0, 1, 1, 0, 0]), // Audio control.
         record(class_interface, &[1, 0, 1, 9, 0, 1, 1]),

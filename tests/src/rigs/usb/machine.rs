@@ -17,8 +17,9 @@ const KERNEL_OPTIONS: &str =
 /// A running guest with two ordinary users. It powers off when the test process ends.
 #[derive(Debug)]
 pub struct Machine {
-    /// Not plugged in at first.
+    /// Two USB sockets, with nothing plugged in at first.
     pub keyboard: UsbKeyboard,
+    pub second: UsbKeyboard,
     pub person: User,
     pub other: User,
     qemu: Running,
@@ -43,21 +44,23 @@ impl Machine {
 
         // Not `$TMPDIR`, which may be too long for a socket's path.
         let sockets = TempDir::with_prefix_in("qemu-", "/tmp").unwrap();
-        let listeners = ["usb", "person", "other"].map(|name| {
+        let listeners = ["usb", "usb2", "person", "other"].map(|name| {
             let path = sockets.path().join(name);
             qemu.arg("-chardev").arg(format!("socket,id={name},path={}", path.display()));
             UnixListener::bind(path).unwrap()
         });
         qemu.args(["-device", "qemu-xhci", "-device", "usb-redir,chardev=usb"]);
+        qemu.args(["-device", "usb-redir,chardev=usb2"]);
         qemu.args(["-device", "virtio-serial-pci"]);
         for name in ["person", "other"] {
             qemu.arg("-device").arg(format!("virtserialport,chardev={name},name={name}"));
         }
 
         let mut qemu = Running::start(&mut qemu, "");
-        let [usb, person, other] = listeners.map(|listener| accept(&listener, &mut qemu));
-        let keyboard = UsbKeyboard::attach(usb).expect("QEMU speaks usbredir");
-        Self { keyboard, person: User::greet(person), other: User::greet(other), qemu }
+        let [usb, usb2, person, other] = listeners.map(|listener| accept(&listener, &mut qemu));
+        let [keyboard, second] =
+            [usb, usb2].map(|usb| UsbKeyboard::attach(usb).expect("QEMU speaks usbredir"));
+        Self { keyboard, second, person: User::greet(person), other: User::greet(other), qemu }
     }
 
     /// Starts BlueZ, with the adapters `hci0` and `hci1` in range of each other.

@@ -4,6 +4,6 @@ mod keyboard;
 mod machine;
 pub mod user;
 
-pub use keyboard::UsbKeyboard;
+pub use keyboard::{Product, UsbKeyboard};
 pub use machine::Machine;
 pub use user::{Job, User};

@@ -18,6 +18,8 @@ const CHUNK: usize = 64;
 const CHUNK_EVERY: Duration = Duration::from_millis(20);
 
 pub(super) async fn serve(port: &str, outgoing: Outgoing) -> Result<Infallible> {
+    // The library puts this before a port's name on Windows, even if it is there already.
+    let port = port.trim_start_matches(r"\\.\");
     let stream = SerialStream::open(&tokio_serial::new(port, BAUD)).map_err(|error| {
         let fix = match error.kind() {
             ErrorKind::Io(io::ErrorKind::PermissionDenied) if cfg!(target_os = "linux") => {
@@ -55,7 +57,7 @@ pub(super) async fn serve(port: &str, outgoing: Outgoing) -> Result<Infallible> 
 
 fn usb_identity(port: &str) -> Option<String> {
     let real = |name: &str| match cfg!(windows) {
-        true => Some(name.trim_start_matches(r"\\.\").to_uppercase().into()),
+        true => Some(name.to_uppercase().into()),
         false => Path::new(name).canonicalize().ok(),
     };
     let wanted = real(port)?;

@@ -5,12 +5,18 @@
 
 mod procfs;
 mod raw_node;
+mod sequencer;
 mod sysfs;
 
 use std::fs;
 use std::path::Path;
 
-use super::{Connection, OpenError, Port, Receiver, shared};
+use super::{Connection, OpenError, Output, Port, Receiver};
+use raw_node::Node;
+pub(crate) use sequencer::{list_outputs, open_output};
+
+const ONLY_MIDI_2: &str = "Linux offers it only as MIDI 2.0, which cannot be read here. Put \
+    `options snd-usb-audio midi2_enable=0` in a file in /etc/modprobe.d, and restart";
 
 pub(super) fn list_ports() -> Vec<Port> {
     let mut ports = raw_nodes();
@@ -24,33 +30,60 @@ pub(super) fn list_shared_ports() -> Vec<Port> {
     sequencer_ports().map(|source| Port { instance: instance.clone(), ..source.port }).collect()
 }
 
-pub(super) fn open(port: &Port, receiver: impl Receiver) -> Result<Connection, OpenError> {
-    match raw_node::Node::at(&port.path) {
-        Some(node) => raw_node::open(node, || describe(node).as_ref() == Some(port), receiver),
-        None => shared::open(port, receiver),
-    }
+/// `lit` are the device's ports whose outputs are for [`open_beside`].
+pub(super) fn open(
+    port: &Port,
+    lit: &[u8],
+    receiver: impl Receiver,
+) -> Result<Connection, OpenError> {
+    let Some((node, stream)) = Node::at(&port.path) else { return sequencer::open(port, receiver) };
+    let is_same_device = || describe(node).iter().any(|now| now.instance == port.instance);
+    raw_node::open(node, stream, lit, is_same_device, receiver)
+}
+
+/// The output that goes with an input.
+pub(super) fn open_beside(port: &Port) -> Result<Output, OpenError> {
+    let (node, stream) = Node::at(&port.path).ok_or_else(OpenError::gone)?;
+    Ok(Box::new(node.open_output(stream)?))
 }
 
 fn raw_nodes() -> Vec<Port> {
     let entries = fs::read_dir("/sys/class/sound").into_iter().flatten().flatten();
-    let mut nodes: Vec<_> =
-        entries.filter_map(|entry| raw_node::Node::named(entry.file_name().to_str()?)).collect();
+    let names = Vec::from_iter(entries.filter_map(|entry| entry.file_name().into_string().ok()));
+    let named =
+        |prefix| names.iter().filter_map(move |name| Node::named(name.strip_prefix(prefix)?));
+    let mut nodes = Vec::from_iter(named("midi"));
     nodes.sort();
-    nodes.into_iter().filter_map(describe).collect()
+    let unreadable = named("ump").filter(|ump| nodes.iter().all(|node| node.card != ump.card));
+    let unreadable = Vec::from_iter(unreadable.filter_map(|ump| {
+        let device = usb_device(ump)?;
+        Some(Port {
+            flaw: Some(ONLY_MIDI_2),
+            ..Port::new(&device.product, format!("card {}", ump.card), Some(device.id))
+        })
+    }));
+    nodes.into_iter().flat_map(describe).chain(unreadable).collect()
 }
 
-/// None for a node that only takes output.
-fn describe(node: raw_node::Node) -> Option<Port> {
-    let state = node.state();
-    if state.as_deref().is_some_and(|state| !procfs::has_input(state)) {
-        return None;
-    }
-    let device =
-        sysfs::usb_device(&Path::new("/sys/class/sound").join(format!("card{}/device", node.card)));
+/// One port for each of the node's inputs. ALSA names only the node.
+fn describe(node: Node) -> Vec<Port> {
+    let (state, device) = (node.state(), usb_device(node));
     let name = state.as_deref().and_then(|state| state.lines().next());
     let name = name.or(device.as_ref().map(|device| device.product.as_str())).unwrap_or_default();
-    let port = Port::new(name, node.path(), device.as_ref().map(|device| device.id));
-    Some(Port { instance: device.map(|device| device.instance).unwrap_or_default(), ..port })
+    let port = |stream: u8| {
+        let name =
+            if stream == 0 { name.to_owned() } else { format!("{name} port {}", stream + 1) };
+        let instance = device.as_ref().map(|device| device.instance.clone()).unwrap_or_default();
+        Port {
+            instance,
+            ..Port::new(&name, node.address(stream), device.as_ref().map(|device| device.id))
+        }
+    };
+    (0..state.as_deref().map_or(1, procfs::inputs)).map(port).collect()
+}
+
+fn usb_device(node: Node) -> Option<sysfs::UsbDevice> {
+    sysfs::usb_device(&Path::new("/sys/class/sound").join(format!("card{}/device", node.card)))
 }
 
 fn sequencer_ports() -> impl Iterator<Item = procfs::Source> {

@@ -46,8 +46,8 @@ fn heading<'a>(line: &'a str, word: &str) -> Option<(u32, &'a str, &'a str)> {
     Some((number.trim().parse().ok()?, name, rest))
 }
 
-pub(super) fn has_input(node_state: &str) -> bool {
-    node_state.lines().any(|line| line == "Input 0")
+pub(super) fn inputs(node_state: &str) -> u8 {
+    node_state.lines().skip(1).filter(|line| line.starts_with("Input ")).count() as u8
 }
 
 /// The thread that has a stream of a raw node open. `stream` is like `Input 0`.

@@ -60,12 +60,8 @@ impl Supervision {
             Touch::DownAgain => return self.end(Reason::Stop, "a key's release was lost"),
             _ => return None,
         };
-        let side = match button {
-            Button::Key { note, .. } => keyboard.side(note),
-            Button::Pedal => Side::Yes,
-        };
         let is_alone = keys.keys_down() == usize::from(button != Button::Pedal);
-        match side {
+        match keyboard.side(button) {
             _ if keyboard.is_slam(velocity) => self.end(Reason::Denied, "the person slammed a key"),
             _ if self.is_enabled() => None,
             Side::No => self.end(Reason::Denied, "the person pressed a black key"),

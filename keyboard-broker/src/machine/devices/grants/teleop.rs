@@ -128,6 +128,7 @@ impl Teleop {
                 let speed = if white_key_number(note).is_some() { speed } else { -speed };
                 self.key = Some(DriveKey { input, button, speed, expires: now + LONGEST_PRESS });
             }
+            Touch::Down { button: Button::Pad(_), .. } => self.let_go(),
             Touch::DownAgain => self.key = None,
             _ => {}
         }

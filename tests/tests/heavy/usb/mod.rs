@@ -1,17 +1,19 @@
 //! A USB keyboard through a real kernel, as an ordinary user. The tests take turns in one guest.
 
+mod desks;
+
 use std::path::Path;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use end_to_end::keys::{YES, note_off, note_on};
-use end_to_end::rigs::usb::{Job, Machine, UsbKeyboard, User};
+use end_to_end::rigs::usb::{Job, Machine, Product, User};
 use end_to_end::{ClaudeCall, Finished, Keys, Reply, Watch, wait_for, wait_until};
 use protocol::status::{Input, Phase};
 use protocol::{Outcome, Status};
 
 const KEYBOARD_PORT: &str = "MicroLab mk3:0";
-const LOOK_ALIKE: [&str; 2] = ["/rig/guest-agent", UsbKeyboard::NAME];
+const LOOK_ALIKE: [&str; 2] = ["/rig/guest-agent", Product::MICROLAB.name];
 
 /// One test's turn: a new console home, and no keyboard plugged in.
 struct Desk {
@@ -33,7 +35,7 @@ impl Desk {
 
     /// Plugs the keyboard in, and waits until the person may open it.
     fn plug(&self) {
-        self.machine.keyboard.plug();
+        self.machine.keyboard.plug(Product::MICROLAB);
         wait_until("the keyboard's device and port", || {
             self.has_card() && self.person.run(&["aplaymidi", "-l"]).stdout.contains("MicroLab")
         });
@@ -41,8 +43,9 @@ impl Desk {
 
     fn unplug(&self) {
         self.machine.keyboard.unplug();
-        wait_until("the kernel to drop the keyboard", || {
-            !self.person.run(&["test", "-e", "/proc/asound/card0"]).status.success()
+        self.machine.second.unplug();
+        wait_until("the kernel to drop the devices", || {
+            self.person.run(&["cat", "/proc/asound/cards"]).stdout.contains("no soundcards")
         });
     }
 
@@ -224,9 +227,9 @@ fn a_look_alike_port_is_refused_and_named() {
     let (_look_alike, _) = desk.look_alike();
     let _broker = desk.broker(&[]);
 
-    assert_eq!(desk.wait_for_problem(&[UsbKeyboard::NAME, "virtual"]).input, None);
+    assert_eq!(desk.wait_for_problem(&[Product::MICROLAB.name, "virtual"]).input, None);
     let ports = desk.console("ports");
-    let line = ports.lines().find(|line| line.contains(UsbKeyboard::NAME));
+    let line = ports.lines().find(|line| line.contains(Product::MICROLAB.name));
     assert!(line.is_some_and(|line| line.contains("virtual")), "{ports}");
     assert_eq!(decision(desk.prompt("touch marker")), None);
 
