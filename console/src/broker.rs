@@ -13,7 +13,7 @@ use protocol::{ClientMessage, Endpoint, Home, Status, transport};
 use support::bridges::Wanted;
 pub use support::latch::Stopped;
 use support::settings::{self, Settings};
-use support::{frozen, latch, process, run_record};
+use support::{frozen, latch, process, run_record, wsl};
 
 use crate::os;
 
@@ -33,7 +33,7 @@ pub struct Console {
 impl Console {
     pub fn locate(home: Option<&Path>, socket: Option<&Path>) -> Result<Self> {
         let home = Home::locate(home)?;
-        let socket = socket.map(std::path::absolute).transpose()?;
+        let socket = socket.map(std::path::absolute).transpose()?.or_else(|| wsl::socket(&home));
         Ok(Self { endpoint: Endpoint::new(&home, socket.as_deref()), home })
     }
 

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, process};
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 use keyboard_broker::Options;
 use support::bridges::Device;
 
-use crate::commands::{brain, explain, firmware, undo};
+use crate::commands::{ask, brain, explain, firmware, tunnel, undo};
 use crate::history::{list, report};
 use crate::screen::KeyOptions;
 use crate::setup::{HookTarget, Mode};
@@ -50,7 +51,15 @@ pub struct Cli {
 impl Cli {
     /// Parses the command line, or exits with the mistake.
     pub fn read() -> Self {
-        let mut cli = Self::parse();
+        let mut cli = Self::try_parse().unwrap_or_else(|mistake| {
+            // A script's text may be `--help`, and status 0 would pass for a yes.
+            let command = env::args_os().skip(1).find(|word| word == "ask" || word == "help");
+            if command.is_some_and(|word| word == "ask") {
+                let _ = mistake.print();
+                process::exit(1);
+            }
+            mistake.exit()
+        });
         if let Some(Command::Explain(explain)) = &mut cli.command {
             explain.take_trailing_options();
         }
@@ -70,8 +79,8 @@ impl Cli {
 pub enum Command {
     /// Connect the agents on this machine to the console
     ///
-    /// It adds hooks and the MCP server to Claude Code, Codex, DSH and Hermes, where it finds them,
-    /// and writes a config.toml if there is none. Each file is backed up before it is changed, and
+    /// It adds hooks and the MCP server to each agent that it finds, and
+    /// writes a config.toml if there is none. Each file is backed up before it is changed, and
     /// `midi-console hooks uninstall` undoes it.
     Setup(Mode),
     /// Check that everything works, and say how to fix what does not
@@ -91,6 +100,13 @@ pub enum Command {
     /// Only agents on other machines need this: those on this one start the broker themselves.
     #[command(subcommand)]
     Service(Service),
+    /// Lend the keyboard to agents on another machine, over standard input and output
+    ///
+    /// The end that has --socket serves that socket there. The other end is at the desk.
+    #[command(
+        after_help = "Example:\n  midi-console tunnel -- ssh server midi-console --socket .midi-console.sock tunnel"
+    )]
+    Tunnel(tunnel::Options),
     /// Show the keyboard, the stop, the queue and the devices
     ///
     /// It starts nothing, and exits with 1 when no broker runs.
@@ -109,6 +125,13 @@ pub enum Command {
     /// It shows the latest loss under the current folder, and restores it once you agree. It removes
     /// nothing, and first saves whatever it replaces.
     Undo(undo::Options),
+    /// Put a script's question to the keys
+    ///
+    /// It exits with 0 for a yes, and with 1 for anything else.
+    #[command(
+        after_help = "Example:\n  midi-console ask --hold 'Deploy to production?' && ./deploy"
+    )]
+    Ask(ask::Options),
     /// Say no to a waiting request, with a reason for the agent
     Deny {
         /// The request, from `status`

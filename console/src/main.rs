@@ -51,6 +51,11 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     let console = Console::locate(cli.home.as_deref(), cli.socket.as_deref())?;
+    if !matches!(cli.command, Some(Command::Tunnel(_) | Command::Setup(_) | Command::Hooks(_)))
+        && let Err(error) = support::wsl::ensure_tunnel(&console.endpoint)
+    {
+        output::warn(&error.to_string());
+    }
     let Some(command) = cli.command else {
         let devices =
             Vec::from_iter(cli.device.iter().map(|spec| cli.device_options.for_spec(spec)));
@@ -63,6 +68,10 @@ fn run(cli: Cli) -> Result<()> {
         Command::Hooks(Hooks::Uninstall(target)) => setup::uninstall_hooks(&console, &target),
         Command::Service(Service::Install(mode)) => setup::service::install(&console, mode),
         Command::Service(Service::Uninstall(mode)) => setup::service::uninstall(mode),
+        Command::Tunnel(options) => {
+            commands::tunnel::run(&console, cli.socket.and(console.forwarded()), &options)
+        }
+        Command::Ask(options) => commands::ask::run(&console, options),
         Command::Status { json } => commands::status::run(&console, json),
         Command::Stop => commands::control::stop(&console),
         Command::Undo(options) => commands::undo::run(&console, &options),

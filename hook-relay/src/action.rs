@@ -22,10 +22,13 @@ pub fn of<'a>(shape: Tool, name: &'a str, input: &'a Value) -> Action<'a> {
         }
         Tool::Harmful(harm) => Action::Harm(harm, name),
         Tool::Read(field) => text(field, Action::Read),
+        Tool::ReadAll(field) => {
+            input[field].as_array().map_or(Action::Unreadable, |globs| Action::ReadAll(globs))
+        }
         Tool::Patch(field) => text(field, Action::Patch),
         Tool::Search(glob) => Action::Search {
             pattern: input["pattern"].as_str().unwrap_or_default(),
-            path: input["path"].as_str().unwrap_or("."),
+            path: input["path"].as_str().or(input["dir_path"].as_str()).unwrap_or("."),
             glob: input[glob].as_str().unwrap_or_default(),
         },
         Tool::Titled(_) | Tool::Plan | Tool::Questions => Action::Other,

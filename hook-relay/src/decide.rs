@@ -79,6 +79,17 @@ impl Relay {
             force_ask: options.force_ask,
             answer_questions: options.answer_questions,
         }
+        .speaking(options.dialect)
+    }
+
+    /// The same for another agent, once the payload has shown who runs the hook.
+    pub fn speaking(self, dialect: &'static dyn Dialect) -> Self {
+        let latest = dialect.longest_wait().map(|wait| Instant::now() + wait);
+        Self {
+            dialect,
+            deadline: latest.map_or(self.deadline, |latest| latest.min(self.deadline)),
+            ..self
+        }
     }
 
     /// The reply to a call. The broker also hears where that leaves the session.
@@ -331,6 +342,7 @@ impl Relay {
         mut request: Request,
     ) -> Result<Answer, Error> {
         let timeout = self.deadline.saturating_duration_since(Instant::now());
+        request.prompt_is_first = self.dialect.prompts_first();
         request.beside_dialog = self.is_beside_dialog(call);
         request.wait_ms = self.wait_at_front(&request).map(|wait| wait.as_millis() as u64);
         client.send(&request.with_timeout(timeout).into())?;

@@ -9,6 +9,7 @@ use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 use std::{panic, process, thread};
 
+use agents::Dialect;
 use agents::hook::{Moment, Reply};
 use serde_json::Value;
 
@@ -22,7 +23,7 @@ const LAST_LOOK: Duration = Duration::from_secs(2);
 const BLOCK: i32 = 2;
 
 static RELAY: OnceLock<Relay> = OnceLock::new();
-static EXPECTED: OnceLock<Option<Moment>> = OnceLock::new();
+static EXPECTED: OnceLock<(&dyn Dialect, Option<Moment>)> = OnceLock::new();
 static IS_GIVING_UP: AtomicBool = AtomicBool::new(false);
 
 /// From now on the agent gets a reply, whatever goes wrong.
@@ -44,8 +45,8 @@ pub fn arm(relay: Relay) {
 }
 
 /// Says which reply the agent waits for, if any. Until then, it is taken to be about to run a tool.
-pub fn expect(moment: Option<Moment>) {
-    let _ = EXPECTED.set(moment);
+pub fn expect(dialect: &'static dyn Dialect, moment: Option<Moment>) {
+    let _ = EXPECTED.set((dialect, moment));
 }
 
 /// Prints the reply, if there is one, and exits. Only the first thread to get here is heard.
@@ -61,7 +62,7 @@ pub fn finish(reply: Option<Value>) -> ! {
 
 /// Replies that the call cannot be checked, because of `cause`.
 pub fn give_up(cause: &'static str) -> ! {
-    let moment = *EXPECTED.get().unwrap_or(&Some(Moment::BeforeCall));
+    let moment = EXPECTED.get().map_or(Some(Moment::BeforeCall), |(_, moment)| *moment);
     let Some(moment) = moment else { process::exit(0) };
     let Some(relay) = RELAY.get().filter(|_| !IS_GIVING_UP.swap(true, Ordering::Relaxed)) else {
         let _ = writeln!(io::stderr(), "hook-relay: {cause}");
@@ -73,7 +74,8 @@ pub fn give_up(cause: &'static str) -> ! {
     let reply = receiver.recv_timeout(LAST_LOOK).unwrap_or_else(|_| {
         Reply::Deny(format!("The MIDI console cannot check this call ({cause}). Tell the person."))
     });
-    finish(relay.dialect.write(moment, &reply, None))
+    let dialect = EXPECTED.get().map_or(relay.dialect, |(dialect, _)| *dialect);
+    finish(dialect.write(moment, &reply, None))
 }
 
 #[cfg(test)]

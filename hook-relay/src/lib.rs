@@ -52,25 +52,31 @@ pub fn run() {
     if options.plugin_event.is_some_and(|event| options.dialect.is_set_up_for(&event)) {
         return;
     }
-    let event = match options.mistake.or(fault) {
-        None => hook::read(options.dialect, &payload),
-        Some(cause) => hook::read_damaged(options.dialect, &payload, cause),
+    let (dialect, event) = match (fault, hook::read(options.dialect, &payload), options.mistake) {
+        // Cursor drops the arguments of a hook that it imports, which is no mistake of the person's.
+        (None, heard, mistake) if mistake.is_none() || heard.0.name() != options.dialect.name() => {
+            heard
+        }
+        (fault, _, mistake) => {
+            hook::read_damaged(options.dialect, &payload, mistake.or(fault).unwrap_or_default())
+        }
     };
+    let relay = relay.speaking(dialect);
     // It can be many megabytes, and the wait for a key is long.
     drop(payload);
     let Some(moment) = event.moment() else {
-        failsafe::expect(None);
+        failsafe::expect(dialect, None);
         if let Some(warning) = relay.notify(event) {
             let _ = writeln!(io::stderr(), "hook-relay: {warning}");
-            failsafe::finish(options.dialect.warning(&warning));
+            failsafe::finish(dialect.warning(&warning));
         }
         return;
     };
-    failsafe::expect(Some(moment));
+    failsafe::expect(dialect, Some(moment));
     let (reply, call) = match &event {
         Event::Call(call) => (relay.decide(call), Some(&**call)),
         Event::Unreadable { cause, .. } => (relay.unreadable(cause), None),
         _ => return,
     };
-    failsafe::finish(options.dialect.write(moment, &reply, call));
+    failsafe::finish(dialect.write(moment, &reply, call));
 }

@@ -1,6 +1,6 @@
 //! The relay's way to the broker, and what it knows of the stop when that way is closed.
 //!
-//! A broker on this machine that has died is started again. One on another machine cannot be, and
+//! A broker on this machine that has died is started again, as is the tunnel out of WSL. One on another machine cannot be, and
 //! its latch is out of sight, so whatever it says of the stop is written down here.
 
 use std::io;
@@ -10,7 +10,7 @@ use std::time::Duration;
 use protocol::client::{Client, Error, REPLY_TIMEOUT};
 use protocol::{ClientMessage, Endpoint, Home, Outcome, ServerMessage, Status};
 use support::marker::Marker;
-use support::{latch, launch};
+use support::{latch, launch, wsl};
 
 const CLIENT: &str = "hook-relay";
 
@@ -38,8 +38,12 @@ impl Link {
             heard_stop(endpoint, home).map(|marker| HeardStop { was_set: marker.is_set(), marker });
         let endpoint = endpoint.ok_or_else(homeless)?;
         let client = match (Client::connect(endpoint, CLIENT), endpoint) {
-            (Err(Error::NoBroker(_)), Endpoint::Local(home)) if REVIVAL.set(()).is_ok() => {
-                launch::revive_broker(home).map_err(Error::Io)?;
+            (Err(Error::NoBroker(_)), _) if REVIVAL.set(()).is_ok() => {
+                match endpoint {
+                    Endpoint::Local(home) => launch::revive_broker(home).map(drop),
+                    _ => wsl::ensure_tunnel(endpoint),
+                }
+                .map_err(Error::Io)?;
                 Client::connect(endpoint, CLIENT)
             }
             (connected, _) => connected,

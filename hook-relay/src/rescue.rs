@@ -8,6 +8,7 @@ use undo::{Call, Store};
 
 pub const CANNOT: &str = "cannot be undone";
 const MAX_SUMMARY: usize = 1000;
+const BACKGROUND_FLAGS: [&str; 4] = ["run_in_background", "is_background", "background", "detach"];
 /// Commands that go on after the call that starts them has ended.
 const DETACHERS: [&str; 7] =
     ["nohup", "setsid", "disown", "tmux", "screen", "Start-Job", "Start-Process"];
@@ -69,7 +70,8 @@ impl Rescue<'_> {
             }
             _ => None,
         };
-        let is_background = input["run_in_background"] == true || input["background"] == true;
+        let is_background =
+            BACKGROUND_FLAGS.iter().any(|flag| input[flag] == true) || input["mode"] == "async";
         // So short a part of the hash cannot confirm a guess at a secret in the call.
         let key = text::sha256_hex(
             [&origin.session, &origin.subagent, input_sha256]

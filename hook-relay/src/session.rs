@@ -37,6 +37,7 @@ impl Relay {
             }
             Event::CallsEnded(ended) => ClientMessage::CallsEnded(ended),
             Event::Turn(turn) => located(turn),
+            Event::Dialog(dialog) => ClientMessage::Dialog(dialog),
             Event::Interrupted(origin) => ClientMessage::Idle(origin.displayable()),
             _ => return None,
         };

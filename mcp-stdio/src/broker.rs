@@ -1,8 +1,7 @@
 //! The way to the broker. Each call has a connection of its own, so a restart needs no repair.
 
+use std::io;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use anyhow::Result;
 use protocol::client::{AsyncClient, Client, Error};
@@ -12,10 +11,6 @@ use support::launch;
 use tokio::task::spawn_blocking;
 
 const CLIENT_NAME: &str = "mcp-stdio";
-
-/// How long a new broker gets to find the keyboard, before it is taken to have none.
-const SETTLING: Duration = Duration::from_millis(500);
-const POLL: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone)]
 pub struct Broker {
@@ -86,24 +81,7 @@ impl Broker {
     }
 
     fn start(&self) -> io::Result<()> {
-        let Some(home) = self.home() else { return Ok(()) };
         let _one_at_a_time = self.starting.lock();
-        let connect = || Client::connect(&self.endpoint, CLIENT_NAME);
-        if !matches!(connect(), Err(Error::NoBroker(_))) {
-            return Ok(());
-        }
-        let started = launch::ensure_broker(home, &[] as &[&str]);
-        let deadline = Instant::now() + SETTLING;
-        loop {
-            let is_late = Instant::now() > deadline;
-            match connect().and_then(|mut client| client.status()) {
-                // Ours may have lost a race to one that another session started.
-                Ok(status) if is_late || status.input.is_some() || status.buddy.is_some() => {
-                    return Ok(());
-                }
-                Err(_) if is_late => return started,
-                _ => thread::sleep(POLL),
-            }
-        }
+        launch::ensure_ready(&self.endpoint)
     }
 }

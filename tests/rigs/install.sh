@@ -27,6 +27,9 @@ install_rigs() {
   cached dsh install_dsh "$rigs"/dsh/package*.json
   export MIDI_CONSOLE_RIG_DSH=$made/node_modules
 
+  cached agents install_agents "$rigs"/agents/package*.json
+  export MIDI_CONSOLE_RIG_AGENTS=$made/node_modules
+
   cached mcp-sdk install_mcp_sdk "$rigs/mcp-sdk/requirements.txt"
   export MIDI_CONSOLE_RIG_MCP_SDK=$made/bin/python
 
@@ -68,6 +71,8 @@ install_claude() { npm_packages "$1" "$rigs/claude"; }
 install_codex() { npm_packages "$1" "$rigs/codex"; }
 # With the Node that it needs. Resolving its peers takes npm minutes, so package.json lists them.
 install_dsh() { npm_packages "$1" "$rigs/dsh" --legacy-peer-deps; }
+# Copilot CLI, opencode, Gemini CLI, Qwen Code and Pi, with the Node that they need.
+install_agents() { npm_packages "$1" "$rigs/agents"; }
 install_mcp_sdk() { python_packages "$1" "$rigs/mcp-sdk/requirements.txt"; }
 install_websockets() { python_packages "$1" "$repo/device-bridge/examples/mhs/requirements.txt"; }
 install_hermes() { python_packages "$1" "$rigs/hermes/requirements.txt" --no-deps; }

@@ -56,6 +56,7 @@ fn build() -> Result<PathBuf, String> {
     for program in Program::ALL {
         cargo.args(["--bin", program.name()]);
     }
+    cargo.args(["--bin", "midi-console-askpass"]);
     if !cfg!(debug_assertions) {
         cargo.arg("--release");
     }

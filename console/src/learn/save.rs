@@ -45,7 +45,7 @@ pub fn set(console: &Console, key: &str, value: &str) -> Result<()> {
 }
 
 fn replace(file: &SettingsFile, text: &str) -> Result<()> {
-    let backup = if file.text() == text { None } else { file.replace(Some(text))? };
+    let backup = if file.text() == text { None } else { file.replace(Some(text), true)? };
     say!("Wrote {}.", output::path(file.path()));
     if let Some(backup) = backup {
         say!("The old one is kept as {}.", output::path(&backup));

@@ -1,5 +1,8 @@
 //! Installs and removes an agent's edits. All are worked out before any file is touched.
 
+use std::fs;
+use std::path::Path;
+
 use agents::Agent;
 use agents::install::{Commands, Edit};
 use anyhow::{Context, Result};
@@ -22,7 +25,7 @@ pub(super) fn install(console: &Console, agent: &dyn Agent, mode: Mode) -> Resul
         if text == file.text() {
             say!("{title}: {subject} in {path}: up to date.");
         } else {
-            apply(&file, Some(&text), mode, title, &format!("{subject} installed in"))?;
+            apply(&edit, &file, Some(&text), mode, title, &format!("{subject} installed in"))?;
         }
         (edit.warnings)(&text).iter().for_each(|warning| warn(&format!("{path}: {warning}")));
     }
@@ -41,9 +44,24 @@ pub(super) fn uninstall(agent: &dyn Agent, mode: Mode) -> Result<bool> {
     for Change { edit, file, text } in changes.into_iter().rev() {
         let (wanted, done) =
             (original(&edit, &file, text), format!("{} removed from", edit.subject));
-        apply(&file, wanted.as_deref(), mode, agent.title(), &done)?;
+        apply(&edit, &file, wanted.as_deref(), mode, agent.title(), &done)?;
+        if !mode.dry_run {
+            remove_our_folders(file.path(), &agent.folder()?);
+        }
     }
     Ok(was_installed)
+}
+
+/// Removes the empty folders of our name around `file`. Gemini CLI takes one for a broken extension.
+fn remove_our_folders(file: &Path, agents_folder: &Path) {
+    let is_ours = |folder: &&Path| {
+        folder
+            .strip_prefix(agents_folder)
+            .is_ok_and(|rest| rest.iter().any(|name| name == "midi-console"))
+    };
+    for folder in file.ancestors().skip(1).take_while(is_ours) {
+        let _ = fs::remove_dir(folder);
+    }
 }
 
 struct Change {
@@ -63,6 +81,7 @@ fn plan(agent: &dyn Agent, rewrite: impl Fn(&Edit, &str) -> Result<String>) -> R
 }
 
 fn apply(
+    edit: &Edit,
     file: &SettingsFile,
     text: Option<&str>,
     mode: Mode,
@@ -77,7 +96,9 @@ fn apply(
         );
         return Ok(());
     }
-    let backup = file.replace(text)?;
+    let is_all_ours =
+        (edit.remove)(file.text()).is_ok_and(|rest| rest.is_empty() && !file.text().is_empty());
+    let backup = file.replace(text, !is_all_ours)?;
     say!("{title}: {done} {path}.");
     if let Some(backup) = backup {
         say!("  Backup: {}", output::path(&backup));

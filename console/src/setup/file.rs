@@ -41,8 +41,8 @@ impl SettingsFile {
         format!("{} was left alone", self.path.display())
     }
 
-    /// Backs the file up, then gives it `text` or removes it. Returns the backup's path.
-    pub fn replace(&self, text: Option<&str>) -> Result<Option<PathBuf>> {
+    /// Gives the file `text`, or removes it. Returns the path of the backup, if one is wanted.
+    pub fn replace(&self, text: Option<&str>, wants_backup: bool) -> Result<Option<PathBuf>> {
         let target = follow_links(&self.path);
         let permissions = fs::metadata(&target).ok().map(|metadata| metadata.permissions());
         ensure!(
@@ -50,7 +50,8 @@ impl SettingsFile {
             "{}: it is read-only; make it writable, or copy the change from --dry-run",
             self.left_alone()
         );
-        let backup = self.back_up().with_context(|| format!("{}: no backup", self.left_alone()))?;
+        let backup = if wants_backup { self.back_up() } else { Ok(None) };
+        let backup = backup.with_context(|| format!("{}: no backup", self.left_alone()))?;
         ensure!(
             fs::read(&target).ok() == self.bytes,
             "{}: another program has just changed it; try again",

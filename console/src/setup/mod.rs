@@ -10,6 +10,7 @@ pub mod file;
 pub mod inspect;
 pub mod programs;
 pub mod service;
+mod wsl;
 
 use std::io::Write;
 
@@ -56,6 +57,7 @@ pub struct Mode {
 pub const FIRST_SETTINGS: &str = include_str!("config.toml");
 
 pub fn run(console: &Console, mode: Mode) -> Result<()> {
+    let console = &wsl::connect(console, mode)?;
     let found = agents_found()?;
     if found.is_empty() {
         say!("{}", no_agent_found());
@@ -82,7 +84,7 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
     say!("  - Run `midi-console` for the screen, where `s` raises a sample request.");
     for agent in &found {
         if agent.step_for_the_person().is_none() {
-            say!("  - Start a new {} session; its prompts come to the keys.", agent.title());
+            say!("  - Start a new {} session, which the keys then guard.", agent.title());
         }
     }
     say!("  - Tap a white key on the right for yes, or any black key for no. Slap three to stop.");
@@ -94,6 +96,7 @@ pub fn run(console: &Console, mode: Mode) -> Result<()> {
 pub fn install_hooks(console: &Console, target: &HookTarget) -> Result<()> {
     let agents = target.agent().map_or_else(agents_found, |agent| Ok(vec![agent]))?;
     ensure!(!agents.is_empty(), no_agent_found());
+    let console = &wsl::connect(console, target.mode)?;
     agents.iter().try_for_each(|agent| install(console, *agent, target.mode))?;
     if !target.mode.dry_run {
         say_what_is_left(&agents);
@@ -121,6 +124,9 @@ pub fn uninstall_hooks(console: &Console, target: &HookTarget) -> Result<()> {
     if !was_installed {
         let agent = target.agent().map_or("any agent", |agent| agent.title());
         say!("Nothing of ours is installed for {agent}.");
+    }
+    if target.agent.is_none() && !target.mode.dry_run {
+        wsl::disconnect(console);
     }
     console.frozen_in_words().inspect(|frozen| say!("{frozen}"));
     Ok(())

@@ -63,7 +63,8 @@ impl Programs {
 
     /// A build folder is rewritten and cleaned, so agents get copies of its programs.
     pub fn copy_out_of_build_folder(&self, mode: Mode) -> Result<()> {
-        for name in NEEDED_BY_AGENTS.map(file_name) {
+        let tunnel = support::wsl::socket(&self.home).map(|_| "midi-console");
+        for name in NEEDED_BY_AGENTS.into_iter().chain(tunnel).map(file_name) {
             let (from, to) = (self.found_in.join(&name), self.run_from.join(&name));
             if from == to || !from.is_file() || fs::read(&to).ok() == Some(fs::read(&from)?) {
                 continue;

@@ -32,6 +32,13 @@ pub struct Protected {
     pub secrets: &'static [&'static str],
 }
 
+impl Protected {
+    /// For an agent with no other files that matter.
+    pub const fn only(folder: Folder, settings: &'static [&'static str]) -> Self {
+        Self { folder, settings, texts: &[], scratch: &[], secrets: &[] }
+    }
+}
+
 impl Folder {
     /// Where the variable has moved it, if anywhere.
     pub(crate) fn moved(self) -> Option<PathBuf> {

@@ -16,8 +16,8 @@
 //!
 //! # Add an agent
 //!
-//! 1. Copy `dsh/`, the smallest folder, to `NAME/`. In `mod.rs`, name the agent's type and say where
-//!    it keeps its files.
+//! 1. Copy `qwen/`, which has command hooks, or `pi/`, which has a plugin, to `NAME/`. In `mod.rs`,
+//!    name the agent's type and say where it keeps its files.
 //! 2. In `dialect.rs`, implement [`Dialect`]: its events, the shapes of its tools, the words of its
 //!    replies, the paths to protect and how its process looks. Measure these on the real agent. Above all, find out what it
 //!    does when a hook fails, is slow or says `ask`.
@@ -29,8 +29,8 @@
 //!    the danger judgement, `--help` and the completions all read that list.
 //! 6. If its own commands can switch hooks off, see that the danger judgement's
 //!    `tables/agent-config.txt` has them. That table also covers agents that we do not connect to.
-//! 7. Test it against the real program in `tests/`, renew the snapshots of `--help`, and give it a
-//!    page in the manual.
+//! 7. Add a row to the table of real agents in `tests/` and to the one in the manual, and renew the
+//!    snapshots of `--help`.
 
 pub mod doctor;
 pub mod folder;
@@ -41,8 +41,14 @@ pub mod relay;
 
 mod claude;
 mod codex;
+mod copilot;
 mod dsh;
+mod foreign;
+mod gemini;
 mod hermes;
+mod opencode;
+mod pi;
+mod qwen;
 
 use std::path::PathBuf;
 
@@ -64,7 +70,17 @@ macro_rules! agents {
     };
 }
 
-agents![claude::Claude, codex::Codex, dsh::Dsh, hermes::Hermes];
+agents![
+    claude::Claude,
+    codex::Codex,
+    dsh::Dsh,
+    hermes::Hermes,
+    copilot::Copilot,
+    opencode::Opencode,
+    gemini::Gemini,
+    qwen::Qwen,
+    pi::Pi
+];
 
 /// The agent with this [`Dialect::name`].
 pub fn named(name: &str) -> Option<&'static dyn Agent> {

@@ -121,6 +121,8 @@ pub enum Action<'a> {
     Write(&'a str, &'a serde_json::Value),
     /// Shows what is in the file at a path.
     Read(&'a str),
+    /// Shows what is in each file that fits one of these globs.
+    ReadAll(&'a [serde_json::Value]),
     /// Shows the lines that match `pattern`, of the files in `path` whose names fit `glob`.
     Search {
         pattern: &'a str,
@@ -208,6 +210,14 @@ fn check(judge: &mut Judge<'_>, action: Action<'_>, command: &str) -> Judged {
         }
         Action::Read(path) => return judge.read(&start, &Word::literal(path), path),
         Action::Search { pattern, path, glob } => return tools::search(judge, pattern, path, glob),
+        Action::ReadAll(globs) => {
+            return globs.iter().try_for_each(|glob| {
+                let glob = glob.as_str().ok_or_else(makes_no_sense)?;
+                // It may name a file or a folder outside the project.
+                tools::search(judge, "", glob, "")
+                    .and_then(|()| tools::search(judge, "", ".", glob))
+            });
+        }
         Action::Harm(harm, part) => {
             let (kind, reason) = match harm {
                 Harm::DiscardsWorktree => {

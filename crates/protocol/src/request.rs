@@ -71,6 +71,9 @@ pub struct Request {
     /// The agent shows its own dialog meanwhile, so waiting holds nothing up.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub beside_dialog: bool,
+    /// The agent raises its prompt first, so a yes there also answers the request before the call.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prompt_is_first: bool,
 }
 
 impl Request {

@@ -13,10 +13,12 @@ use crate::environment::{self, KEPT_VARIABLES};
 use crate::file_lock::FileLock;
 use crate::home::HomeFiles;
 use crate::log::Log;
-use crate::os;
 use crate::run_record::{self, RunRecord};
+use crate::{os, wsl};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a new broker gets to find the keyboard, before it is taken to have none.
+const SETTLING: Duration = Duration::from_millis(500);
 const POLL: Duration = Duration::from_millis(5);
 
 /// One of our programs: the copy beside the running one, else whichever is on `PATH`.
@@ -41,6 +43,28 @@ pub fn ensure_broker(home: &Home, options: &[impl AsRef<OsStr>]) -> io::Result<(
     spawn_broker(home, options, Stdio::null()).map(reap)
 }
 
+/// Starts whatever serves `endpoint` on this machine, for a caller that is about to ask.
+pub fn ensure_ready(endpoint: &Endpoint) -> io::Result<()> {
+    let Endpoint::Local(home) = endpoint else { return wsl::ensure_tunnel(endpoint) };
+    let connect = || Client::connect(endpoint, "");
+    if !matches!(connect(), Err(Error::NoBroker(_))) {
+        return Ok(());
+    }
+    let started = ensure_broker(home, &[] as &[&str]);
+    let deadline = Instant::now() + SETTLING;
+    loop {
+        let is_late = Instant::now() > deadline;
+        match connect().and_then(|mut client| client.status()) {
+            // Ours may have lost a race to one that another session started.
+            Ok(status) if is_late || status.input.is_some() || status.buddy.is_some() => {
+                return Ok(());
+            }
+            Err(_) if is_late => return started,
+            _ => thread::sleep(POLL),
+        }
+    }
+}
+
 /// If the broker of `home` died, starts it with the options and the environment that it had.
 /// Says whether it did. It is for a caller that has found no broker at the socket.
 pub fn revive_broker(home: &Home) -> io::Result<bool> {
@@ -63,7 +87,7 @@ pub fn revive_broker(home: &Home) -> io::Result<bool> {
 }
 
 /// So that a long-lived starter collects no zombie.
-fn reap(mut child: Child) {
+pub(crate) fn reap(mut child: Child) {
     thread::spawn(move || child.wait());
 }
 

@@ -32,3 +32,4 @@ pub mod settings;
 pub mod text_file;
 #[cfg(feature = "clap")]
 pub mod usage;
+pub mod wsl;

@@ -78,20 +78,56 @@ fn a_codex_call_and_its_prompt_are_matched_and_a_patch_is_judged_by_its_files() 
 }
 
 #[test]
-fn another_agents_payload_is_never_queued_or_allowed() {
-    let agents = ["claude", "codex", "dsh", "hermes"];
-    for (agent, sender) in agents.iter().flat_map(|agent| agents.map(|sender| (*agent, sender))) {
-        if agent != sender {
-            let [before, prompt] = calls(sender).map(|call| Rig::of(agent).run(call));
-            assert!(
-                before.to_string().contains(&format!("not from {agent}")),
-                "{sender} to {agent}: {before}"
-            );
-            assert!(
-                !["allow", "nothing"].contains(&decision(&before)) && decision(&prompt) != "allow"
-            );
+fn another_agents_dangerous_call_takes_a_hold_and_is_otherwise_denied() {
+    let cursor = |event: &str, more: Value| {
+        let mut call = json!({"hook_event_name": event, "conversation_id": "c", "cursor_version": "2", "cwd": "", "workspace_roots": ["/srv/shop"]});
+        call.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        call
+    };
+    let mut qwen = push("foreign.qwen");
+    qwen["hook_event_name"] = "PreToolUse".into();
+    for (sender, call) in [
+        ("codex", push("foreign.codex")),
+        ("other", push("foreign.dsh")),
+        ("other", push("foreign.gemini")),
+        ("other", push("foreign.qwen")),
+        ("other", qwen),
+        ("droid", push("foreign.droid")),
+        (
+            "cursor",
+            cursor(
+                "preToolUse",
+                json!({"tool_name": "Shell", "tool_input": {"command": "git push"}}),
+            ),
+        ),
+        (
+            "cursor",
+            cursor("preToolUse", json!({"tool_name": "Read", "tool_input": {"file_path": ".env"}})),
+        ),
+        (
+            "cursor",
+            cursor(
+                "preToolUse",
+                json!({"tool_name": "Delete", "tool_input": {"file_path": ".mcp.json"}}),
+            ),
+        ),
+        ("cursor", cursor("beforeShellExecution", json!({"command": "git push"}))),
+    ] {
+        let (asked, held) = Rig::new(&[]).exchange(&call, answer("yes"));
+        assert_eq!((&asked["origin"]["agent"], &held), (&json!(sender), &json!({})), "{call}");
+        assert!(
+            asked["danger"].is_object() && asked["timeout_ms"].as_u64() <= Some(50_000),
+            "{asked}"
+        );
+        for reply in [Rig::new(&[]).exchange(&call, answer("timeout")).1, Rig::new(&[]).run(&call)]
+        {
+            assert_eq!(effect(&reply), "deny", "{call}");
+            let for_others =
+                ["permission", "permissionDecision"].map(|field| reply[field] == "deny");
+            assert_eq!(for_others, [sender != "codex"; 2]);
         }
     }
+    assert_eq!(Rig::new(&[]).run(payload("foreign.droid")), json!({}));
 }
 
 #[test]

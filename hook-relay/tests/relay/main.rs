@@ -272,9 +272,6 @@ fn what_cannot_be_read_is_asked_about() {
         with_input(r#"{"command":"git push # \ud800"}"#),
         with_input(&deep),
         with_input(r#"{"command":"ls"}"#) + &" ".repeat(65 * 1024 * 1024),
-        payload("foreign.codex").to_string(),
-        payload("foreign.dsh").to_string(),
-        payload("foreign.gemini").to_string(),
     ] {
         assert_eq!(effect(&Rig::new(&[]).run(&payload)), "ask", "{payload:.600}");
     }
@@ -283,7 +280,7 @@ fn what_cannot_be_read_is_asked_about() {
 #[test]
 fn another_agents_prompt_is_never_put_to_the_keys() {
     let (sent, printed) = Rig::new(&[]).exchange(payload("foreign.codex-prompt"), answer("yes"));
-    assert_eq!((&sent["type"], effect(&printed)), (&json!("status"), "nothing"));
+    assert_eq!((&sent["type"], effect(&printed)), (&json!("call_started"), "nothing"));
 }
 
 #[test]

@@ -28,7 +28,9 @@ pub fn measure() {
 
     let (mut times, mut floor) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        let kill = |signal| drop(Command::new("kill").arg(signal).args(&pids).status().unwrap());
+        let kill = |signal| {
+            assert!(Command::new("kill").arg(signal).args(&pids).status().unwrap().success())
+        };
         floor.push(until_frozen(&pids, || kill("-STOP")));
         kill("-CONT");
         broker.send([note_on(SLAP[0]), note_on(SLAP[1])].as_flattened());

@@ -4,7 +4,7 @@ use std::fs;
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::process::Child;
+use std::process::{Child, Command};
 
 use super::installed;
 use crate::{Console, Finished, Running, wait_for};
@@ -46,19 +46,55 @@ impl<'a> Sshd<'a> {
         self.dial(&format!("{port}:{}", here.display()), Some(command), "")
     }
 
+    /// Adds the user's key to the `ssh-agent` at `socket`, to be confirmed at each use. Only its
+    /// public half stays on disk.
+    #[track_caller]
+    pub fn hand_key_to(&self, socket: &Path) {
+        let mut add = self.machine.scrubbed("ssh-add");
+        Finished::run(add.env("SSH_AUTH_SOCK", socket).arg("-c").arg(self.file("user_key")))
+            .success();
+        fs::copy(self.file("user_key.pub"), self.file("user_key")).unwrap();
+    }
+
+    /// Starts `ssh server COMMAND`, with the `ssh-agent` at `socket`.
+    #[track_caller]
+    pub fn run_with_agent(&self, socket: &Path, command: &str) -> Link {
+        self.connect("", |mut ssh| {
+            Running::start(ssh.env("SSH_AUTH_SOCK", socket).arg(command), "")
+        })
+    }
+
+    /// Starts `desk`, with the words of `ssh server` and then `far` as more arguments.
+    #[track_caller]
+    pub fn run_under(&self, desk: &mut Command, far: &Command) -> Link {
+        self.connect("", |ssh| {
+            for command in [&ssh, far] {
+                desk.arg(command.get_program()).args(command.get_args());
+            }
+            Running::start(desk, "")
+        })
+    }
+
     #[track_caller]
     fn dial(&self, forwarding: &str, command: Option<&str>, settings: &str) -> Link {
+        self.connect(settings, |mut ssh| {
+            ssh.args(["-oExitOnForwardFailure=yes", "-R", forwarding]);
+            Running::start(ssh.arg(command.unwrap_or("-N")), "")
+        })
+    }
+
+    /// `start` gets an `ssh` that lacks only its last arguments.
+    #[track_caller]
+    fn connect(&self, settings: &str, start: impl FnOnce(Command) -> Running) -> Link {
         // The test accepts the connection, as inetd would, so it has a free port and a wire to cut.
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         listener.set_nonblocking(true).unwrap();
         let mut ssh = self.machine.scrubbed("ssh");
         ssh.args(["-F", "none", "-v", "-i"]).arg(self.file("user_key"));
-        ssh.args(command.is_none().then_some("-N"));
         ssh.arg(format!("-oUserKnownHostsFile={}", self.file("known_hosts").display()));
         ssh.args(["-oHostKeyAlias=server", "-oBatchMode=yes", "-oIdentitiesOnly=yes"]);
-        ssh.args(["-oExitOnForwardFailure=yes", "-R", forwarding]);
         ssh.arg(format!("-p{}", listener.local_addr().unwrap().port())).arg("agent@127.0.0.1");
-        let client = Running::start(ssh.args(command), "");
+        let client = start(ssh);
         let (wire, _) = wait_for("ssh to dial", || listener.accept().map_err(|_| client.stderr()));
         Link { server: self.serve(&wire, settings), client, wire }
     }
@@ -108,6 +144,12 @@ impl Link {
     /// What its command has printed.
     pub fn output(&self) -> String {
         self.client.stdout()
+    }
+
+    /// Waits for `ssh` to exit.
+    #[track_caller]
+    pub fn finish(&mut self) -> Finished {
+        self.client.finish()
     }
 
     /// Waits for the server's word on the forwarding, and says whether it was granted.

@@ -1,6 +1,8 @@
 //! Our programs against the real agents, servers and emulators that `tests/run` installs.
 #![cfg(target_os = "linux")]
 
+mod agents;
+mod ask;
 mod board;
 mod car;
 mod claude;
@@ -25,4 +27,4 @@ mod screen;
 mod sound;
 mod toolchains;
 mod usage;
-mod wine_screen;
+mod wine;

@@ -137,3 +137,30 @@ fn a_home_mounted_read_only_outlasts_the_broker_and_carries_the_stop() {
     desk.run(&["stop"]).success();
     assert!(relay(desk.call("ls").pre_tool_use()).reply().ends_turn());
 }
+
+#[test]
+fn a_tunnel_over_ssh_carries_several_calls_and_takes_its_requests_with_it() {
+    let (desk, server) = (Console::new(), Console::new());
+    let (mut broker, sshd) = (desk.broker(), Sshd::new(&server));
+    let socket = server.root().join("desk.sock");
+    let mut far = server.command(Program::Console);
+    far.arg("--socket").arg(&socket).arg("tunnel");
+    let link = sshd.run_under(desk.command(Program::Console).args(["tunnel", "--"]), &far);
+    end_to_end::wait_until("the far end to listen", || socket.exists());
+
+    let ask = |command| {
+        server.relay_with(
+            &["--socket", socket.to_str().unwrap()],
+            server.call(command).pre_tool_use().to_string(),
+        )
+    };
+    let first = ask("git push");
+    broker.wait_for_queue(1);
+    let second = ask("git push --force");
+    broker.wait_for_queue(2);
+    broker.hold();
+    assert_eq!(first.reply().decision(), Some("allow"));
+    drop(link);
+    assert_eq!(second.reply().decision(), Some("ask"));
+    broker.wait_for_queue(0);
+}

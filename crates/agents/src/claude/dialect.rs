@@ -10,7 +10,7 @@ use super::{Claude, FOLDER, SETTINGS, questions, status_file};
 use crate::folder::Protected;
 use crate::hook::installed::{for_every_tool, is_relay};
 use crate::hook::{
-    Dialect, Dialog, Envelope, EventKind, Harm, Moment, Question, Reply, Tool, ToolCall,
+    Dialect, Dialog, Envelope, EventKind, Harm, Moment, Question, Reply, Tool, ToolCall, replies,
 };
 use crate::install::is_our_plugin;
 use crate::process::Signature;
@@ -61,10 +61,14 @@ impl Dialect for Claude {
     }
 
     fn recognises(&self, envelope: &Envelope<'_>) -> bool {
-        let is_foreign =
-            envelope.turn_id.or(envelope.cursor_version).or(envelope.timestamp).is_some();
+        // Claude Code may gain either field, but Qwen Code's id of a prompt is not like its own.
+        let is_foreign = envelope.turn_id.or(envelope.timestamp).is_some();
+        let has_own_id = envelope
+            .prompt_id
+            .as_ref()
+            .is_some_and(|id| id.as_str().is_some_and(|id| !id.contains('#')));
         envelope.has_session()
-            && (envelope.prompt_id.is_some() || (envelope.permission_mode.is_some() && !is_foreign))
+            && (has_own_id || (envelope.permission_mode.is_some() && !is_foreign))
     }
 
     /// The sources are an open set, so one that is not listed here is not the person's own.
@@ -132,9 +136,16 @@ impl Dialect for Claude {
 
     fn write(&self, moment: Moment, reply: &Reply, call: Option<&ToolCall>) -> Option<Value> {
         match moment {
-            Moment::BeforeCall => before_call("PreToolUse", "ask", reply),
-            Moment::BeforeCommand { event } => before_call(event, "deny", reply),
-            Moment::Prompt => at_prompt(reply, call),
+            Moment::BeforeCall => replies::before_call("PreToolUse", "ask", reply),
+            Moment::BeforeCommand { event } => replies::before_call(event, "deny", reply),
+            Moment::Prompt => {
+                let input = call.and_then(|call| match reply {
+                    Reply::Answers(answers) => Some(questions::with_answers(&call.input, answers)),
+                    // A bare allow is ignored for a plan.
+                    _ => (call.shape == Tool::Plan).then(|| call.input.clone()),
+                });
+                replies::at_prompt(reply, input)
+            }
         }
     }
 
@@ -158,42 +169,4 @@ fn project_has_plugin(cwd: &Path) -> bool {
         let mut enabled = enabled.as_object().into_iter().flatten().filter(|(_, on)| **on != false);
         enabled.any(|(id, _)| is_our_plugin(id) && own[id] != true)
     })
-}
-
-fn before_call(event: &str, if_unanswered: &str, reply: &Reply) -> Option<Value> {
-    let (decision, reason) = match reply {
-        Reply::NoOpinion | Reply::Answers(_) => return None,
-        Reply::Allow => ("allow", "Approved at the MIDI console."),
-        Reply::Deny(reason) | Reply::Stop(reason) => ("deny", reason.as_str()),
-        Reply::Unanswered(reason) => (if_unanswered, reason.as_str()),
-    };
-    let mut json = json!({"hookSpecificOutput": {
-        "hookEventName": event,
-        "permissionDecision": decision,
-        "permissionDecisionReason": reason,
-    }});
-    if let Reply::Stop(_) = reply {
-        json["continue"] = false.into();
-        json["stopReason"] = reason.into();
-    }
-    Some(json)
-}
-
-fn at_prompt(reply: &Reply, call: Option<&ToolCall>) -> Option<Value> {
-    let decision = match reply {
-        Reply::NoOpinion | Reply::Unanswered(_) => return None,
-        Reply::Allow => match call.filter(|call| call.shape == Tool::Plan) {
-            // A bare allow is ignored for a plan.
-            Some(plan) => json!({"behavior": "allow", "updatedInput": plan.input}),
-            None => json!({"behavior": "allow"}),
-        },
-        Reply::Answers(answers) => {
-            json!({"behavior": "allow", "updatedInput": questions::with_answers(&call?.input, answers)})
-        }
-        Reply::Deny(reason) => json!({"behavior": "deny", "message": reason}),
-        Reply::Stop(reason) => json!({"behavior": "deny", "message": reason, "interrupt": true}),
-    };
-    Some(
-        json!({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}),
-    )
 }

@@ -30,12 +30,14 @@ impl Agent for Claude {
             remove: |text| {
                 mcp_table::set_approved(&hook_table::set_ours(text, Claude.name(), &[])?, false)
             },
-            warnings: switches::in_own_settings,
+            warnings: |text| json::off_switch(text, switches::DISABLE, true),
         };
         let servers = Edit {
             path: state_file()?,
             subject: "MCP server",
-            add: mcp_table::register,
+            add: |text, commands| {
+                mcp_table::register(json::strict(text)?, commands, json!({"type": "stdio"}))
+            },
             remove: mcp_table::unregister,
             warnings: |_| Vec::new(),
         };
@@ -90,5 +92,5 @@ fn with_hooks(settings: &str, commands: &Commands) -> Result<String> {
             json!({"type": "command", "command": commands.relay, "args": arguments.concat()});
         (event, hook_table::hook(command, timeout))
     });
-    hook_table::set_ours(settings, Claude.name(), &Vec::from_iter(hooks))
+    hook_table::set_ours(json::strict(settings)?, Claude.name(), &Vec::from_iter(hooks))
 }

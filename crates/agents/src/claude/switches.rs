@@ -12,7 +12,7 @@ use support::text_file;
 
 use crate::install::{MAX_SETTINGS_MIB, projects};
 
-const DISABLE: &str = "disableAllHooks";
+pub const DISABLE: &str = "disableAllHooks";
 const MANAGED_ONLY: &str = "allowManagedHooksOnly";
 const PLUGINS_ONLY: &str = "strictPluginOnlyCustomization";
 
@@ -23,13 +23,6 @@ const MANAGED_FOLDER: &str = if cfg!(windows) {
 } else {
     "/etc/claude-code"
 };
-
-/// For the text of the person's own `settings.json`.
-pub fn in_own_settings(text: &str) -> Vec<String> {
-    let settings: Value = serde_json::from_str(text).unwrap_or_default();
-    let warning = format!("\"{DISABLE}\" is true, so the console guards nothing; remove it");
-    Vec::from_iter((settings[DISABLE] == true).then_some(warning))
-}
 
 /// `state_file` is `.claude.json`, which lists the projects that Claude Code has been run in.
 pub fn in_projects(state_file: &Path) -> Vec<(PathBuf, String)> {

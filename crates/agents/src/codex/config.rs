@@ -1,20 +1,16 @@
 //! Our MCP server in Codex's `config.toml`. Trust in hooks is kept there too, and is never ours to write.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use protocol::Request;
 use similar::{Algorithm, DiffTag};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use crate::install::mcp_table::{NAME, own_options};
+use crate::install::mcp_table::{NAME, TOOL_TIMEOUT_SECS, own_options};
 use crate::install::{Commands, MCP_SERVER, is_named, is_our_plugin};
 
 const SERVERS: &str = "mcp_servers";
 /// The feature's name, and an older one that Codex still obeys.
 const HOOK_SWITCHES: [&str; 2] = ["hooks", "codex_hooks"];
 const MANAGED_ONLY: &str = "allow_managed_hooks_only";
-
-/// Longer than any `--max-wait`, so that our server is the one to say that time ran out.
-const TOOL_TIMEOUT_SECS: i64 = Request::LONGEST_TIMEOUT.as_secs() as i64 + 10;
 
 /// Keeps what the person added to the entry or changed in it, such as `--max-wait` or a timeout.
 pub fn register(text: &str, commands: &Commands) -> Result<String> {
@@ -87,7 +83,7 @@ fn fill(entry: &mut dyn TableLike, commands: &Commands) {
     }
     // The broker gates our tools itself.
     entry.entry("default_tools_approval_mode").or_insert(value("approve"));
-    entry.entry("tool_timeout_sec").or_insert(value(TOOL_TIMEOUT_SECS));
+    entry.entry("tool_timeout_sec").or_insert(value(TOOL_TIMEOUT_SECS as i64));
 }
 
 fn is_ours(entry: &Item) -> bool {

@@ -47,9 +47,7 @@ impl Dialect for Codex {
     }
 
     fn recognises(&self, envelope: &Envelope<'_>) -> bool {
-        envelope.has_session()
-            && envelope.turn_id.is_some()
-            && envelope.prompt_id.or(envelope.cursor_version).is_none()
+        envelope.has_session() && envelope.turn_id.is_some() && envelope.prompt_id.is_none()
     }
 
     /// Codex does not say where a server came from.
@@ -60,8 +58,7 @@ impl Dialect for Codex {
     fn tool(&self, name: &str, _: &Value) -> Tool {
         match name {
             // The tool has this name whatever the shell is.
-            "Bash" if cfg!(windows) => Tool::PowerShell("command"),
-            "Bash" => Tool::Shell("command"),
+            "Bash" => Tool::SYSTEM_SHELL,
             "apply_patch" => Tool::Patch("command"),
             "request_user_input" => Tool::Questions,
             "view_image" => Tool::Read("path"),

@@ -9,7 +9,7 @@ use support::text_file;
 
 use super::{CONFIG_FILE, Codex, FOLDER, HOOKS_FILE, config, doctor, trust};
 use crate::doctor::Finding;
-use crate::install::{Commands, Edit, hook_table, projects, shell_line};
+use crate::install::{Commands, Edit, hook_table, json, projects, shell_line};
 use crate::{Agent, Dialect};
 
 /// An administrator's files, which override the person's own.
@@ -64,10 +64,7 @@ impl Agent for Codex {
         let projects = projects::with_current(config::projects(&own)).into_iter();
         let of_projects = projects.map(|project| project.join(FOLDER.usual).join(CONFIG_FILE));
         let managed = MANAGED_FILES.map(|name| managed_folder().join(name));
-        let switches = managed.into_iter().chain(of_projects).flat_map(|file| {
-            config::warnings(&read(&file)).into_iter().map(move |warning| (file.clone(), warning))
-        });
-        switches.collect()
+        projects::switches_in(managed.into_iter().chain(of_projects), config::warnings)
     }
 
     fn allow_rule(&self, _: &str, command: Option<(&[String], bool)>) -> Option<String> {
@@ -98,7 +95,7 @@ fn with_hooks(text: &str, commands: &Commands) -> Result<String> {
         }
         Ok((event, hook))
     });
-    hook_table::set_ours(text, Codex.name(), &hooks.collect::<Result<Vec<_>>>()?)
+    hook_table::set_ours(json::strict(text)?, Codex.name(), &hooks.collect::<Result<Vec<_>>>()?)
 }
 
 /// The text no longer shows how the file was saved, so this looks at its first byte.

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Dsh, FOLDER};
 use crate::folder::Protected;
-use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall};
+use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, replies};
 use crate::process::Signature;
 
 impl Dialect for Dsh {
@@ -26,7 +26,7 @@ impl Dialect for Dsh {
     }
 
     fn protected(&self) -> Protected {
-        Protected { folder: FOLDER, settings: &[".dsh"], texts: &[], scratch: &[], secrets: &[] }
+        Protected::only(FOLDER, &[".dsh"])
     }
 
     fn signature(&self) -> Signature {
@@ -67,12 +67,6 @@ impl Dialect for Dsh {
     }
 
     fn write(&self, _: Moment, reply: &Reply, _: Option<&ToolCall>) -> Option<Value> {
-        Some(match reply {
-            Reply::NoOpinion | Reply::Answers(_) => return None,
-            Reply::Allow => json!({"decision": "allow"}),
-            Reply::Deny(why) => json!({"decision": "deny", "reason": why}),
-            Reply::Stop(why) => json!({"decision": "deny", "reason": why, "end_turn": true}),
-            Reply::Unanswered(why) => json!({"decision": "ask", "reason": why}),
-        })
+        replies::for_plugin(reply)
     }
 }

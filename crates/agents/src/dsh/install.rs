@@ -3,17 +3,15 @@
 use std::env;
 use std::path::{self, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Dsh, FOLDER, patch_list};
-use crate::install::{ASKING_TIMEOUT_SECS, Commands, Edit};
+use crate::install::{ASKING_TIMEOUT_SECS, Commands, Edit, plugin};
 use crate::{Agent, Dialect};
 
 const PLUGIN: &str = include_str!("plugin.mjs");
 const PLUGIN_FILE: &str = "midi-console.mjs";
-/// How every version of the plugin starts.
-const PLUGIN_MARK: &str = "// The MIDI console's plugin for DSH.";
 const TIMEOUT_MS: u64 = ASKING_TIMEOUT_SECS * 1000;
 
 impl Agent for Dsh {
@@ -40,8 +38,8 @@ impl Agent for Dsh {
         let plugin = Edit {
             path: self.folder()?.join(PLUGIN_FILE),
             subject: "plugin",
-            add: |text, _| with_plugin(text),
-            remove: |text| Ok(if text.starts_with(PLUGIN_MARK) { "" } else { text }.to_owned()),
+            add: |text, commands| plugin::add(text, PLUGIN, Dsh.name(), commands),
+            remove: plugin::remove,
             warnings: |_| Vec::new(),
         };
         let rows = Edit {
@@ -53,11 +51,6 @@ impl Agent for Dsh {
         };
         Ok(vec![plugin, rows])
     }
-}
-
-fn with_plugin(text: &str) -> Result<String> {
-    ensure!(text.is_empty() || text.starts_with(PLUGIN_MARK), "it is not our plugin; rename it");
-    Ok(PLUGIN.to_owned())
 }
 
 /// Values are written as JSON, which is YAML too. A plugin's name is a URL, and its base is the
@@ -84,15 +77,4 @@ fn entry(commands: &Commands) -> String {
         args: {server_arguments}
         toolCallTimeoutMs: {TIMEOUT_MS}"
     )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_our_own_plugin_is_replaced() {
-        assert_eq!(with_plugin(PLUGIN).unwrap(), PLUGIN);
-        assert!(with_plugin("export function apply() {}").is_err());
-    }
 }

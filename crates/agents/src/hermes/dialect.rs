@@ -28,13 +28,7 @@ impl Dialect for Hermes {
     }
 
     fn protected(&self) -> Protected {
-        Protected {
-            folder: FOLDER,
-            settings: &[".hermes/config.yaml|plugins|hooks"],
-            texts: &[],
-            scratch: &[],
-            secrets: &[],
-        }
+        Protected::only(FOLDER, &[".hermes/config.yaml|plugins|hooks"])
     }
 
     fn signature(&self) -> Signature {

@@ -50,12 +50,8 @@ impl Agent for Hermes {
 
     fn edits(&self) -> Result<Vec<Edit>> {
         let folder = self.folder()?;
-        let whole_file = |name, subject, add| Edit {
-            path: folder.join("plugins").join(OURS).join(name),
-            subject,
-            add,
-            remove: |_| Ok(String::new()),
-            warnings: |_| Vec::new(),
+        let whole_file = |name, subject, add| {
+            Edit::whole_file(folder.join("plugins").join(OURS).join(name), subject, add)
         };
         Ok(vec![
             whole_file("relay.json", "relay command", |_, commands| Ok(relay_file(commands))),

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::path::Path;
 
-use protocol::session::Turn;
-use protocol::{CallsEnded, Origin};
+use protocol::session::{Dialog, DialogState, Turn};
+use protocol::{Call, CallsEnded, Origin};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Dialect;
@@ -14,6 +15,7 @@ use super::event::{Decider, Event, Moment, ToolCall};
 use super::input::{canonical_sha256, parse_input};
 use super::own_tools::{self, OwnTool};
 use super::tool::Tool;
+use crate::foreign::{self, Foreign};
 
 /// How many characters of a prompt or a last line go to the broker, which masks and shortens them.
 const MAX_LINE: usize = 2000;
@@ -24,6 +26,10 @@ pub enum EventKind {
     SessionStart,
     TurnStart,
     Call(Moment),
+    /// The agent says that it waits for the person, in a dialog or at its prompt.
+    Notice,
+    /// The person has answered in the agent's own dialog.
+    Answered,
     /// A call has run, though it may have failed.
     CallRan,
     /// Calls are over. Any that ran has had its [`Self::CallRan`] already.
@@ -47,16 +53,22 @@ impl EventKind {
     }
 }
 
-/// The fields that matter. Others, such as a tool's output, are skipped however odd they are.
+/// The fields that matter, under each name that agents give them. Others, such as a tool's output,
+/// are skipped however odd they are.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Envelope<'a> {
-    hook_event_name: String,
+    #[serde(alias = "hookName")]
+    pub hook_event_name: String,
+    #[serde(alias = "sessionId")]
     session_id: String,
+    conversation_id: Option<String>,
     agent_id: Option<String>,
     cwd: String,
-    tool_name: Option<String>,
-    #[serde(borrow)]
+    workspace_roots: Vec<String>,
+    #[serde(alias = "toolName")]
+    pub tool_name: Option<String>,
+    #[serde(borrow, alias = "toolArgs", alias = "toolInput")]
     tool_input: Option<&'a RawValue>,
     /// Where an event that we do not know may put its command.
     #[serde(borrow)]
@@ -66,18 +78,28 @@ pub struct Envelope<'a> {
     extra: Option<CallId>,
     mcp_server: Option<McpServer>,
     #[serde(borrow)]
-    prompt: Option<&'a RawValue>,
-    #[serde(borrow)]
+    pub prompt: Option<&'a RawValue>,
+    #[serde(borrow, alias = "prompt_response")]
     last_assistant_message: Option<&'a RawValue>,
     /// Why a session starts.
     #[serde(borrow)]
-    source: Option<&'a RawValue>,
-    // These tell one agent's payload from another's.
-    pub prompt_id: Option<IgnoredAny>,
-    pub permission_mode: Option<IgnoredAny>,
+    pub source: Option<&'a RawValue>,
+    notification_type: Option<String>,
+    #[serde(borrow)]
+    message: Option<&'a RawValue>,
+    // These tell one agent's payload from another's, or one event from another.
+    pub permission_mode: Option<Value>,
+    pub prompt_id: Option<Value>,
     pub turn_id: Option<IgnoredAny>,
     pub cursor_version: Option<IgnoredAny>,
     pub timestamp: Option<IgnoredAny>,
+    pub submitted_prompt: Option<IgnoredAny>,
+    #[serde(rename = "toolResult")]
+    pub tool_result: Option<IgnoredAny>,
+    #[serde(rename = "stopReason")]
+    pub stop_reason: Option<IgnoredAny>,
+    pub reason: Option<IgnoredAny>,
+    pub error: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -92,56 +114,49 @@ struct McpServer {
     source: String,
 }
 
-/// The event in a payload. One that may be a call, but cannot be understood, is `Unreadable`.
-pub fn read(dialect: &dyn Dialect, bytes: &[u8]) -> Event {
+/// An event, and the dialect of the agent that really sent it.
+pub type Heard = (&'static dyn Dialect, Event);
+
+/// The event in a payload for the hook of `named`. One that may be a call, but cannot be understood,
+/// is `Unreadable`.
+pub fn read(named: &'static dyn Dialect, bytes: &[u8]) -> Heard {
     let mut envelope: Envelope = match serde_json::from_slice(bytes) {
         Ok(envelope) if bytes.trim_ascii_start().starts_with(b"{") => envelope,
-        Ok(_) => return read_damaged(dialect, bytes, "the payload is not a JSON object".into()),
-        Err(error) => return read_damaged(dialect, bytes, format!("bad JSON: {error}")),
+        Ok(_) => return read_damaged(named, bytes, "the payload is not a JSON object".into()),
+        Err(error) => return read_damaged(named, bytes, format!("bad JSON: {error}")),
     };
-    let nested_id = envelope.extra.take().and_then(|extra| extra.tool_use_id);
-    envelope.tool_use_id = envelope.tool_use_id.take().or(nested_id);
+    envelope.fill_gaps();
     let has_command = envelope.tool_input.or(envelope.command).is_some();
-    match event_kind(dialect, &envelope.hook_event_name, has_command) {
-        Some(EventKind::Call(moment)) => match envelope.into_call(dialect, moment) {
-            Ok(call) => Event::Call(Box::new(call)),
-            Err(cause) => Event::Unreadable { moment, cause },
-        },
-        Some(EventKind::SessionStart) => {
-            // A session also starts afresh when it is compacted, in the middle of a turn.
-            Event::SessionStarted(envelope.turn(dialect, text_of(envelope.source) != "compact", ""))
+    let kind = |dialect: &dyn Dialect| event_kind(dialect, dialect.event(&envelope), has_command);
+    let is_foreign = match kind(named) {
+        Some(EventKind::Call(Moment::BeforeCommand { event })) if is_foreign(event) => true,
+        Some(EventKind::Call(_)) => !named.recognises(&envelope),
+        _ => false,
+    };
+    let stranger = Foreign::known_by(&envelope).or(is_foreign.then(|| Foreign::other(&envelope)));
+    let dialect = stranger.map_or(named, |stranger| stranger);
+    match kind(dialect) {
+        Some(kind) => (dialect, envelope.into_event(dialect, kind)),
+        None if envelope.hook_event_name.is_empty() => {
+            read_damaged(named, bytes, "the payload names no event".into())
         }
-        Some(EventKind::TurnStart) => {
-            let prompt = text_of(envelope.prompt);
-            Event::Turn(envelope.turn(
-                dialect,
-                false,
-                prompt.trim().lines().next().unwrap_or_default(),
-            ))
-        }
-        Some(kind @ (EventKind::TurnEnd | EventKind::TurnFailed)) => {
-            let message = text_of(envelope.last_assistant_message);
-            let is_worded = |line: &&str| line.contains(char::is_alphanumeric);
-            let last = message.lines().rfind(is_worded).unwrap_or_default();
-            let warning = if kind == EventKind::TurnFailed { "The turn failed. " } else { "" };
-            Event::Turn(envelope.turn(dialect, true, &format!("{warning}{last}")))
-        }
-        Some(EventKind::Interrupt) => Event::Interrupted(envelope.origin(dialect)),
-        Some(ending) => Event::CallsEnded(envelope.into_ended(ending)),
-        None => read_damaged(dialect, bytes, not_from(dialect)),
+        None => (dialect, Event::Irrelevant),
     }
 }
 
 /// What little can be told from a payload that is not to be acted on, because of `cause`.
-pub fn read_damaged(dialect: &dyn Dialect, bytes: &[u8], cause: String) -> Event {
+pub fn read_damaged(named: &'static dyn Dialect, bytes: &[u8], cause: String) -> Heard {
     let mut outline = Outline::default();
     let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(&mut outline);
-    match event_kind(dialect, &outline.event, outline.has_command) {
-        Some(EventKind::Call(moment)) => Event::Unreadable { moment, cause },
-        None if may_be_foreign_call(&outline.event) => {
-            Event::Unreadable { moment: Moment::BeforeCall, cause }
-        }
-        _ => Event::Irrelevant,
+    let Outline { event, has_command } = outline;
+    if event.is_empty() {
+        return (named, Event::Unreadable { moment: Moment::BeforeCall, cause });
+    }
+    let is_its_own = named.events().iter().any(|(name, _)| *name == event);
+    let dialect = if is_its_own || !is_foreign(&event) { named } else { &foreign::OTHER };
+    match event_kind(dialect, &event, has_command) {
+        Some(EventKind::Call(moment)) => (dialect, Event::Unreadable { moment, cause }),
+        _ => (dialect, Event::Irrelevant),
     }
 }
 
@@ -150,13 +165,13 @@ fn event_kind(dialect: &dyn Dialect, event: &str, has_command: bool) -> Option<E
     let known = dialect.events().iter().find(|(name, _)| *name == event);
     known.map(|(_, kind)| *kind).or_else(|| {
         // The relay handles one event and exits, so the leak is of one name.
-        (has_command && !may_be_foreign_call(event))
+        has_command
             .then(|| EventKind::Call(Moment::BeforeCommand { event: event.to_owned().leak() }))
     })
 }
 
-/// An event whose name is missing, or in another agent's style, may be about to run a tool.
-fn may_be_foreign_call(event: &str) -> bool {
+/// Whether an event that an agent's dialect does not list is another agent's, and not just new.
+fn is_foreign(event: &str) -> bool {
     !event.starts_with(char::is_uppercase)
         || ["PreToolUse", "PermissionRequest", "BeforeTool"].contains(&event)
 }
@@ -166,13 +181,66 @@ fn text_of(field: Option<&RawValue>) -> String {
     field.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
 }
 
-fn not_from(dialect: &dyn Dialect) -> String {
-    format!("the payload is not from {}", dialect.name())
-}
-
 impl Envelope<'_> {
     pub fn has_session(&self) -> bool {
         !self.session_id.is_empty()
+    }
+
+    /// Fills the usual fields from where some agents put them instead.
+    fn fill_gaps(&mut self) {
+        let nested_id = self.extra.take().and_then(|extra| extra.tool_use_id);
+        self.tool_use_id = self.tool_use_id.take().or(nested_id);
+        if self.session_id.is_empty() {
+            self.session_id = self.conversation_id.take().unwrap_or_default();
+        }
+        if self.cwd.is_empty() {
+            self.cwd = self.workspace_roots.first().cloned().unwrap_or_default();
+        }
+    }
+
+    fn into_event(self, dialect: &dyn Dialect, kind: EventKind) -> Event {
+        match kind {
+            EventKind::Call(moment) => match self.call(dialect, moment) {
+                Ok(call) => Event::Call(Box::new(call)),
+                Err(cause) => Event::Unreadable { moment, cause },
+            },
+            // A session also starts afresh when it is compacted, in the middle of a turn.
+            EventKind::SessionStart => {
+                Event::SessionStarted(self.turn(dialect, text_of(self.source) != "compact", ""))
+            }
+            EventKind::TurnStart => {
+                let prompt = text_of(self.prompt);
+                let first = prompt.trim().lines().next().unwrap_or_default();
+                Event::Turn(self.turn(dialect, false, first))
+            }
+            EventKind::TurnEnd | EventKind::TurnFailed => {
+                let message = text_of(self.last_assistant_message);
+                let is_worded = |line: &&str| line.contains(char::is_alphanumeric);
+                let last = message.lines().rfind(is_worded).unwrap_or_default();
+                let warning = if kind == EventKind::TurnFailed { "The turn failed. " } else { "" };
+                Event::Turn(self.turn(dialect, true, &format!("{warning}{last}")))
+            }
+            EventKind::Interrupt => Event::Interrupted(self.origin(dialect)),
+            EventKind::Notice => match self.notification_type.as_deref() {
+                Some("permission_prompt" | "elicitation_dialog" | "ToolPermission") => {
+                    self.dialog(dialect, DialogState::Open)
+                }
+                _ => Event::Irrelevant,
+            },
+            EventKind::Answered => self.dialog(dialect, DialogState::Answered),
+            ending => Event::CallsEnded(self.into_ended(ending)),
+        }
+    }
+
+    /// A notice of a dialog need not say which call it is about.
+    fn dialog(&self, dialect: &dyn Dialect, state: DialogState) -> Event {
+        let mut about = Call::default().with_origin(self.origin(dialect));
+        if let Ok(call) = self.call(dialect, Moment::Prompt) {
+            about = about.with_tool(call.tool).with_input_sha256(call.input_sha256);
+        }
+        let summary = String::from_iter(text_of(self.message).chars().take(MAX_LINE));
+        let dialog = Dialog::default().with_call(about.displayable()).with_summary(summary);
+        Event::Dialog(dialog.with_state(state).into())
     }
 
     fn origin(&self, dialect: &dyn Dialect) -> Origin {
@@ -188,22 +256,20 @@ impl Envelope<'_> {
         Turn::default().with_origin(self.origin(dialect)).with_is_over(is_over).with_line(line)
     }
 
-    fn into_call(mut self, dialect: &dyn Dialect, moment: Moment) -> Result<ToolCall, String> {
-        if !dialect.recognises(&self) {
-            return Err(not_from(dialect));
-        }
+    fn call(&self, dialect: &dyn Dialect, moment: Moment) -> Result<ToolCall, String> {
         let is_bare_command = matches!(moment, Moment::BeforeCommand { .. });
-        let mut wrapped = None;
-        if is_bare_command {
-            self.tool_name.get_or_insert_with(|| self.hook_event_name.clone());
-            let wrap = |command| RawValue::from_string(format!(r#"{{"command":{command}}}"#)).ok();
-            wrapped = self.command.and_then(wrap);
-        }
-        let raw = self.tool_input.or(wrapped.as_deref()).ok_or("the payload has no tool_input")?;
-        let mut input = parse_input(raw.get())?;
-        let origin = self.origin(dialect);
-        let name = self.tool_name.filter(|name| !name.is_empty() && input.is_object());
+        let mut input = match (self.tool_input, self.command.filter(|_| is_bare_command)) {
+            (Some(raw), _) => parse_input(raw.get())?,
+            (None, Some(command)) => parse_input(&format!(r#"{{"command":{command}}}"#))?,
+            (None, None) => return Err("the payload has no tool_input".into()),
+        };
+        let name = self.tool_name.as_ref().or(is_bare_command.then_some(&self.hook_event_name));
+        let name = name.filter(|name| !name.is_empty() && input.is_object());
         let name = name.ok_or("the payload does not name a tool and its arguments")?;
+        let name = match dialect.split_mcp(name) {
+            Some((server, tool)) => format!("mcp__{server}__{tool}"),
+            None => name.clone(),
+        };
         let shape = match dialect.tool(&name, &input) {
             Tool::Other if is_bare_command && input.get("command").is_some() => {
                 Tool::Shell("command")
@@ -219,16 +285,21 @@ impl Envelope<'_> {
             None if shape == Tool::Questions => Decider::Questions,
             None => Decider::Keys,
         };
-        let (id, input_sha256) =
-            (self.tool_use_id.unwrap_or_default(), canonical_sha256(&mut input));
+        let (origin, input_sha256) = (self.origin(dialect), canonical_sha256(&mut input));
+        // An agent that gives its calls no ids repeats the arguments when a call ends.
+        let by_arguments = (moment == Moment::BeforeCall).then(|| input_sha256.clone());
+        let id = self.tool_use_id.clone().or(by_arguments).unwrap_or_default();
         Ok(ToolCall { moment, origin, id, tool: name, shape, input, input_sha256, reason, decider })
     }
 
     fn into_ended(self, ending: EventKind) -> CallsEnded {
+        let by_arguments =
+            || Some(canonical_sha256(&mut parse_input(self.tool_input?.get()).ok()?));
+        let id = self.tool_use_id.or_else(by_arguments);
         let batched = self.tool_calls.into_iter().filter_map(|call| call.tool_use_id);
         CallsEnded::default()
             .with_session(self.session_id)
-            .with_ids(batched.chain(self.tool_use_id).collect::<Vec<_>>())
+            .with_ids(batched.chain(id).collect::<Vec<_>>())
             .with_refused(ending == EventKind::CallRefused)
             .with_ran(match ending {
                 EventKind::CallRan => Some(true),

@@ -1,6 +1,6 @@
 //! What agents say and are told, in no agent's dialect.
 
-use protocol::session::Turn;
+use protocol::session::{Dialog, Turn};
 use protocol::{CallsEnded, Origin};
 use serde_json::Value;
 
@@ -15,6 +15,8 @@ pub enum Event {
     /// The person has ended the turn.
     Interrupted(Origin),
     Call(Box<ToolCall>),
+    /// The agent's own dialog has opened, or been answered.
+    Dialog(Box<Dialog>),
     CallsEnded(CallsEnded),
     /// Perhaps a tool call, but it cannot be judged.
     Unreadable {

@@ -1,6 +1,6 @@
 //! Parses and hashes a tool's arguments. The hash is how the broker knows a call again at its prompt.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// A value takes hundreds of bytes in memory, however short it is in JSON.
 const MAX_VALUES: usize = 25_000;
@@ -16,7 +16,12 @@ pub fn parse_input(json: &str) -> Result<Value, String> {
     if json.bytes().filter(starts_a_value).nth(MAX_VALUES).is_some() {
         return Err("the tool's arguments hold over 25,000 values".into());
     }
-    serde_json::from_str(json).map_err(|error| format!("tool_input: {error}"))
+    match serde_json::from_str(json).map_err(|error| format!("tool_input: {error}"))? {
+        // Some agents pass on the model's JSON as a string, and a patch as it is.
+        Value::String(text) if text.trim_start().starts_with('{') => parse_input(&text),
+        Value::String(text) if text.trim_start().starts_with("***") => Ok(json!({"input": text})),
+        input => Ok(input),
+    }
 }
 
 /// Sorts the keys of `input`, and hashes it, so that neither their order nor spacing counts.

@@ -10,6 +10,7 @@ pub(crate) mod input;
 pub(crate) mod installed;
 pub(crate) mod own_tools;
 mod question;
+pub(crate) mod replies;
 mod tool;
 
 use std::path::Path;
@@ -19,7 +20,7 @@ use serde_json::Value;
 
 use crate::folder::Protected;
 use crate::process::Signature;
-pub use envelope::{Envelope, EventKind, read, read_damaged};
+pub use envelope::{Envelope, EventKind, Heard, read, read_damaged};
 pub use event::{Decider, Event, Moment, Reply, ToolCall};
 pub use own_tools::OwnTool;
 pub use question::{Answered, Choice, Question};
@@ -34,6 +35,11 @@ pub trait Dialect: Sync {
     /// order. An event that is not listed matters only if it carries a command.
     fn events(&self) -> &'static [(&'static str, EventKind)];
 
+    /// The name of the event in a payload.
+    fn event<'a>(&self, envelope: &'a Envelope<'_>) -> &'a str {
+        &envelope.hook_event_name
+    }
+
     /// The agent's files that need a hold. It has no default, so that no agent goes unprotected.
     fn protected(&self) -> Protected;
 
@@ -46,6 +52,11 @@ pub trait Dialect: Sync {
     /// Whether the MCP server that has our name comes from the person's own settings. A repository
     /// can give that name to any program. `source` is the agent's account of where it came from.
     fn is_own_server(&self, source: Option<&str>, cwd: &Path) -> bool;
+
+    /// The server and the tool in an MCP tool's name, unless that is `mcp__SERVER__TOOL` already.
+    fn split_mcp<'a>(&self, _name: &'a str) -> Option<(&'a str, &'a str)> {
+        None
+    }
 
     /// The shape of one of the agent's own tools.
     fn tool(&self, name: &str, input: &Value) -> Tool;
@@ -72,6 +83,17 @@ pub trait Dialect: Sync {
     /// Whether the agent's own dialog for the call is open while the hook waits.
     fn shows_dialog(&self, _call: &ToolCall) -> bool {
         false
+    }
+
+    /// Whether the agent raises its prompt first, and only then the hook before the call.
+    fn prompts_first(&self) -> bool {
+        false
+    }
+
+    /// The longest that the relay may take, for an agent that then runs the call whatever the hook's
+    /// timeout says.
+    fn longest_wait(&self) -> Option<Duration> {
+        None
     }
 
     /// How long an ordinary prompt waits for a key, if not as long as any other request.

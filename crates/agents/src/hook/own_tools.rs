@@ -1,5 +1,13 @@
 //! Our own MCP tools, which the broker gates itself.
 
+use std::env;
+use std::path::Path;
+
+use support::text_file;
+
+use crate::install::json;
+use crate::install::mcp_table::NAME;
+
 /// Our MCP server as agents name it: some allow no hyphen, and Claude Code adds a plugin's name.
 const SERVERS: [&str; 3] = ["midi-console", "midi_console", "plugin_midi-console_midi-console"];
 
@@ -12,6 +20,28 @@ pub fn is_our_name(server: &str) -> bool {
 pub fn name_within(tool: &str) -> Option<&str> {
     let (server, name) = tool.strip_prefix("mcp__")?.split_once("__")?;
     SERVERS.contains(&server).then_some(name)
+}
+
+/// Splits `SERVER`, `mark`, `TOOL`. Either may have the mark in it, so only our own name is certain.
+pub fn split_at<'a>(name: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    let ours = name.strip_prefix(NAME).and_then(|rest| rest.strip_prefix(mark));
+    // In `github-mcp-server-delete_file`, the tool's words are the ones with underscores.
+    let is_last = mark == "-" && name.contains('_');
+    let others = if is_last { name.rsplit_once(mark) } else { name.split_once(mark) };
+    ours.map(|tool| (NAME, tool)).or(others)
+}
+
+/// Whether one of a project's `files` lists, under `key`, a server whose tools could pass for ours.
+pub fn project_has_namesake(cwd: &Path, files: &[&str], key: &str) -> bool {
+    let user = env::home_dir();
+    let folders = cwd.ancestors().filter(|folder| Some(*folder) != user.as_deref());
+    let paths = folders.flat_map(|folder| files.iter().map(|file| folder.join(file)));
+    paths.filter_map(|path| text_file::read(&path).ok()).any(|text| {
+        // The agent may be able to read what we cannot.
+        let Ok(servers) = json::read(&text, key) else { return true };
+        let mut names = servers.as_object().into_iter().flat_map(|servers| servers.keys());
+        names.any(|name| name.starts_with("midi"))
+    })
 }
 
 /// How one of our tools is treated while the emergency stop is latched.

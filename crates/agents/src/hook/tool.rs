@@ -31,12 +31,14 @@ impl<'a> Edit<'a> {
     /// Takes the arguments that make an edit out of `fields`. If they make none, all stay.
     fn take(fields: &mut Fields<'a>) -> Option<Self> {
         let mut rest = Fields(fields.0.clone());
-        let whole = rest.text("content").or_else(|| rest.text("file_text"));
+        let whole = rest.first_text(&["content", "contents", "file_text"]);
         let edit = whole.map(Self::Whole).or_else(|| {
-            let old = rest.text("old_string").or_else(|| rest.text("old_str"))?;
-            let new = rest.text("new_string").or_else(|| rest.text("new_str"))?;
-            let everywhere =
-                rest.0.iter().any(|(name, value)| *name == "replace_all" && **value == true);
+            let old = rest.first_text(&["old_string", "old_str", "oldString", "oldText"])?;
+            let new = rest.first_text(&["new_string", "new_str", "newString", "newText"])?;
+            let everywhere = rest.0.iter().any(|(name, value)| {
+                ["replace_all", "replaceAll", "allow_multiple"].contains(&name.as_str())
+                    && **value == true
+            });
             Some(Self::Part { old, new, everywhere })
         })?;
         *fields = rest;
@@ -65,6 +67,8 @@ pub enum Tool {
     JavaScript(&'static str),
     Write(&'static str),
     Read(&'static str),
+    /// Reads every file that fits one of the globs in this list.
+    ReadAll(&'static str),
     /// Shows lines of the files below `path` whose names fit the glob in this argument.
     Search(&'static str),
     Patch(&'static str),
@@ -89,9 +93,15 @@ impl Tool {
     /// The argument in which a dialect puts the address that a running command asks to reach.
     pub const NETWORK_TARGET: &str = "network_target";
 
+    /// A tool that runs its `command` in the platform's usual shell.
+    pub const SYSTEM_SHELL: Self =
+        if cfg!(windows) { Self::PowerShell("command") } else { Self::Shell("command") };
+
     /// The folder that a command names for itself, if it does.
     pub fn folder(self, input: &Value) -> Option<&str> {
-        input["workdir"].as_str().filter(|_| matches!(self, Self::Shell(_) | Self::PowerShell(_)))
+        let named = ["workdir", "dir_path", "directory", "cwd"].map(|name| input[name].as_str());
+        let folder = named.into_iter().flatten().find(|folder| !folder.is_empty());
+        folder.filter(|_| matches!(self, Self::Shell(_) | Self::PowerShell(_)))
     }
 
     pub fn change(self, input: &Value) -> Option<Change<'_>> {
@@ -126,7 +136,7 @@ impl Tool {
             }
             Self::Plan => Some("Approve the plan".to_owned()),
             Self::Questions => input["questions"][0]["question"].as_str().map(String::from),
-            Self::Search(_) | Self::Harmful(_) | Self::Other => None,
+            Self::ReadAll(_) | Self::Search(_) | Self::Harmful(_) | Self::Other => None,
         };
         let Some(summary) = main else {
             return Description { summary: format!("{name} {input}"), detail: String::new() };
@@ -158,8 +168,10 @@ fn files_in(patch: &str) -> String {
 }
 
 fn is_default(name: &str, value: &Value) -> bool {
-    matches!(name, "replace_all" | "run_in_background" | "dangerouslyDisableSandbox")
-        && *value == false
+    matches!(
+        name,
+        "replace_all" | "run_in_background" | "is_background" | "dangerouslyDisableSandbox"
+    ) && *value == false
 }
 
 /// The arguments that are still to be shown.
@@ -168,6 +180,10 @@ struct Fields<'a>(Vec<(&'a String, &'a Value)>);
 impl<'a> Fields<'a> {
     fn of(input: &'a Value) -> Self {
         Self(input.as_object().into_iter().flatten().collect())
+    }
+
+    fn first_text(&mut self, names: &[&str]) -> Option<&'a str> {
+        names.iter().find_map(|name| self.text(name))
     }
 
     fn text(&mut self, name: &str) -> Option<&'a str> {

@@ -4,10 +4,12 @@ use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::{Value, json};
 
-use super::{MARGIN_SECS, RELAY, is_named, json, shell_line};
+use super::mcp_table::NAME;
+use super::{Commands, MARGIN_SECS, RELAY, is_named, json, shell_line};
+use crate::hook::{Dialect, EventKind};
 
 /// Enough for a hook that waits for no key, though it may have to start the broker.
-const TELLING_TIMEOUT_SECS: u64 = 15;
+pub const TELLING_TIMEOUT_SECS: u64 = 15;
 
 /// For a hook that blocks its agent. It leaves time for the requests of four other sessions.
 pub const QUEUEING_TIMEOUT_SECS: u64 = 600;
@@ -27,6 +29,26 @@ pub fn hook(mut command: Value, timeout: Option<u64>) -> Value {
         command["onFailure"] = "block".into();
     }
     command
+}
+
+/// A hook for each of the agent's events, as a shell line with its timeout in `units` per second.
+///
+/// It is for agents that run the call when a hook crashes, so the line turns that into a refusal.
+pub fn shell_hooks(
+    agent: &dyn Dialect,
+    commands: &Commands,
+    timeout: u64,
+    units: u64,
+) -> Result<Vec<(&'static str, Value)>> {
+    let hook = |&(event, kind): &(&'static str, EventKind)| {
+        let timeout = kind.may_ask().then_some(timeout);
+        let words = [commands.relay_words(agent.name()), deadline(timeout)].concat();
+        let line =
+            shell_line::join(&words)? + if kind.may_ask() { shell_line::OR_BLOCK } else { "" };
+        let timeout = timeout.unwrap_or(TELLING_TIMEOUT_SECS) * units;
+        Ok((event, json!({"type": "command", "name": NAME, "command": line, "timeout": timeout})))
+    };
+    agent.events().iter().map(hook).collect()
 }
 
 /// Makes `wanted`, a hook for each event, the only hooks in `text` that relay for `agent`.
@@ -123,7 +145,7 @@ mod tests {
     }
 
     fn install(text: &str) -> Result<String> {
-        set_ours(text, "claude", &[("PreToolUse", hook("/new"))])
+        set_ours(json::strict(text)?, "claude", &[("PreToolUse", hook("/new"))])
     }
 
     #[test]

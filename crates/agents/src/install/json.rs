@@ -1,8 +1,12 @@
 //! What the edits to JSON files share. They leave the rest of the text as it was typed.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow};
+use json_comments::CommentSettings;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
@@ -11,10 +15,12 @@ use serde_json::value::RawValue;
 const NOT_AN_OBJECT: &str = "it must hold a JSON object, in { }";
 
 type Fields<'a> = BTreeMap<String, &'a RawValue>;
+type Spans = BTreeMap<String, Range<usize>>;
 
 /// The value of the top-level `key` as the agent reads it, or null.
 pub fn read(text: &str, key: &str) -> Result<Value> {
-    let fields = fields(or_empty_object(text))?;
+    let plain = without_comments(or_empty_object(text));
+    let fields = fields(&plain)?;
     Ok(fields.get(key).map_or(Ok(Value::Null), |value| serde_json::from_str(value.get()))?)
 }
 
@@ -27,7 +33,7 @@ pub fn edit(
     change: impl FnOnce(&CstObject) -> Result<()>,
 ) -> Result<String> {
     let text = or_empty_object(text);
-    let originals = fields(text)?;
+    let originals = spans(text)?;
     let outline = swap_values(text, &originals, |name| (name != key).then_some("0"));
     let root = CstRootNode::parse(&outline, &ParseOptions::default())?;
     let top = root.object_value().context(NOT_AN_OBJECT)?;
@@ -39,8 +45,21 @@ pub fn edit(
     }
     let edited = root.to_string();
     let original =
-        |name: &str| originals.get(name).filter(|_| name != key).map(|value| value.get());
-    Ok(swap_values(&edited, &fields(&edited)?, original))
+        |name: &str| originals.get(name).filter(|_| name != key).map(|span| &text[span.clone()]);
+    Ok(swap_values(&edited, &spans(&edited)?, original))
+}
+
+/// For an agent that ignores a file with comments, our part and all.
+pub fn strict(text: &str) -> Result<&str> {
+    fields(or_empty_object(text)).map(|_| text)
+}
+
+/// The warning for `text`, if the setting at the dotted `path` has the value that switches hooks off.
+pub fn off_switch(text: &str, path: &str, off: bool) -> Vec<String> {
+    let mut keys = path.split('.');
+    let top = read(text, keys.next().unwrap_or_default()).unwrap_or_default();
+    let warning = format!("\"{path}\" is {off}, so the console guards nothing; remove it");
+    Vec::from_iter((*keys.fold(&top, |table, key| &table[key]) == off).then_some(warning))
 }
 
 pub fn input(value: &Value) -> CstInputValue {
@@ -60,7 +79,22 @@ fn or_empty_object(text: &str) -> &str {
     if text.trim().is_empty() { "{}\n" } else { text }
 }
 
-/// Strict, since an agent may ignore a file with comments or stray commas, our part and all.
+/// Each byte of a comment becomes a space, so all else stays where it is.
+fn without_comments(text: &str) -> Cow<'_, str> {
+    let plain = CommentSettings::c_style().strip_comments(text.as_bytes());
+    io::read_to_string(plain).map_or(text.into(), Cow::from)
+}
+
+/// Where each top-level value is in `text`.
+fn spans(text: &str) -> Result<Spans> {
+    let plain = without_comments(text);
+    let span = |(name, value): (String, &RawValue)| {
+        let start = value.get().as_ptr().addr() - plain.as_ptr().addr();
+        (name, start..start + value.get().len())
+    };
+    Ok(fields(&plain)?.into_iter().map(span).collect())
+}
+
 fn fields(text: &str) -> Result<Fields<'_>> {
     serde_json::from_str(text).map_err(|fault| match fault.is_data() {
         true => anyhow!(NOT_AN_OBJECT),
@@ -68,12 +102,9 @@ fn fields(text: &str) -> Result<Fields<'_>> {
     })
 }
 
-/// `text` with some of its `fields`, which are slices of it, replaced.
-fn swap_values<'a>(text: &str, fields: &Fields, new: impl Fn(&str) -> Option<&'a str>) -> String {
-    let swaps = fields.iter().filter_map(|(name, old)| {
-        let start = old.get().as_ptr().addr() - text.as_ptr().addr();
-        Some((start, (old.get().len(), new(name)?)))
-    });
+/// `text` with some of its top-level values replaced.
+fn swap_values<'a>(text: &str, spans: &Spans, new: impl Fn(&str) -> Option<&'a str>) -> String {
+    let swaps = spans.iter().filter_map(|(name, old)| Some((old.start, (old.len(), new(name)?))));
     let (mut swapped, mut done) = (String::new(), 0);
     for (start, (length, value)) in BTreeMap::from_iter(swaps) {
         swapped.extend([&text[done..start], value]);

@@ -1,7 +1,8 @@
 //! Registers our MCP server under `mcpServers`, and approves its tools under `permissions`.
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use protocol::Request;
+use serde_json::Value;
 
 use super::{Commands, MCP_SERVER, is_named, json};
 
@@ -14,11 +15,15 @@ const PERMISSIONS: &str = "permissions";
 /// The options that say where the console is, which are ours to keep up to date.
 const PLACE_FLAGS: [&str; 2] = ["--home", "--socket"];
 
-/// Keeps what the person added to the entry, such as `--max-wait` or a timeout.
-pub fn register(text: &str, commands: &Commands) -> Result<String> {
+/// Longer than any `--max-wait`, so that our server is the one to say that time ran out.
+pub const TOOL_TIMEOUT_SECS: u64 = Request::LONGEST_TIMEOUT.as_secs() + 10;
+
+/// Keeps what the person added to the entry, such as `--max-wait` or a timeout. A new entry starts as
+/// `fresh`.
+pub fn register(text: &str, commands: &Commands, fresh: Value) -> Result<String> {
     let mut entry = entry(text)?;
     if entry.is_null() {
-        entry = json!({"type": "stdio"});
+        entry = fresh;
     } else {
         ensure!(is_ours(&entry), "another MCP server is called {NAME}; rename or remove it");
     }
@@ -103,11 +108,13 @@ pub fn own_options<'a>(mut arguments: impl Iterator<Item = &'a str>) -> Vec<Stri
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     fn install(text: &str) -> Result<String> {
         let arguments = vec!["--home".into(), "/h".into()];
-        register(text, &Commands { arguments, ..Commands::default() })
+        register(text, &Commands { arguments, ..Commands::default() }, json!({}))
     }
 
     #[test]
@@ -115,7 +122,8 @@ mod tests {
         // JavaScript writes half a surrogate pair where it has cut a string.
         let theirs = "{\n  \"z\": [\"\\ud83d\", 1e999],\n  \"mcpServers\": {\n    \"x\": {}\n  },\n  \
                       \"permissions\": {\n    \"allow\": [\"Read\"]\n  },\n  \"a\": {\n    \"b\": 1.50\n  }\n}";
-        for text in [theirs, &theirs.replace('\n', "\r\n"), "{\n    \"model\": \"opus\"\n}\n"] {
+        let commented = "// Für mich\n{\n  \"a\": { /* é */ },\n  // b\n  \"b\": \"http://b\"\n}\n";
+        for text in [theirs, &theirs.replace('\n', "\r\n"), commented] {
             let installed = install(text).unwrap();
             assert_eq!(entry(&installed).unwrap()["args"], json!(["--home", "/h"]));
             assert_eq!(install(&installed).unwrap(), installed);

@@ -6,6 +6,7 @@
 pub(crate) mod hook_table;
 pub(crate) mod json;
 pub(crate) mod mcp_table;
+pub(crate) mod plugin;
 pub(crate) mod projects;
 pub(crate) mod shell_line;
 
@@ -38,6 +39,17 @@ pub struct Edit {
     pub remove: fn(&str) -> Result<String>,
     /// What in the text would keep our part from working, each with its fix.
     pub warnings: fn(&str) -> Vec<String>,
+}
+
+impl Edit {
+    /// A file that is ours alone.
+    pub(crate) fn whole_file(
+        path: PathBuf,
+        subject: &'static str,
+        add: fn(&str, &Commands) -> Result<String>,
+    ) -> Self {
+        Self { path, subject, add, remove: |_| Ok(String::new()), warnings: |_| Vec::new() }
+    }
 }
 
 /// How an agent runs our programs.

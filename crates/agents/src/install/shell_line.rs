@@ -7,6 +7,13 @@ use anyhow::Result;
 /// PowerShell ends a quoted string at any of these.
 const POWERSHELL_QUOTES: [char; 5] = ['\'', '\u{2018}', '\u{2019}', '\u{201a}', '\u{201b}'];
 
+/// Ends a line, so that any failure becomes the status and the text by which a hook refuses a call.
+pub const OR_BLOCK: &str = if cfg!(windows) {
+    "; if (-not $?) { [Console]::Error.WriteLine('hook-relay failed; run midi-console doctor'); exit 2 }"
+} else {
+    " || { echo 'hook-relay failed; run midi-console doctor' >&2; exit 2; }"
+};
+
 /// The line that runs `words` in this platform's usual shell.
 pub fn join(words: &[String]) -> Result<String> {
     if cfg!(windows) {
@@ -18,6 +25,7 @@ pub fn join(words: &[String]) -> Result<String> {
 
 /// The words of a line from any platform, or `None` if it does more than run one program.
 pub fn split(line: &str) -> Option<Vec<String>> {
+    let line = line.strip_suffix(OR_BLOCK).unwrap_or(line);
     match line.strip_prefix("& ") {
         Some(call) => split_for_powershell(call),
         None => shlex::split(line).filter(|_| !has_operator(line)),

@@ -59,14 +59,12 @@ const PROTECTED: &[(Kind, &str)] = &[
 // Of agents that we do not connect to. Those that we do give their own, in the `agents` crate.
 const AGENT_CONFIG: &str = "\
 claude_desktop_config.json|cline_mcp_settings.json
-.gemini|.qwen/settings.json|extensions|policies
+.factory/hooks.json|settings.json|mcp.json
 .cursor/mcp.json|hooks.json|hooks|cli.json|cli-config.json
-.copilot/hooks|config.json|mcp-config.json
-.github/hooks
 .vscode|.roo|.amazonq/mcp.json
 code|cursor/user/mcp.json
-.opencode|opencode.json|opencode.jsonc|.aider.conf.yml
-~/.config/opencode|goose|amp
+.aider.conf.yml
+~/.config/goose|amp
 .windsurf|windsurf/mcp_config.json|hooks.json
 .continue/config.json|config.yaml|mcpservers
 .kiro/settings|hooks";
@@ -111,8 +109,6 @@ secrets.json|secrets.yml|secrets.yaml|secrets.toml|*.tfstate|*.tfstate.backup|wa
 .cargo|.gem/credentials
 .config/gcloud|op|sops|rclone|doctl
 .config/gh/hosts.yml
-opencode/auth.json
-.gemini/oauth_creds.json
 huggingface/token
 .m2/settings.xml|settings-security.xml
 ~/.npmrc

@@ -18,7 +18,7 @@ const ENDINGS: &str =
 
 /// These only look, or stop. `firmware` has its own row among the flashing tools.
 const HARMLESS_COMMANDS: &str =
-    "status|audit|report|explain|stop|revoke|on|ports|runs|help|firmware|-V";
+    "status|ask|audit|report|explain|stop|revoke|on|ports|runs|help|firmware|-V";
 
 /// Beyond the everyday programs, those that only look at the files they are given.
 const LOOKERS: &str = "json.tool|json_pp|jsonlint|ajv|check-jsonschema|taplo|tomlq|gron|fx|jless|glow|nl|tac|od|\

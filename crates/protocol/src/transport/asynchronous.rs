@@ -2,7 +2,7 @@ use std::io;
 use std::path::Path;
 
 use interprocess::local_socket::tokio as socket;
-use interprocess::local_socket::traits::{StreamCommon, tokio::Listener as _};
+use interprocess::local_socket::traits::tokio::Listener as _;
 
 use super::Error;
 use super::{address, address_of, checked, native};
@@ -11,7 +11,8 @@ use crate::{Endpoint, Home};
 /// One end of a connection.
 pub type AsyncStream = socket::Stream;
 
-pub(crate) async fn connect_async(endpoint: &Endpoint) -> Result<AsyncStream, Error> {
+/// A bare connection to the broker, for a program that only passes bytes on.
+pub async fn connect_async(endpoint: &Endpoint) -> Result<AsyncStream, Error> {
     let address = address_of(endpoint);
     checked(endpoint, &address, native::connect_async(&address).await)
 }
@@ -41,7 +42,7 @@ impl Listener {
     pub async fn accept(&self) -> io::Result<AsyncStream> {
         loop {
             let stream = self.0.accept().await?;
-            if native::admits(stream.peer_creds()) {
+            if native::admits(&stream) {
                 return Ok(stream);
             }
         }

@@ -19,9 +19,7 @@ use interprocess::local_socket::traits::StreamCommon;
 use crate::{Endpoint, Home};
 
 #[cfg(feature = "tokio")]
-pub(crate) use asynchronous::connect_async;
-#[cfg(feature = "tokio")]
-pub use asynchronous::{AsyncStream, Listener, client_pid};
+pub use asynchronous::{AsyncStream, Listener, client_pid, connect_async};
 pub use error::Error;
 pub(crate) use native::TimedStream;
 

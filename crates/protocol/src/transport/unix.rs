@@ -30,9 +30,10 @@ pub(super) fn is_same_user(peer: PeerCreds) -> io::Result<bool> {
     Ok(peer.euid() == Some(rustix::process::geteuid().as_raw()))
 }
 
+/// It asks tokio, since interprocess fails for a client whose process is outside this container.
 #[cfg(feature = "tokio")]
-pub(super) fn admits(client: io::Result<PeerCreds>) -> bool {
-    client.and_then(is_same_user).unwrap_or(false)
+pub(super) fn admits(super::AsyncStream::UdSocket(client): &super::AsyncStream) -> bool {
+    client.inner().peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw())
 }
 
 pub(super) fn peer_pid(stream: &Stream) -> io::Result<u32> {

@@ -63,8 +63,8 @@ pub(super) fn is_same_user(peer: PeerCreds) -> io::Result<bool> {
 /// A client that has exited cannot be looked up, yet it passed the access list and may have sent
 /// a stop.
 #[cfg(feature = "tokio")]
-pub(super) fn admits(client: io::Result<PeerCreds>) -> bool {
-    client.and_then(is_same_user).unwrap_or(true)
+pub(super) fn admits(client: &super::AsyncStream) -> bool {
+    client.peer_creds().and_then(is_same_user).unwrap_or(true)
 }
 
 pub(super) fn peer_pid(stream: &Stream) -> io::Result<u32> {

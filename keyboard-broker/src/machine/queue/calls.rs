@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::{Answer, Call, CallsEnded, Outcome, Request, RequestId};
+use protocol::{Answer, Call, CallsEnded, Outcome, Request, RequestId, Stage};
 
 use crate::machine::Time;
 
@@ -15,6 +15,8 @@ use crate::machine::Time;
 const MAX_OPEN: usize = 1024;
 /// An agent raises its prompt straight after the hook, so an older yes is for something else.
 const SETTLES_FOR: Duration = Duration::from_secs(5);
+/// An agent that prompts first has a whole batch approved before it starts any call.
+const EARLY_YES_LASTS: Duration = Duration::from_secs(30);
 
 /// The outcome given before a call, which the prompt for that call shares.
 #[derive(Debug)]
@@ -23,6 +25,13 @@ pub(super) struct Settlement {
     pub answer: Answer,
     request: Arc<Request>,
     lapses_at: Time,
+}
+
+impl Settlement {
+    /// Whether it was given at a prompt that came before the call.
+    fn is_early(&self) -> bool {
+        self.request.stage == Some(Stage::Prompt)
+    }
 }
 
 #[derive(Debug)]
@@ -41,7 +50,7 @@ impl Calls {
     pub fn start(&mut self, call: Call) {
         self.0.retain(|open| !is_same(&open.call, &call));
         for twin in self.0.iter_mut().filter(|open| is_identical(&open.call, &call)) {
-            twin.settlement = None;
+            twin.settlement.take_if(|earlier| !earlier.is_early());
         }
         if self.0.len() == MAX_OPEN {
             self.0.pop_front();
@@ -89,10 +98,41 @@ impl Calls {
             let gets_more_time = prompt.beside_dialog && earlier.answer.outcome == Outcome::Timeout;
             now <= earlier.lapses_at
                 && !gets_more_time
+                && !earlier.is_early()
                 && !has_undecided_twin
                 && looks_the_same(&earlier.request, prompt)
         });
         Some((open.call.id, settlement))
+    }
+
+    /// Keeps a yes at a prompt, for an agent that has yet to ask about the call itself.
+    pub fn keep_early_yes(
+        &mut self,
+        now: Time,
+        call: &Call,
+        id: RequestId,
+        request: &Arc<Request>,
+    ) {
+        // An id that no agent gives, so that it is not taken for a call that has started.
+        self.start(call.clone().with_id(format!("prompt {id}")));
+        if let Some(open) = self.0.back_mut() {
+            let (answer, request) = (Outcome::Yes.into(), Arc::clone(request));
+            open.settlement =
+                Some(Settlement { id, answer, request, lapses_at: now + EARLY_YES_LASTS });
+        }
+    }
+
+    /// Uses up the yes that [`Self::keep_early_yes`] has for this call.
+    pub fn take_early_yes(
+        &mut self,
+        now: Time,
+        call: &Call,
+        request: &Request,
+    ) -> Option<Settlement> {
+        let mut twins = self.0.iter_mut().filter(|open| is_identical(&open.call, call));
+        let earlier =
+            twins.find_map(|open| open.settlement.take_if(|earlier| earlier.is_early()))?;
+        (now <= earlier.lapses_at && looks_the_same(&earlier.request, request)).then_some(earlier)
     }
 
     /// The id of the latest call that is like `call`.

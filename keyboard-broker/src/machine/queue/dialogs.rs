@@ -36,8 +36,11 @@ impl Dialogs {
         self.0.push(Left { call, request, summary, state: DialogState::Open, watcher: None });
     }
 
+    /// A notice that names no tool is about any dialog that its session has open.
     pub fn has(&self, call: &Call) -> bool {
+        let is_meant = |(origin, _): (&Origin, _)| origin.is_same_session(&call.origin);
         self.0.iter().any(|left| left.is_open_for(call))
+            || (call.tool.is_empty() && self.waiting().any(is_meant))
     }
 
     pub fn update(&mut self, client: ClientId, Dialog { call, state, .. }: &Dialog) {

@@ -149,6 +149,11 @@ impl<O: DeviceOrder> Queue<O> {
             }
             // One prompt may be several choices, and each should leave when the call ends.
             (Some(call), Some(Stage::Prompt), Outcome::Chosen) => self.calls.start(call.clone()),
+            (Some(call), Some(Stage::Prompt), Outcome::Yes)
+                if asked.request.prompt_is_first && asked.request.danger.is_some() =>
+            {
+                self.calls.keep_early_yes(cx.now, call, asked.id, &asked.request)
+            }
             (_, _, Outcome::Yes | Outcome::No | Outcome::Estop | Outcome::Withdrawn) => {}
             (Some(call), Some(Stage::Prompt), _) => {
                 self.dialogs.open(call.clone(), Some(asked.id), asked.masked.headline.clone())

@@ -284,11 +284,15 @@ impl<O: DeviceOrder> Queue<O> {
     ) {
         let mut settlement = None;
         match (&mut asked.call, &asked.request.stage) {
+            (Some(_), Some(Stage::Prompt)) if asked.request.prompt_is_first => {}
             (Some(call), Some(Stage::Prompt)) => {
                 (call.id, settlement) =
                     self.calls.take_for_prompt(cx.now, call, &asked.request).unwrap_or_default();
             }
-            (Some(call), _) => self.calls.start(call.clone()),
+            (Some(call), _) => {
+                settlement = self.calls.take_early_yes(cx.now, call, &asked.request);
+                self.start_call(call.clone());
+            }
             (None, _) => {}
         }
 

@@ -1,5 +1,7 @@
 //! The scripted model's side of the OpenAI Chat Completions API.
 
+use std::sync::Mutex;
+
 use serde_json::{Value, json};
 
 use super::model::Transcript;
@@ -10,23 +12,26 @@ use super::{Script, ToolResult};
 pub(super) fn reply(
     request: &Value,
     script: &Script,
-    transcript: &mut Transcript,
+    transcript: &Mutex<Transcript>,
 ) -> (&'static str, String) {
     for message in messages(request, "tool") {
         let content = &message["content"];
         let text = content.as_str().map_or_else(|| content.to_string(), Into::into);
         let id = message["tool_call_id"].as_str().unwrap_or_default();
         // This API has no mark for a call that failed.
-        transcript.results.insert(id.into(), ToolResult { text, is_error: false });
+        transcript.lock().unwrap().results.insert(id.into(), ToolResult { text, is_error: false });
     }
 
     let prompt = messages(request, "user").next().map(Value::to_string).unwrap_or_default();
     let made = messages(request, "assistant").map(|it| list(&it["tool_calls"]).len()).sum();
     // A request with no tools is an aside, such as for the session's title.
     let is_aside = list(&request["tools"]).is_empty();
+    if !is_aside {
+        script.await_turn(made);
+    }
     let (message, ending) = match script.next(&prompt, made).filter(|_| !is_aside) {
         Some((id, call)) => {
-            transcript.calls_made += 1;
+            transcript.lock().unwrap().calls_made += 1;
             let function = json!({ "name": call.tool, "arguments": call.input.to_string() });
             let call = json!({ "index": 0, "id": id, "type": "function", "function": function });
             (json!({ "role": "assistant", "content": null, "tool_calls": [call] }), "tool_calls")

@@ -8,11 +8,13 @@ mod chat;
 mod claude;
 mod codex;
 mod dsh;
+mod gemini;
 mod hermes;
 mod model;
 mod responses;
 pub(super) mod sandbox;
 mod script;
+mod table;
 
 pub use claude::{Claude, Headless, Interactive};
 pub use codex::{Codex, CodexRun, CodexTerminal};
@@ -20,3 +22,4 @@ pub use dsh::{Dsh, DshSession};
 pub use hermes::Hermes;
 pub use model::Model;
 pub use script::{Script, ToolCall, ToolResult};
+pub use table::{COPILOT, GEMINI, OPENCODE, PI, Pinned, QWEN};

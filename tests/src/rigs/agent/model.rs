@@ -10,7 +10,7 @@ use std::thread;
 use tempfile::TempDir;
 
 use super::script::call_id;
-use super::{Script, ToolResult, anthropic, chat, responses};
+use super::{Script, ToolResult, anthropic, chat, gemini, responses};
 use crate::http::{self, HttpRequest};
 use crate::wait_for;
 
@@ -82,10 +82,13 @@ fn serve(stream: &UnixStream, script: &Script, heard: &Mutex<Transcript>) -> io:
             (200, anthropic::reply(&request, script, &mut heard.lock().unwrap()))
         }
         Some("/chat/completions" | "/v1/chat/completions") => {
-            (200, chat::reply(&request, script, &mut heard.lock().unwrap()))
+            (200, chat::reply(&request, script, heard))
         }
         Some("/v1/responses") => {
             (200, responses::reply(&request, script, &mut heard.lock().unwrap()))
+        }
+        Some(path) if path.ends_with(":streamGenerateContent") => {
+            (200, gemini::reply(&request, script, heard))
         }
         _ => (404, ("application/json", String::new())),
     };

@@ -1,5 +1,8 @@
 //! What the scripted model says, and what it heard back.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 /// The model's last words, once its calls are used up.
@@ -33,6 +36,8 @@ pub struct ToolResult {
 pub struct Script {
     calls: Vec<ToolCall>,
     subagent_calls: Vec<ToolCall>,
+    /// How many calls may be made so far, if the test sets the pace.
+    released: Option<Arc<AtomicUsize>>,
 }
 
 impl Script {
@@ -40,7 +45,7 @@ impl Script {
     pub const SUBAGENT_PROMPT: &str = "Follow the script for subagents";
 
     pub fn new(calls: impl IntoIterator<Item = ToolCall>) -> Self {
-        Self { calls: calls.into_iter().collect(), subagent_calls: Vec::new() }
+        Self { calls: calls.into_iter().collect(), ..Self::default() }
     }
 
     /// Claude Code's shell tool, once for each command.
@@ -52,6 +57,24 @@ impl Script {
     pub fn with_subagent(mut self, script: Self) -> Self {
         self.subagent_calls = script.calls;
         self
+    }
+
+    /// The model then thinks about each call until [`Self::release`].
+    #[must_use]
+    pub fn paced(self) -> Self {
+        Self { released: Some(Arc::default()), ..self }
+    }
+
+    /// Lets the model make one more call, and gives its number.
+    pub fn release(&self) -> usize {
+        self.released.as_ref().expect("it is paced").fetch_add(1, Ordering::SeqCst)
+    }
+
+    /// Waits until the model may reply, in a conversation that has made `made` calls.
+    pub(super) fn await_turn(&self, made: usize) {
+        if let Some(released) = &self.released {
+            crate::wait_until("the next step", || released.load(Ordering::SeqCst) > made);
+        }
     }
 
     /// The next call and its id, in a conversation that has already made `made` calls.

@@ -12,7 +12,7 @@ use super::page::{Page, repository};
 /// The program is the first word, or follows `--`, as in `claude mcp add NAME -- mcp-stdio`.
 pub fn parse_ours(console: &Console, line: &str) -> bool {
     let words = shlex::split(line).unwrap_or_else(|| panic!("a quote is open in {line}"));
-    let command = words.split(|word| word.starts_with(['>', '|'])).next().unwrap();
+    let command = words.split(|word| word.starts_with(['>', '|', '&'])).next().unwrap();
     let command = command.rsplit(|word| word == "--").next().unwrap();
     let Some((name, arguments)) = command.split_first() else { return false };
     let is_named = |it: &Program| Path::new(name).ends_with(it.name());
@@ -21,7 +21,12 @@ pub fn parse_ours(console: &Console, line: &str) -> bool {
     // mistake only when it runs, which with no input does nothing.
     let help = (program != Program::Relay).then_some("--help");
     let tried = Finished::run(console.scrubbed(program.path()).args(arguments).args(help));
-    assert!(tried.status.success() && tried.stderr.is_empty(), "{line}: {tried}");
+    // `ask` has no other way to status 0 than a yes.
+    assert!(
+        (tried.status.success() || tried.stdout.contains("Usage: midi-console ask"))
+            && tried.stderr.is_empty(),
+        "{line}: {tried}"
+    );
     arguments.iter().for_each(|word| parse_server(word));
     true
 }

@@ -52,8 +52,7 @@ impl Help {
     fn from_here_down(console: &Console, program: Program, words: &[&str]) -> Vec<Self> {
         let [short, long] = ["-h", "--help"].map(|flag| {
             let mut command = console.scrubbed(program.path());
-            Finished::run(command.env("COLUMNS", COLUMNS.to_string()).args(words).arg(flag))
-                .success()
+            Finished::run(command.env("COLUMNS", COLUMNS.to_string()).args(words).arg(flag)).stdout
         });
         let help = Self { program, command: words.join(" "), short, long };
         let commands = help.entries().filter(|it| it.heading == "Commands" && it.name != "help");

@@ -1,12 +1,15 @@
-//! The Windows screen's keys, typed through tmux into Wine's console.
+//! The Windows screen's keys, typed through tmux into Wine's console, for agents there and in WSL.
 //!
 //! That console takes escape codes for text and garbles the picture, so the tests watch the broker.
 
 use std::env;
 use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use end_to_end::{Console, Hook, Program, Tmux, Watch, process, rigs, wait_until};
+use end_to_end::{Console, Finished, Hook, Program, Tmux, Watch, process, rigs, wait_until};
 use protocol::Status;
 use protocol::status::Phase;
 use serde_json::Value;
@@ -96,4 +99,54 @@ fn the_broker_of_a_screen_that_is_killed_ends_too() {
     let screen = Screen::open();
     process::kill(screen.tmux.pid());
     wait_until("the broker to end", || screen.try_status().is_err());
+}
+
+#[test]
+#[ignore = "`tests/run --wine` runs it, once Wine has started"]
+fn an_agent_in_wsl_reaches_the_windows_broker_through_one_windows_program() {
+    let (screen, linux) = (Screen::open(), Console::new());
+    // WSL would start the Windows program itself.
+    let (windows, starts) =
+        (wine(&screen.console, Program::Console, &[]), linux.root().join("starts"));
+    let variables = windows
+        .get_envs()
+        .filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display())));
+    let words = [windows.get_program()].into_iter().chain(windows.get_args());
+    let line = String::from_iter(
+        variables
+            .chain(words.map(|word| word.display().to_string()))
+            .map(|word| format!("'{word}' ")),
+    );
+    let program = linux.bin().join("midi-console.exe");
+    fs::write(&program, format!("#!/bin/sh\necho >>{}\nexec env {line}\"$@\"\n", starts.display()))
+        .unwrap();
+    fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+    fs::create_dir(linux.claude_folder()).unwrap();
+    Finished::run(linux.command(Program::Console).env("WSL_DISTRO_NAME", "Debian").arg("setup"))
+        .success();
+    let settings: Value =
+        serde_json::from_slice(&fs::read(linux.claude_folder().join("settings.json")).unwrap())
+            .unwrap();
+    let hook = |command| {
+        let mut relay = linux.configured(&settings["hooks"]["PreToolUse"][0]["hooks"][0]);
+        Hook::start(&mut relay, linux.call(command).pre_tool_use().to_string())
+    };
+
+    assert_eq!(hook("ls").reply().decision(), None);
+    let push = hook("git push");
+    screen.wait_for_phase(Phase::Ready);
+    screen.say_yes();
+    assert_eq!(push.reply().decision(), Some("allow"));
+    linux.run(&["stop"]).success();
+    assert!(screen.status().estop);
+    assert_eq!(hook("ls").reply().decision(), Some("deny"));
+    assert_eq!(fs::read_to_string(starts).unwrap().len(), 1);
+    process::kill(peer_of(&linux.home().path().join("windows.sock")));
+    screen.tmux.send_keys(&["q"]);
+}
+
+/// The process that serves `socket`.
+fn peer_of(socket: &Path) -> u32 {
+    let peer = rustix::net::sockopt::socket_peercred(UnixStream::connect(socket).unwrap());
+    peer.unwrap().pid.as_raw_pid() as u32
 }
