@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use keyboard_broker::Options;
 use support::bridges::Device;
 
-use crate::commands::{ask, brain, explain, firmware, tunnel, undo};
+use crate::commands::{ask, brain, devices, explain, firmware, tunnel, undo};
 use crate::history::{list, report};
 use crate::screen::KeyOptions;
 use crate::setup::{HookTarget, Mode};
@@ -143,9 +143,9 @@ pub enum Command {
         #[arg(long)]
         end_turn: bool,
     },
-    /// End what a hold has granted
+    /// End what a hold has granted, or a watch
     Revoke {
-        /// The grant, from `status`
+        /// The grant or the watch, from `status`
         #[arg(required_unless_present = "all", conflicts_with = "all")]
         id: Option<u64>,
         /// End every grant
@@ -179,6 +179,8 @@ pub enum Command {
     ///
     /// It keeps its options, unless you give any. Edits to config.toml need no restart.
     Restart(Options),
+    /// List the devices and their state, or adopt or forget some
+    Devices(devices::Options),
     /// Drive a device with the keys, after one hold
     ///
     /// White right-hand keys drive forward, black ones back, and the pitch strip steers. Let go, or

@@ -62,6 +62,23 @@ pub fn job(Job { id, action, paused, progress, .. }: &Job) -> String {
     format!("#{id} {action}{paused}{colon}{progress}")
 }
 
+pub fn device(device: &protocol::status::Device) -> String {
+    let protocol::status::Device {
+        id, kind, category, label, room, online, adopted, problem, ..
+    } = device;
+    let name =
+        if label.is_empty() || label == id { String::new() } else { format!(" \"{label}\"") };
+    let facts = [
+        Some(if category.is_empty() { kind.as_str() } else { category }),
+        Some(room.as_str()).filter(|room| !room.is_empty()),
+        Some(if *online { "online" } else { "offline" }),
+        (*adopted == Some(false)).then_some("not adopted"),
+        device.stop.map(stop),
+    ];
+    let problem = problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+    format!("{id}{name} ({}){problem}", Vec::from_iter(facts.into_iter().flatten()).join(", "))
+}
+
 pub fn stop(stop: Confirmation) -> &'static str {
     match stop {
         Confirmation::Pending => "told to stop",
@@ -92,7 +109,7 @@ pub fn halted(Halted { device, confirmed, note, .. }: &Halted) -> String {
         true => format!("{device}: {}.", stop(Confirmation::Confirmed)),
         false => {
             let (words, note) = (stop(Confirmation::Unconfirmed), note.trim_end_matches('.'));
-            format!("{device}: {words}: {note}. If it is moving, switch it off.")
+            format!("{device}: {words}: {note}. Check it yourself.")
         }
     })
 }

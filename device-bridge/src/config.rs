@@ -91,6 +91,7 @@ mod tests {
             ("ttyUSB0", None, "/dev/ttyUSB0"),
             ("\x1b[2J", None, "give sim"),
             ("COM5@fast", None, "@115200"),
+            ("mhs:127.0.0.1:4180", None, "no network port"),
             ("COM5@0", None, "@115200"),
             ("sim", Some("my car"), "letters, digits"),
         ] {

@@ -17,6 +17,6 @@ mod physics;
 mod simulator;
 mod sketches;
 
-pub use physics::Pose;
+pub use physics::{Pose, SPEED_PER_PWM, TRACK};
 pub use simulator::Simulator;
 pub use sketches::SKETCH_FILES;

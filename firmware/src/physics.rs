@@ -3,9 +3,9 @@
 use std::f64::consts::{PI, TAU};
 
 /// Metres a second for each unit of PWM.
-const SPEED_PER_PWM: f64 = 0.3 / 255.0;
+pub const SPEED_PER_PWM: f64 = 0.3 / 180.0;
 /// Metres between the wheels.
-const TRACK: f64 = 0.12;
+pub const TRACK: f64 = 0.12;
 
 /// Where the car is. It starts at the origin, facing along +x.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

@@ -7,7 +7,7 @@
 //!    an event.
 //! 3. `decide` judges a tool call and asks the broker, through `link`. It is the same for every agent.
 //!    `request` and `change` word the question. Before the call may run, `rescue` saves the files
-//!    that it would destroy. Other events go to `session`.
+//!    that it would destroy. Other events go to `session`, and news of hardware comes from `devices`.
 //! 4. The dialect puts the reply in the agent's words.
 //!
 //! **No failure lets a call past.** And since an agent waits for the relay before every tool call,
@@ -17,6 +17,7 @@ mod action;
 mod allocator;
 mod change;
 mod decide;
+mod devices;
 mod failsafe;
 mod link;
 mod options;
@@ -66,9 +67,16 @@ pub fn run() {
     drop(payload);
     let Some(moment) = event.moment() else {
         failsafe::expect(dialect, None);
-        if let Some(warning) = relay.notify(event) {
-            let _ = writeln!(io::stderr(), "hook-relay: {warning}");
-            failsafe::finish(dialect.warning(&warning));
+        match event {
+            Event::Turn(turn) if options.wake => relay.wake_on_news(turn.origin.session),
+            Event::SessionStarted(turn) => {
+                let (warning, devices) = (relay.start_session(turn), relay.devices_in_words());
+                warning
+                    .iter()
+                    .for_each(|warning| _ = writeln!(io::stderr(), "hook-relay: {warning}"));
+                failsafe::finish(dialect.at_start(warning.as_deref(), devices.as_deref()));
+            }
+            event => relay.notify(event),
         }
         return;
     };

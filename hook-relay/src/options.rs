@@ -16,6 +16,7 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub force_ask: bool,
     pub answer_questions: bool,
+    pub wake: bool,
     /// The event for which the plugin runs the relay.
     pub plugin_event: Option<String>,
     pub home: Option<PathBuf>,
@@ -35,6 +36,7 @@ impl Options {
             timeout: None,
             force_ask: true,
             answer_questions: false,
+            wake: false,
             plugin_event: None,
             home: None,
             socket: None,
@@ -65,6 +67,7 @@ impl Options {
             Some(Arg::Long("timeout")) => self.timeout = Some(parser.value()?.parse_with(seconds)?),
             Some(Arg::Long("no-force-ask")) => self.force_ask = false,
             Some(Arg::Long("answer-questions")) => self.answer_questions = true,
+            Some(Arg::Long("wake")) => self.wake = true,
             Some(Arg::Long("plugin")) => self.plugin_event = Some(parser.value()?.string()?),
             Some(Arg::Long("home")) => self.home = Some(parser.value()?.into()),
             Some(Arg::Long("socket")) => self.socket = Some(parser.value()?.into()),

@@ -23,23 +23,14 @@ const IS_OFF: &str = "The MIDI console is off, so this session has only its own 
     `midi-console on` switches it on.";
 
 impl Relay {
-    /// Acts on an event that needs no reply. As a session starts, it gives what keeps the keys out.
-    pub fn notify(&self, event: Event) -> Option<String> {
+    /// Acts on an event that needs no reply.
+    pub fn notify(&self, event: Event) {
         let message = match event {
-            Event::SessionStarted(turn) => {
-                return match self.start_session(turn) {
-                    Ok(is_off) => is_off.then(|| IS_OFF.to_owned()),
-                    Err(cause) => {
-                        let cause = text::line(&cause, MAX_WARNING);
-                        Some(format!("The MIDI console may not answer in this session: {cause}."))
-                    }
-                };
-            }
             Event::CallsEnded(ended) => ClientMessage::CallsEnded(ended),
             Event::Turn(turn) => located(turn),
             Event::Dialog(dialog) => ClientMessage::Dialog(dialog),
             Event::Interrupted(origin) => ClientMessage::Idle(origin.displayable()),
-            _ => return None,
+            _ => return,
         };
         let _ = self.exchange(&message);
         let ended = match &message {
@@ -50,15 +41,27 @@ impl Relay {
             ClientMessage::Turn(turn) if turn.is_over => {
                 Ended { session: &turn.origin.session, ids: None }
             }
-            _ => return None,
+            _ => return,
         };
         // Settling removes nothing for lack of room, so it needs no limits.
-        Store::of(self.home.as_ref()?, Undo::default()).settle(ended);
-        None
+        if let Some(home) = &self.home {
+            Store::of(home, Undo::default()).settle(ended);
+        }
+    }
+
+    /// Gives what keeps the keys out of this session, if anything.
+    pub fn start_session(&self, turn: Turn) -> Option<String> {
+        match self.announce_session(turn) {
+            Ok(is_off) => is_off.then(|| IS_OFF.to_owned()),
+            Err(cause) => {
+                let cause = text::line(&cause, MAX_WARNING);
+                Some(format!("The MIDI console may not answer in this session: {cause}."))
+            }
+        }
     }
 
     /// Says whether the console is off.
-    fn start_session(&self, turn: Turn) -> Result<bool, String> {
+    fn announce_session(&self, turn: Turn) -> Result<bool, String> {
         if let Some(Endpoint::Local(home)) = &self.endpoint {
             launch::ensure_broker(home, &[] as &[&str]).map_err(|error| error.to_string())?;
         }

@@ -46,4 +46,5 @@ pub use outputs::freezer::frozen_in;
 pub use outputs::notify::try_notification;
 pub use outputs::sound::try_sound;
 pub use run::run;
+pub use store::adoptions::Adoptions;
 pub use store::audit;

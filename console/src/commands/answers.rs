@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use protocol::{ClientMessage, RequestId};
+use protocol::device::{DeviceRequest, JobControl, Order};
+use protocol::{ClientMessage, RequestId, Status};
 use support::{halting, off};
 
 use crate::broker::{Console, in_time};
@@ -21,7 +22,14 @@ pub fn deny(console: &Console, id: u64, reason: Option<String>, end_turn: bool) 
 
 /// Ends the grant with this id, or all. A device's grant ends when the device is halted.
 pub fn revoke(console: &Console, id: Option<u64>) -> Result<()> {
-    let (id, mut of_devices) = (id.map(RequestId), console.status()?.grants);
+    let (id, Status { grants: mut of_devices, watches, .. }) =
+        (id.map(RequestId), console.status()?);
+    if let Some(job) = id.filter(|id| watches.iter().any(|watch| watch.id == *id)) {
+        let cancel = Order::Control { job, how: JobControl::Cancel };
+        halting::order(console.connect()?, DeviceRequest::new(cancel))?;
+        say!("Watch {job} has ended.");
+        return Ok(());
+    }
     of_devices.retain(|grant| id.is_none_or(|id| grant.id == id));
     if id.is_none() || of_devices.is_empty() {
         console.tell(&ClientMessage::Revoke { id })?;

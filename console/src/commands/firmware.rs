@@ -149,7 +149,8 @@ fn flash(home: &Home, board: &str, port: &str, options: &Options) -> Result<()> 
         Some(folder) => folder.clone(),
         None => unpack_car(home, &Board::load(board, home)?)?,
     };
-    let project = Project::detect(&folder, Some(board), options.toolchain.as_deref(), home)?;
+    let mut project = Project::detect(&folder, Some(board), options.toolchain.as_deref(), home)?;
+    project.board.fit_to_port(ports::vendor_of(port));
     let is_asked_to_end = os::watch_for_ending()?;
 
     say!("Building for {} with {}.", plain(&project.board.name), project.toolchain());

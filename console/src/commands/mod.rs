@@ -4,6 +4,7 @@ pub mod answers;
 pub mod ask;
 pub mod brain;
 pub mod control;
+pub mod devices;
 pub mod explain;
 pub mod firmware;
 pub mod runs;

@@ -96,27 +96,22 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
     rows.extend(status.leases.iter().map(|Lease { device, origin, .. }| {
         ("Lease", format!("{device} is held by {} {}", origin.agent, origin.session))
     }));
+    rows.extend(status.watches.iter().map(|watch| {
+        ("Watch", format!("#{} {}: {}", watch.id, watch.origin.agent, watch.summary))
+    }));
+    rows.extend(support::halting::left_off(status).map(|off| ("Off", off)));
     rows.extend(status.problems.iter().map(|problem| ("Problem", problem.clone())));
     rows
 }
 
 fn device_rows(listed: &Device) -> Vec<(&'static str, String)> {
-    let mut rows = vec![("Device", device(listed))];
+    let mut rows = vec![("Device", words::device(listed))];
     if let Some(known) = &listed.vitals {
         rows.push(("", words::health(known)));
         rows.extend(known.position.iter().map(|position| ("", words::place(position))));
     }
     rows.extend(listed.jobs.iter().map(|job| ("", format!("job {}", words::job(job)))));
     rows
-}
-
-fn device(Device { id, kind, category, online, adopted, stop, problem, .. }: &Device) -> String {
-    let kind = if category.is_empty() { kind } else { category };
-    let link = if *online { "online" } else { "offline" };
-    let adoption = if *adopted == Some(false) { ", not adopted" } else { "" };
-    let stop = stop.map(|stop| format!(", {}", words::stop(stop))).unwrap_or_default();
-    let problem = problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
-    format!("{id} ({kind}, {link}{adoption}{stop}){problem}")
 }
 
 fn grant(Grant { id, origin, summary, time_left_ms, .. }: &Grant) -> String {

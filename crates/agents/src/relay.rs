@@ -45,6 +45,14 @@ pub const FLAGS: &[Flag] = &[
         ],
     },
     Flag {
+        name: "wake",
+        value: None,
+        help: &[
+            "After a turn, wait for one of the session's device jobs",
+            "or watches to end, and then exit with status 2",
+        ],
+    },
+    Flag {
         name: "plugin",
         value: Some("EVENT"),
         help: &[

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::device::bridge::{FromBridge, ToBridge};
-use crate::device::{Detail, DeviceRequest, Halted, Lease, Page, Receipt, Report, Search};
+use crate::device::{Detail, DeviceRequest, Halted, Lease, News, Page, Receipt, Report, Search};
 use crate::events::KeyEvent;
 use crate::session::{Dialog, Turn};
 use crate::{
@@ -132,6 +132,20 @@ pub enum ClientMessage {
         /// The order.
         job: RequestId,
     },
+    /// Replaces what a session has yet to hear of its jobs and watches.
+    News {
+        /// The session's id.
+        session: String,
+        /// Those that have ended.
+        ended: Vec<News>,
+        /// Others are still running.
+        expects_more: bool,
+    },
+    /// Waits for [`ServerMessage::News`], which comes when the session has some and is between turns.
+    AwaitNews {
+        /// The session's id.
+        session: String,
+    },
     /// From a device's bridge.
     Bridge(FromBridge),
     /// A message from a newer client, which gets [`ErrorCode::Unsupported`].
@@ -180,6 +194,11 @@ pub enum ServerMessage {
     },
     /// An audit entry for one of the client's requests. For a yes it comes before `Approved`.
     Receipt(Receipt),
+    /// What a session should be woken for.
+    News {
+        /// Empty if there is nothing to wait for, or another client now waits.
+        ended: Vec<News>,
+    },
     /// For a device's bridge.
     Bridge(ToBridge),
     /// The reply to every other message.

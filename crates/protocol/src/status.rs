@@ -63,6 +63,12 @@ pub struct Status {
     pub grants: Vec<Grant>,
     /// The devices that a client has to itself.
     pub leases: Vec<crate::device::Lease>,
+    /// The watches that have yet to fire.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub watches: Vec<crate::device::Watch>,
+    /// The last few watches that fired, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fired: Vec<crate::device::Watch>,
     /// The broker itself.
     pub broker: Broker,
 }

@@ -40,6 +40,16 @@ pub fn after_stop(client: Client) -> Result<Vec<Halted>, Error> {
     Ok(concerned.map(answer_of).collect())
 }
 
+/// Names the heating, and whatever else, that a stop switched off and nobody has switched on again.
+pub fn left_off(status: &Status) -> Option<String> {
+    let off = status.devices.iter().filter(|device| device.left_off);
+    let names = Vec::from_iter(
+        off.map(|device| if device.label.is_empty() { &*device.id } else { &device.label }),
+    );
+    (!names.is_empty())
+        .then(|| format!("Still off since the emergency stop: {}.", names.join(", ")))
+}
+
 /// Waits until an emergency stop has frozen what it found.
 pub fn after_freezing(client: Client) -> Result<Status, Error> {
     status_once(client, |status| !status.freezing)

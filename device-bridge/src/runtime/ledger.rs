@@ -193,6 +193,10 @@ impl Ledger {
                 device.stop = problem.is_some().then_some(Stop { has_failed: true, ..newest });
                 *stop = newest.brokers?;
             }
+            FromBridge::Idle { device, stop } => {
+                let newest = &mut self.devices.get_mut(device)?.stop;
+                *stop = newest.take_if(|newest| newest.ours == *stop)?.brokers?;
+            }
             _ => {}
         }
         Some(())

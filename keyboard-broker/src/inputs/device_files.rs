@@ -61,8 +61,11 @@ impl DeviceFiles {
     }
 
     pub fn adopt(&mut self, adoption: Adoption) {
-        let stored =
-            Adoptions::store(&self.home, adoption.device.clone(), adoption.fingerprint.clone());
+        let stored = Adoptions::edit(&self.home, |adoptions| {
+            let Adoption { device, fingerprint, names, .. } = adoption.clone();
+            adoptions.insert(device, fingerprint, names);
+            Ok(())
+        });
         self.read_adoptions();
         self.engine.handle(Event::Adopted(adoption, stored));
     }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use profiles::{Pads, Profile};
-use protocol::device::DeviceRequest;
 use protocol::device::bridge::FromBridge;
+use protocol::device::{DeviceRequest, News};
 use protocol::session::{Dialog, Turn};
 use protocol::status::{Frozen, NotFrozen};
 use protocol::{Answer, Call, CallsEnded, Origin, Request, RequestId, ServerMessage};
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cues::Cue;
 use crate::midi_message::Message;
-use crate::store::adoptions::Adoptions;
+use crate::store::adoptions::{Adoptions, Names};
 use crate::store::audit::{self, Masked, Source};
 use crate::store::budgets::Budgets;
 use crate::store::policy::Policy;
@@ -139,6 +139,9 @@ pub enum Event {
     Renew(ClientId, u64),
     Go(ClientId, RequestId),
     Bridge(ClientId, FromBridge),
+    /// A session's id, what it has yet to hear, and whether more is to come.
+    News(String, Vec<News>, bool),
+    AwaitNews(ClientId, String),
     SetPolicy(Policy),
     SetAdoptions(Adoptions),
     SetBudgets(Budgets),
@@ -204,6 +207,7 @@ pub struct Adoption {
     pub(super) job: RequestId,
     pub device: String,
     pub fingerprint: String,
+    pub names: Names,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -15,10 +15,11 @@
 //! | `lights` | what each controller's pads show, and whether it echoes |
 //! | `gestures` | the keys that are down, and the one question that they are being asked |
 //! | `sessions` | the agent sessions that were heard from lately, and the rules granted to them |
+//! | `news` | what each session has yet to hear of its jobs and watches |
 //! | `estop` | whether the emergency stop is latched, and what it has frozen |
 //! | `queue` | every request that has had no answer yet, and those left to an agent's own dialog |
 //! | `buddy` | the link to a Buddy, and the prompt on its display |
-//! | `devices` | the device gate: devices, running calls, grants and leases |
+//! | `devices` | the device gate: devices, running calls, watches, grants and leases |
 //!
 //! # A dangerous request, from start to end
 //!
@@ -39,6 +40,7 @@ mod events;
 mod gestures;
 mod history;
 mod lights;
+mod news;
 mod queue;
 mod sessions;
 #[cfg(test)]
@@ -65,6 +67,7 @@ use gestures::keyboard::Touch;
 use gestures::{Gestures, Pick, Question, Said};
 use history::History;
 use lights::{Lights, Picture};
+use news::Inboxes;
 use queue::{Asked, Conditions, Queue, Released};
 use sessions::Sessions;
 
@@ -85,6 +88,7 @@ pub struct Machine {
     lights: Lights,
     gestures: Gestures,
     sessions: Sessions,
+    inboxes: Inboxes,
     estop: Estop,
     queue: Queue<CheckedOrder>,
     buddy: Buddy,
@@ -258,6 +262,7 @@ impl Machine {
             }
             Event::ClientLeft(client) => {
                 self.borrowers.remove(&client);
+                self.inboxes.forget_client(client);
                 self.focused_screens.remove(&client);
                 if let Some(interrupted) = self.queue.forget_client(cx, client) {
                     self.sessions.rest_if_known(now, &interrupted);
@@ -287,6 +292,7 @@ impl Machine {
             Event::CallsEnded(ended) => {
                 if ended.whole_session {
                     self.sessions.end(&ended.session);
+                    self.inboxes.end_session(&ended.session);
                 }
                 cx.effects.extend(ended.refused.then_some(Effect::Cue(Cue::No)));
                 self.queue.end_calls(cx, &ended);
@@ -345,6 +351,10 @@ impl Machine {
             }
             Event::Renew(client, fence) => self.devices().renew(client, fence),
             Event::Bridge(client, message) => self.devices().hear_bridge(client, message),
+            Event::News(session, ended, expects_more) => {
+                self.inboxes.replace(session, ended, expects_more)
+            }
+            Event::AwaitNews(client, session) => self.inboxes.wait(cx, client, &session),
             Event::SetPolicy(policy) => self.devices().set_policy(policy),
             Event::SetAdoptions(adoptions) => self.devices().set_adoptions(adoptions),
             Event::SetBudgets(budgets) => self.devices().set_budgets(budgets),
@@ -361,6 +371,9 @@ impl Machine {
         self.set_paused(self.paused_until_resumed || !self.borrowers.is_empty());
         // ...and nothing may move without keys to stop it. Either step can end the front request.
         self.devices().halt_if_stop_button_lost();
+        self.devices().run_sequences();
+        self.devices().run_watches();
+        self.inboxes.deliver(&mut self.cx, &self.sessions, self.estop.is_latched());
         self.put_question();
         // A question that asks for a number takes the strips from the grants.
         self.devices().run_grants();

@@ -131,6 +131,12 @@ impl Sessions {
         Some(&known.shown.origin)
     }
 
+    pub fn is_working(&self, session: &str) -> bool {
+        self.known
+            .iter()
+            .any(|known| known.shown.origin.session == session && known.working_since.is_some())
+    }
+
     pub fn end(&mut self, session: &str) {
         self.known.retain(|known| known.shown.origin.session != session);
     }

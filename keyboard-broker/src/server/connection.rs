@@ -189,6 +189,12 @@ impl Client {
             }
             ClientMessage::Renew { fence } => return self.post(Event::Renew(self.id, fence)),
             ClientMessage::Go { job } => return self.post(Event::Go(self.id, job)),
+            ClientMessage::News { session, ended, expects_more } => {
+                done(Event::News(text::line(&session, MAX_LINE), ended, expects_more))
+            }
+            ClientMessage::AwaitNews { session } => {
+                return self.post(Event::AwaitNews(self.id, session));
+            }
             ClientMessage::Bridge(message) => {
                 self.engine.wait_until_free().await;
                 return self.post(Event::Bridge(self.id, message));

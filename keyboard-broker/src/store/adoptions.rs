@@ -10,7 +10,8 @@ use support::text_file::format_version;
 
 use super::json_file::{self, by_name};
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
+const MAX_NAME_LETTERS: usize = 48;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,13 +21,47 @@ pub struct Adoptions {
     /// Each id with the [`fingerprint`] that was approved.
     #[serde(deserialize_with = "by_name")]
     devices: BTreeMap<String, String>,
+    /// What each was called then. Format 1 has none.
+    #[serde(deserialize_with = "by_name")]
+    names: BTreeMap<String, Names>,
+}
+
+/// A device's name and room, with nothing in them that could pass for a part of a question.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Names {
+    pub name: String,
+    pub room: String,
+}
+
+impl Names {
+    pub fn of(device: &Description) -> Self {
+        Self { name: cleaned(&device.label), room: cleaned(&device.room) }
+    }
+}
+
+fn cleaned(name: &str) -> String {
+    // Punctuation outside ASCII stays, since it cannot pass for ours and some scripts need their marks.
+    let is_break = |letter: char| letter.is_whitespace() || r#"():=,;"\"#.contains(letter);
+    let words = Vec::from_iter(name.split(is_break).filter(|word| !word.is_empty()));
+    words.join(" ").chars().take(MAX_NAME_LETTERS).collect()
 }
 
 /// Stands for all that the person approves in adopting a device. None if it needs no adoption.
 pub fn fingerprint(device: &Description) -> Option<String> {
-    let parts = [&device.kind, &device.address, &device.category, device.wiring.as_ref()?];
+    Some(fingerprint_with(device, device.wiring.as_ref()?))
+}
+
+/// As [`fingerprint`], for what release 0.1 showed of the device, if that differs.
+pub fn first_fingerprint(device: &Description) -> Option<String> {
+    Some(fingerprint_with(device, device.first_wiring.as_ref()?))
+}
+
+fn fingerprint_with(device: &Description, wiring: &str) -> String {
     // None of them holds a NUL, since the broker has escaped them.
-    Some(text::sha256_hex(parts.map(String::as_str).join("\0").as_bytes()))
+    text::sha256_hex(
+        [&*device.kind, &device.address, &device.category, wiring].join("\0").as_bytes(),
+    )
 }
 
 impl Adoptions {
@@ -38,15 +73,28 @@ impl Adoptions {
         self.devices.get(id).is_some_and(|approved| approved == fingerprint)
     }
 
-    pub fn insert(&mut self, id: String, fingerprint: String) {
-        self.version = FORMAT_VERSION;
+    pub fn names(&self, id: &str) -> Option<&Names> {
+        self.names.get(id)
+    }
+
+    pub fn insert(&mut self, id: String, fingerprint: String, names: Names) {
+        self.names.insert(id.clone(), names);
         self.devices.insert(id, fingerprint);
     }
 
-    /// Adds one to the file. A file that cannot be read is left as it is.
-    pub fn store(home: &Home, id: String, fingerprint: String) -> Result<(), String> {
-        let mut adoptions = Self::load(home)?;
-        adoptions.insert(id, fingerprint);
+    /// Says whether it was adopted.
+    pub fn remove(&mut self, id: &str) -> bool {
+        self.names.remove(id);
+        self.devices.remove(id).is_some()
+    }
+
+    /// Changes the file. One that cannot be read is left as it is, and so is one whose `change` fails.
+    pub fn edit(
+        home: &Home,
+        change: impl FnOnce(&mut Self) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let mut adoptions = Self { version: FORMAT_VERSION, ..Self::load(home)? };
+        change(&mut adoptions)?;
         json_file::write(home, &home.adoptions_file(), &adoptions)
     }
 }
@@ -73,13 +121,17 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path()).unwrap();
         fs::write(home.adoptions_file(), r#"{"version": 1, "devices": {"lamp": "aa"}}"#).unwrap();
-        Adoptions::store(&home, "door".into(), "bb".into()).unwrap();
+        let adopt = |adoptions: &mut Adoptions| {
+            adoptions.insert("door".into(), "bb".into(), Names::default());
+            Ok(())
+        };
+        Adoptions::edit(&home, adopt).unwrap();
         let stored = Adoptions::load(&home).unwrap();
         assert!(stored.covers("lamp", "aa") && stored.covers("door", "bb"));
         assert!(!stored.covers("door", "aa"));
 
         fs::write(home.adoptions_file(), "{oops").unwrap();
-        assert!(Adoptions::store(&home, "door".into(), "bb".into()).is_err());
+        assert!(Adoptions::edit(&home, adopt).is_err());
         assert_eq!(fs::read_to_string(home.adoptions_file()).unwrap(), "{oops");
     }
 }

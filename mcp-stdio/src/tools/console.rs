@@ -156,7 +156,9 @@ async fn stop(call: Call, _: NoArguments) -> Result<Latched, NoResult> {
     };
     let doubt = match answers.as_deref().map(outcome::silent) {
         Some(None) => String::new(),
-        Some(Some(devices)) => format!(" NOT confirmed, and maybe still moving: {devices}."),
+        Some(Some(devices)) => {
+            format!(" NOT confirmed, each for the cause in its note: {devices}.")
+        }
         None => " No device has confirmed it, so any may still be moving.".to_owned(),
     };
     Ok(Latched {
@@ -170,6 +172,9 @@ async fn stop(call: Call, _: NoArguments) -> Result<Latched, NoResult> {
 struct Reset {
     /// False once the stop is clear
     estop: bool,
+    /// What the stop has left off
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
     #[serde(flatten)]
     unanswered: Option<Unanswered>,
 }
@@ -188,7 +193,12 @@ async fn reset(call: Call, wait: Wait) -> Result<Reset, NoResult> {
              connected and not paused; `midi-console` has on-screen keys.",
         ),
     });
-    Ok(Reset { estop: unanswered.is_some(), unanswered })
+    let mut note = None;
+    if unanswered.is_none() {
+        let status = call.session.broker.run_to_end(|mut broker| broker.status()).await;
+        note = status.ok().as_ref().and_then(halting::left_off);
+    }
+    Ok(Reset { estop: unanswered.is_some(), note, unanswered })
 }
 
 async fn until_cleared(broker: &Broker) -> Result<(), Unanswered> {

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::call::devices::news;
 use crate::call::devices::outcome::{Outcome, Reported, Verdict};
 use crate::call::{Call, NoResult};
 
@@ -85,16 +86,18 @@ impl Tool {
     ) -> Self
     where
         Arguments: DeserializeOwned + JsonSchema + Send + 'static,
-        Details: Serialize + JsonSchema,
+        Details: Serialize + JsonSchema + Send,
         Work: Future<Output = Reported<Details>> + Send + 'static,
     {
         let schemas = schemas::<Arguments, Outcome<Details>>;
         let run = move |mut call: Call| -> Running {
             Box::pin(async move {
-                let outcome = match parse(&mut call) {
+                let session = Arc::clone(&call.session);
+                let mut outcome = match parse(&mut call) {
                     Ok(arguments) => function(call, arguments).await.unwrap_or_else(Outcome::from),
                     Err(mistake) => Verdict::invalid(mistake).into(),
                 };
+                outcome.news = news::take(&session).await;
                 let result = serde_json::to_value(&outcome)?;
                 if outcome.verdict.is_error() {
                     return Err(NoResult::Failed(result));

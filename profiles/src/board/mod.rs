@@ -117,6 +117,15 @@ impl Board {
             && parts.get(3).is_none_or(|options| options.split([',', '=']).all(is_word))
     }
 
+    /// Fits it to a port with this USB vendor. Behind a UART chip, an ESP32 that was built to
+    /// print on its own USB would never answer.
+    pub fn fit_to_port(&mut self, vendor: Option<u16>) {
+        const ESPRESSIF: u16 = 0x303a;
+        if vendor.is_some_and(|vendor| vendor != ESPRESSIF) {
+            self.fqbn = self.fqbn.replace("CDCOnBoot=cdc", "CDCOnBoot=default");
+        }
+    }
+
     /// Whether `fqbn` names this board, whatever the options of either.
     pub fn has_fqbn(&self, fqbn: &str) -> bool {
         self.fqbn.split(':').take(3).eq(fqbn.split(':').take(3))

@@ -72,6 +72,7 @@ impl Graph {
             (Some("subscribe"), Some(FEEDBACK), None | Some("nav_msgs/Odometry")) => {
                 client.is_subscribed = true;
             }
+            (Some("unsubscribe"), Some(FEEDBACK), _) => client.is_subscribed = false,
             (Some("advertise"), Some(COMMANDS), Some(_)) if frame["latch"] != true => {
                 client.advertised = kind;
             }

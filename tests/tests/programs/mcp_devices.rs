@@ -64,11 +64,9 @@ fn the_first_call_finds_the_device_and_reading_asks_nobody() {
     let console = Console::new();
     let mut mcp =
         Mcp::start(console.command(Program::Mcp).args(["--device", "sim"]), OLD, json!({}));
-    let sim = json!({"id": "sim", "kind": "sim", "online": true});
-    assert_eq!(
-        mcp.call("list_devices", json!({})),
-        json!({"status": "done", "devices": [sim], "total": 1})
-    );
+    let listed = mcp.call("list_devices", json!({}));
+    let sim = &listed["devices"][0];
+    assert!(listed["total"] == 1 && sim["id"] == "sim" && sim["online"] == true, "{listed}");
 
     let described = mcp.call("device_describe", json!({}));
     let actions = described["actions"].as_array().unwrap();
@@ -78,6 +76,42 @@ fn the_first_call_finds_the_device_and_reading_asks_nobody() {
     let read = mcp.call("read_device", json!({"device": "sim"}));
     assert!(read["online"] == true && read["state"]["x"] == 0.0, "{read}");
     assert!(console.status().recent.is_empty());
+}
+
+#[test]
+fn a_square_takes_one_hold_and_ends_where_it_began() {
+    let (_console, mut broker, mut mcp) = desk(&[]);
+    let described = mcp.call("device_describe", json!({})).to_string();
+    assert!(described.contains("0.30 m/s at 180") && described.contains("0.12 m apart"));
+    // By those figures a wheel at 120 goes 0.2 m/s, and a quarter turn is 94.2 mm of that.
+    let turn = json!({"tool": "drive", "args": {"left": -120, "right": 120, "ms": 471}});
+    let steps = Vec::from_iter([drive(800), turn].into_iter().cycle().take(8));
+    let square = mcp.begin("run_steps", json!({"steps": steps}));
+    broker.hold();
+    broker.wait_for("the far corner", |status| field(status, "y") > 0.15);
+    let result = mcp.structured(square);
+    let [x, y] = ["x", "y"].map(|axis| result["state"][axis].as_f64().unwrap());
+    assert!(result["status"] == "done" && x.hypot(y) < 0.05, "{result}");
+    assert_eq!(broker.status().recent.len(), 1);
+}
+
+#[test]
+fn nothing_of_a_sequence_is_sent_after_a_slap_or_its_reset() {
+    let (_console, mut broker, mut mcp) = desk(&[]);
+    let red = json!({"values": {"led0": [255, 0, 0]}});
+    let steps = mcp.begin("run_steps", json!({"steps": [drive(2000), red, drive(2000)]}));
+    broker.hold();
+    wait_for_motion(&broker);
+    broker.slap();
+    let result = mcp.structured(steps);
+    assert_eq!(ending(&result), ("interrupted", "estop"));
+    let statuses = result["data"]["steps"].as_array().unwrap().iter().map(|step| &step["status"]);
+    assert_eq!(Vec::from_iter(statuses), ["interrupted", "rejected", "rejected"]);
+
+    broker.hold();
+    broker.wait_for("the reset", |status| status.devices[0].state["mode"] != "estop");
+    let state = &mcp.call("call_device", json!({"tool": "state"}))["state"];
+    assert!(state["left"] == 0 && state["led0"] != json!([255, 0, 0]), "{state}");
 }
 
 #[test]

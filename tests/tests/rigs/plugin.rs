@@ -253,11 +253,15 @@ fn the_plugin_has_this_release_and_the_events_and_timeouts_that_setup_installs()
             let deadline = deadline.map(|timeout| format!(" --deadline {}", timeout - 10));
             let end = format!(" {agent} {event}{}", deadline.unwrap_or_default());
             assert!(hook["command"].as_str().unwrap().ends_with(&end));
-            hook.retain(|key, _| !key.starts_with("command"));
         }
-        for groups in set_up["hooks"].as_object_mut().unwrap().values_mut() {
-            let hook = groups[0]["hooks"][0].as_object_mut().unwrap();
-            hook.retain(|key, _| key != "command" && key != "args");
+        for file in [&mut ours, &mut set_up] {
+            let events = file["hooks"].as_object_mut().unwrap().values_mut();
+            for group in events.flat_map(|groups| groups.as_array_mut().unwrap()) {
+                group["hooks"][0]
+                    .as_object_mut()
+                    .unwrap()
+                    .retain(|key, _| !key.starts_with("command") && key != "args");
+            }
         }
         assert_eq!(ours["hooks"], set_up["hooks"]);
     }

@@ -17,7 +17,7 @@ mod theme;
 use std::time::Instant;
 
 use protocol::Status;
-use protocol::status::{Confirmation, GrantKind, Wants};
+use protocol::status::{Confirmation, Device, GrantKind, Wants};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Stylize;
@@ -128,10 +128,17 @@ fn messages(app: &App, theme: Theme, area: Rect) -> Vec<Line<'static>> {
     let problems = app.status().into_iter().flat_map(|status| &status.problems);
     let problems = problems.chain(&app.bridge_problems);
     let doubt = app.status().and_then(unconfirmed_stops);
+    let left_off = app.status().and_then(support::halting::left_off);
+    let fired =
+        app.status().and_then(|status| status.fired.last()).filter(|_| app.question().is_none());
+    let news =
+        left_off.into_iter().chain(fired.map(|watch| format!("Last watch: {}", watch.summary)));
+    let news = Vec::from_iter(news);
     let mut lines: Vec<_> =
         (doubt.iter().map(|doubt| (" ! ", doubt.as_str(), theme.danger().bold())))
             .chain(notice.map(|notice| (" ! ", notice, theme.caution().bold())))
             .chain(app.note().map(|note| (" » ", note, theme.accent())))
+            .chain(news.iter().map(|news| (" » ", news.as_str(), theme.quiet())))
             .chain(problems.map(|problem| (" ! ", problem.as_str(), theme.caution())))
             .flat_map(|(mark, message, style)| text::hanging(mark, message, style, area.width))
             .collect();
@@ -145,11 +152,17 @@ fn messages(app: &App, theme: Theme, area: Rect) -> Vec<Line<'static>> {
 
 /// It shows at any size, also where the column of devices does not.
 fn unconfirmed_stops(status: &Status) -> Option<String> {
-    let silent =
-        status.devices.iter().filter(|device| device.stop == Some(Confirmation::Unconfirmed));
-    let ids = Vec::from_iter(silent.map(|device| device.id.as_str())).join(", ");
-    let words = words::stop(Confirmation::Unconfirmed);
-    (!ids.is_empty()).then(|| format!("{ids}: {words}. If it is moving, switch it off."))
+    let warning = |moves: bool, words: &str| {
+        let is_meant = |device: &&Device| {
+            device.stop == Some(Confirmation::Unconfirmed) && device.moves == moves
+        };
+        let ids = Vec::from_iter(status.devices.iter().filter(is_meant).map(|device| &*device.id));
+        (!ids.is_empty()).then(|| format!("{}: {words}", ids.join(", ")))
+    };
+    let moving =
+        format!("{}. If it is moving, switch it off.", words::stop(Confirmation::Unconfirmed));
+    let warnings = [warning(true, &moving), warning(false, "not confirmed as off.")];
+    warnings.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
 }
 
 /// The keys that do something now, as many as fit, the most needed first.

@@ -303,7 +303,8 @@ fn the_devices_stand_beside_a_request_unless_it_needs_their_room() {
 #[test]
 fn a_stop_that_is_not_confirmed_shows_at_any_size() {
     let now = Instant::now();
-    let status = keyed().with_devices([unplugged("arm").with_stop(Confirmation::Unconfirmed)]);
+    let status = keyed()
+        .with_devices([unplugged("arm").with_moves(true).with_stop(Confirmation::Unconfirmed)]);
     let drawn = words(&render(&app(status, now), Theme::Plain, SMALLEST, now).0);
     assert!(drawn.contains("arm: stop NOT confirmed"), "{drawn}");
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use support::text_file;
 
 use super::{Claude, FOLDER, SETTINGS, questions, status_file};
@@ -121,8 +121,8 @@ impl Dialect for Claude {
         questions::read(&call.input)
     }
 
-    fn warning(&self, text: &str) -> Option<Value> {
-        Some(json!({"systemMessage": text}))
+    fn at_start(&self, warning: Option<&str>, context: Option<&str>) -> Option<Value> {
+        replies::at_start(warning, context)
     }
 
     fn is_set_up_for(&self, event: &str) -> bool {

@@ -92,5 +92,17 @@ fn with_hooks(settings: &str, commands: &Commands) -> Result<String> {
             json!({"type": "command", "command": commands.relay, "args": arguments.concat()});
         (event, hook_table::hook(command, timeout))
     });
-    hook_table::set_ours(json::strict(settings)?, Claude.name(), &Vec::from_iter(hooks))
+    // It runs in the background, and wakes the model by its exit status.
+    let day = Request::LONGEST_TIMEOUT.as_secs();
+    let arguments = [
+        commands.relay_arguments(Claude.name()),
+        vec!["--wake".into()],
+        hook_table::deadline(Some(day)),
+    ];
+    let wake = json!({"type": "command", "command": commands.relay, "args": arguments.concat(), "timeout": day, "asyncRewake": true});
+    hook_table::set_ours(
+        json::strict(settings)?,
+        Claude.name(),
+        &Vec::from_iter(hooks.chain([("Stop", wake)])),
+    )
 }

@@ -9,7 +9,9 @@ use support::text_file;
 
 use super::{CONFIG_FILE, Codex, FOLDER, trust};
 use crate::folder::Protected;
-use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools};
+use crate::hook::{
+    Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools, replies,
+};
 use crate::process::Signature;
 
 const NETWORK: &str = "network-access ";
@@ -97,8 +99,8 @@ impl Dialect for Codex {
         Some(Duration::from_secs(25))
     }
 
-    fn warning(&self, text: &str) -> Option<Value> {
-        Some(json!({"systemMessage": text}))
+    fn at_start(&self, warning: Option<&str>, context: Option<&str>) -> Option<Value> {
+        replies::at_start(warning, context)
     }
 
     fn is_set_up_for(&self, event: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Copilot, FOLDER};
 use crate::folder::Protected;
@@ -92,6 +92,10 @@ impl Dialect for Copilot {
 
     fn can_ask(&self) -> bool {
         true
+    }
+
+    fn at_start(&self, _: Option<&str>, context: Option<&str>) -> Option<Value> {
+        Some(json!({"additionalContext": context?}))
     }
 
     fn write(&self, moment: Moment, reply: &Reply, call: Option<&ToolCall>) -> Option<Value> {

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::{FOLDER, Gemini};
 use crate::folder::Protected;
-use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools};
+use crate::hook::{
+    Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools, replies,
+};
 use crate::process::Signature;
 
 impl Dialect for Gemini {
@@ -67,8 +69,8 @@ impl Dialect for Gemini {
         true
     }
 
-    fn warning(&self, text: &str) -> Option<Value> {
-        Some(json!({"systemMessage": text}))
+    fn at_start(&self, warning: Option<&str>, context: Option<&str>) -> Option<Value> {
+        replies::at_start(warning, context)
     }
 
     fn write(&self, _: Moment, reply: &Reply, _: Option<&ToolCall>) -> Option<Value> {

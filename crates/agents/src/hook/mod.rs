@@ -109,8 +109,8 @@ pub trait Dialect: Sync {
     /// What to print, if anything.
     fn write(&self, moment: Moment, reply: &Reply, call: Option<&ToolCall>) -> Option<Value>;
 
-    /// What to print as a session starts, for the agent to show `text` to the person.
-    fn warning(&self, _text: &str) -> Option<Value> {
+    /// What to print as a session starts, to give the person a `warning` and the model some `context`.
+    fn at_start(&self, _warning: Option<&str>, _context: Option<&str>) -> Option<Value> {
         None
     }
 

@@ -60,10 +60,9 @@ impl OwnTool {
             | "unwatch_device" | "stop_device" => Some(Self::PassesStop),
             "ask_confirm" | "ask_choice" | "ask_value" | "wait_for_note" | "read_controls"
             | "recent_events" => Some(Self::Ordinary),
-            "call_device" | "set_device" | "device_send" | "bind_control" | "unbind_control"
-            | "teleop_start" | "teleop_stop" | "supervise_start" | "iot_adopt" | "control_job" => {
-                Some(Self::Ordinary)
-            }
+            "run_steps" | "look" | "call_device" | "set_device" | "device_send"
+            | "bind_control" | "unbind_control" | "teleop_start" | "teleop_stop"
+            | "supervise_start" | "iot_adopt" | "control_job" => Some(Self::Ordinary),
             _ => None,
         }
     }

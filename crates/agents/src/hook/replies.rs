@@ -4,6 +4,16 @@ use serde_json::{Value, json};
 
 use super::Reply;
 
+/// Claude Code's reply as a session starts.
+pub fn at_start(warning: Option<&str>, context: Option<&str>) -> Option<Value> {
+    let context =
+        context.map(|text| json!({"hookEventName": "SessionStart", "additionalContext": text}));
+    let fields = [("systemMessage", warning.map(Value::from)), ("hookSpecificOutput", context)];
+    let fields =
+        Vec::from_iter(fields.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    (!fields.is_empty()).then(|| Value::from_iter(fields))
+}
+
 /// Claude Code's reply before a call. `if_unanswered` is `ask` or `deny`.
 pub fn before_call(event: &str, if_unanswered: &str, reply: &Reply) -> Option<Value> {
     let mut output = permission(if_unanswered, reply)?;

@@ -51,7 +51,7 @@ pub fn shell_hooks(
     agent.events().iter().map(hook).collect()
 }
 
-/// Makes `wanted`, a hook for each event, the only hooks in `text` that relay for `agent`.
+/// Makes `wanted`, each with its event, the only hooks in `text` that relay for `agent`.
 pub fn set_ours(text: &str, agent: &str, wanted: &[(&str, Value)]) -> Result<String> {
     if is_settled(text, agent, wanted)? {
         return Ok(text.to_owned());
@@ -91,11 +91,16 @@ fn remove_outdated(table: &CstObject, agent: &str, wanted: &[(&str, Value)]) {
     for event in table.properties() {
         let Some(groups) = event.array_value() else { continue };
         let name = event.decoded_name().unwrap_or_default();
-        let hook = wanted.iter().find(|(event, _)| *event == name).map(|(_, hook)| hook);
-        let mut current = hook.map(group_of);
+        let hooks = wanted.iter().filter(|(event, _)| *event == name);
+        let mut current = Vec::from_iter(hooks.map(|(_, hook)| group_of(hook)));
+        let is_wanted = !current.is_empty();
         let mut removed_a_group = false;
         for group in groups.elements() {
-            if current.take_if(|wanted| group.to_serde_value().as_ref() == Some(wanted)).is_some() {
+            if current
+                .extract_if(.., |wanted| group.to_serde_value().as_ref() == Some(wanted))
+                .count()
+                > 0
+            {
                 continue;
             }
             let hooks = group.as_object().and_then(|group| group.array_value("hooks"));
@@ -105,7 +110,7 @@ fn remove_outdated(table: &CstObject, agent: &str, wanted: &[(&str, Value)]) {
                 removed_a_group = true;
             }
         }
-        if removed_a_group && hook.is_none() && groups.elements().is_empty() {
+        if removed_a_group && !is_wanted && groups.elements().is_empty() {
             event.remove();
         }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{FOLDER, Qwen};
 use crate::folder::Protected;
@@ -91,8 +91,8 @@ impl Dialect for Qwen {
         Some(Duration::from_secs(25))
     }
 
-    fn warning(&self, text: &str) -> Option<Value> {
-        Some(json!({"systemMessage": text}))
+    fn at_start(&self, warning: Option<&str>, context: Option<&str>) -> Option<Value> {
+        replies::at_start(warning, context)
     }
 
     fn write(&self, moment: Moment, reply: &Reply, _: Option<&ToolCall>) -> Option<Value> {

@@ -48,6 +48,11 @@ fn is_harmless_command(words: &[Word]) -> bool {
         {
             is_harmless_command(rest)
         }
+        // An adoption takes its own hold. Forgetting one takes a device out of the stop's reach.
+        [command, rest @ ..] if command.text == "devices" => {
+            rest.first().is_none_or(|next| next.text == "adopt")
+                || matches!(rest, [only] if only.text == "--json")
+        }
         [command, ..] => among(HARMLESS_COMMANDS, &command.text),
         [] => false,
     }

@@ -68,6 +68,13 @@ pub enum FromBridge {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         problem: Option<String>,
     },
+    /// Answers a [`Command::Stop`] for an appliance that shows no sign of motion, and was sent nothing.
+    Idle {
+        /// The device's id.
+        device: String,
+        /// The stop's number.
+        stop: u64,
+    },
     /// Gets a [`ToBridge::Heartbeat`].
     Heartbeat,
     /// A message from a newer bridge, which is skipped.

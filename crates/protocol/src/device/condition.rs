@@ -23,9 +23,12 @@ pub struct Device {
     /// What sort of thing it is, such as `lock`, if it says.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub category: String,
-    /// The name that it was discovered under, if it was.
+    /// The name that it was discovered under, if it was. An adoption keeps it.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub label: String,
+    /// Its room, if it has said. An adoption keeps it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub room: String,
     /// Whether the person has adopted it, if it needs that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub adopted: Option<bool>,
@@ -40,6 +43,9 @@ pub struct Device {
     /// Why that stop is not confirmed, if its bridge has said.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_problem: Option<String>,
+    /// An emergency stop that has been cleared switched it off, and it is still off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub left_off: bool,
     /// Its last known state. The console's status leaves out one of over 1 KiB.
     pub state: Values,
     /// Its health and position, if its bridge tells and it is online.

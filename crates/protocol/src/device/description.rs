@@ -26,13 +26,20 @@ pub struct Description {
     /// What sort of thing it is, such as `lock`. It is a plain name, and is part of each question.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub category: String,
-    /// The name that it was discovered under. It is never part of a question.
+    /// The name that it was discovered under. Questions show it as it was at its adoption.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub label: String,
+    /// The room that it says it is in.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub room: String,
     /// Makes it read-only until the person adopts it. This says, for them to read, where its
     /// commands go and what they hold, in up to 16 KiB. If it changes, the adoption lapses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wiring: Option<String>,
+    /// The wiring as release 0.1 showed it, if that differs. An adoption of that still holds, for all
+    /// but the parameters that are [new](Parameter::is_new).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_wiring: Option<String>,
     /// What it can do.
     pub actions: Vec<Action>,
     /// What its state holds.
@@ -58,6 +65,9 @@ pub struct Description {
 }
 
 impl Description {
+    /// The categories that can be adopted, and made easier by the policy, as a group.
+    pub const SIMPLE_CATEGORIES: [&str; 3] = ["light", "fan", "switch"];
+
     /// Whether a yes depends on more of it than a call repeats, so that no call may cross a new
     /// registration. The broker then answers each with
     /// [`Registered`](super::bridge::ToBridge::Registered).
@@ -71,6 +81,15 @@ impl Description {
         self.actions.iter().find(|action| action.name == name)
     }
 
+    /// The source called `id`, or the mistake.
+    pub fn source(&self, id: &str) -> Result<&Source, String> {
+        self.sources.iter().find(|source| source.id == id).ok_or_else(|| {
+            let known = Vec::from_iter(self.sources.iter().map(|source| &*source.id)).join(", ");
+            let known = if known.is_empty() { "none" } else { &known };
+            format!("{} has no source `{}`; it has {known}", self.id, crate::text::line(id, 100))
+        })
+    }
+
     /// The action that runs its wheels, if it has one. See [`Action::DRIVE`].
     pub fn drive_action(&self) -> Option<&Action> {
         self.action(Action::DRIVE).filter(|action| action.moves && action.schema.is_none())
@@ -79,6 +98,18 @@ impl Description {
     /// The action that changes its settings, if it has one. See [`Action::SET`].
     pub fn set_action(&self) -> Option<&Action> {
         self.action(Action::SET)
+    }
+
+    /// What sort of thing `action` changes, such as `lock`.
+    pub fn category_of<'a>(&'a self, action: &'a Action) -> &'a str {
+        if action.category.is_empty() { &self.category } else { &action.category }
+    }
+
+    /// Whether it is only lights, fans and plugs, so that one hold may adopt it along with others.
+    pub fn is_adopted_with_others(&self) -> bool {
+        let mut changes =
+            self.actions.iter().filter(|action| !matches!(action.tier, Tier::Read | Tier::Deny));
+        changes.all(|action| Self::SIMPLE_CATEGORIES.contains(&self.category_of(action)))
     }
 
     /// Whether any action moves anything.
@@ -111,6 +142,12 @@ pub enum StopAction {
 pub struct Action {
     /// Its name in calls.
     pub name: String,
+    /// Its name in release 0.1, if that differs. A policy's rule for that name still applies.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub first_name: String,
+    /// What sort of thing it changes, if that is not its device's [`Description::category`].
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub category: String,
     /// What it does, for a model. It is never part of a question.
     pub description: String,
     /// Its arguments.
@@ -227,6 +264,12 @@ pub struct Field {
     /// What it means.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,
+    /// The only texts that it can hold, if they are known.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<String>,
+    /// The least and the greatest number that it can hold, if they are known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<(f64, f64)>,
     /// The call that sets it, if one does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub set_by: Option<Shortcut>,

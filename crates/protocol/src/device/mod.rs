@@ -11,14 +11,16 @@ mod order;
 mod parameter;
 mod report;
 mod sensing;
+mod watch;
 
 pub use description::{Action, Budget, Description, Detail, Field, Shortcut, StopAction, Tier};
 pub use lease::{Lease, Receipt};
 pub use listing::{Page, Search};
-pub use order::{DeviceRequest, JobControl, Order};
+pub use order::{DeviceRequest, JobControl, Order, Step};
 pub use parameter::{Kind, Narrowing, Parameter};
 pub use report::{Halted, JobStatus, Reason, Report};
 pub use sensing::{Health, Item, Picture, Place, Position, Source, Trust, Vitals};
+pub use watch::{Comparison, Condition, News, Watch};
 
 /// Arguments, or a device's state, by name.
 pub type Values = serde_json::Map<String, serde_json::Value>;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
-use super::Values;
+use super::{Condition, Values};
 use crate::{Origin, Request, RequestId};
 
 /// An [`Order`] for a device. The replies are [`Report`](super::Report)s: any number that say
@@ -86,6 +86,21 @@ pub enum Order {
     },
     /// Lets a discovered device be changed from now on. It takes a hold.
     Adopt,
+    /// Runs calls in order, or adopts several lights, fans or plugs, on one gesture. The last
+    /// report has each step's own in `data.steps`. `device` is the default for the steps.
+    Steps {
+        /// Up to [`Step::MOST`].
+        steps: Vec<Step>,
+    },
+    /// Waits for a condition, and tells the person when it is met. It asks nobody, and outlasts its
+    /// connection; [`JobControl::Cancel`] ends it.
+    Watch {
+        /// What to wait for.
+        until: Condition,
+        /// When to give up, if ever.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seconds: Option<f64>,
+    },
     /// Ties a strip or knob to a protocol line.
     Bind {
         /// The control's name in the keyboard's profile, such as `mod_strip`.
@@ -110,6 +125,28 @@ pub enum Order {
     /// An order from a newer client.
     #[serde(other)]
     Unknown,
+}
+
+/// One part of [`Order::Steps`].
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// The device's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub device: Option<String>,
+    /// A call, a line, a setting or an adoption.
+    #[serde(flatten)]
+    pub order: Order,
+}
+
+impl Step {
+    /// The most steps in one order.
+    pub const MOST: usize = 32;
+
+    /// `order`, for `device`.
+    pub fn new(device: Option<String>, order: Order) -> Self {
+        Self { device, order }
+    }
 }
 
 /// What can be done to a running call.

@@ -32,6 +32,9 @@ pub struct Parameter {
     /// It may be left out.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub optional: bool,
+    /// It is not in its device's [first wiring](super::Description::first_wiring).
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_new: bool,
     /// Its unit, such as `deg`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub unit: String,
@@ -56,6 +59,8 @@ pub enum Kind {
     Boolean,
     /// Text.
     String,
+    /// A colour, as the text `#RRGGBB`.
+    Colour,
     /// A type from a newer bridge. The broker cannot check it, and so refuses the device.
     #[default]
     #[serde(other)]
@@ -95,6 +100,14 @@ impl Parameter {
     /// A number from `min` to `max`.
     pub fn number(name: &str, min: f64, max: f64) -> Self {
         Self::default().with_name(name).with_kind(Kind::Number).with_min(min).with_max(max)
+    }
+
+    /// The red, green and blue in a value of [`Kind::Colour`].
+    pub fn colour(value: &Value) -> Option<[u8; 3]> {
+        let digits = value.as_str()?.strip_prefix('#')?;
+        let is_hex = digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let [_, rgb @ ..] = u32::from_str_radix(digits, 16).ok().filter(|_| is_hex)?.to_be_bytes();
+        Some(rgb)
     }
 
     /// Its least and greatest value beside the `others`, if it is a number.

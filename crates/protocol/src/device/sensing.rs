@@ -27,6 +27,9 @@ pub struct Source {
     /// The members of its data that it declares.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<Field>,
+    /// Its data bears on the device's health, and so it runs while that is watched.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_alerts: bool,
 }
 
 impl Source {

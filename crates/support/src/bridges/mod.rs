@@ -7,12 +7,14 @@ mod claim;
 mod device;
 mod files;
 mod server;
+mod slug;
 mod spec;
 mod wanted;
 
 pub use claim::Claim;
 pub use device::Device;
 pub use server::{Server, Service};
+pub use slug::slug;
 pub use spec::{Port, SIMULATOR, Spec, address};
 pub use wanted::Wanted;
 

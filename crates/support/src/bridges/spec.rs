@@ -39,6 +39,10 @@ impl Spec {
             Ok(Self::Sim(device.name.clone()))
         } else if let Some(folder) = path_after(PROJECT, spec) {
             Ok(Self::Project(folder))
+        } else if spec.strip_prefix(HUB).is_some_and(is_network_address) {
+            Err("the hub listens on no network port; give mhs:SOCKET, as in mhs:~/mhs.sock, and \
+                 forward a port to that with ssh or socat"
+                .into())
         } else if let Some(socket) = path_after(HUB, spec) {
             Ok(Self::Mhs(socket))
         } else if let Some(server) = Server::in_spec(spec).transpose()? {
@@ -133,6 +137,12 @@ fn path_after(scheme: &str, spec: &str) -> Option<PathBuf> {
     let in_home = written.strip_prefix("~").ok().zip(std::env::home_dir());
     let path = in_home.map_or_else(|| written.to_owned(), |(rest, home)| home.join(rest));
     Some(path::absolute(path).ok()?.components().collect())
+}
+
+/// As in `127.0.0.1:4180`, `:4180`, `4180` or `ws://host`.
+fn is_network_address(text: &str) -> bool {
+    let last = text.rsplit(':').next().unwrap_or_default();
+    text.contains("://") || (last.parse::<u16>().is_ok() && !text.contains(path::is_separator))
 }
 
 /// Windows resolves a path by opening it, which would reset a board.

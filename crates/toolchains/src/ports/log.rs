@@ -50,7 +50,10 @@ pub fn listen(port: &str, board: &Board, how: &Listening, watch: &dyn Watch) -> 
     })?;
     // What waits there is from before. Some ports have no such lines, which is no fault.
     let _ = wire.clear(serialport::ClearBuffer::Input);
-    if how.reset && wire.write_data_terminal_ready(false).is_ok() {
+    super::announce_host(&mut *wire);
+    // The lines cannot reset an RP2040, and it is silent while DTR is down.
+    let can_reset = !matches!(board.chip, Some(profiles::Chip::Rp));
+    if how.reset && can_reset && wire.write_data_terminal_ready(false).is_ok() {
         let _ = wire.write_request_to_send(true);
         thread::sleep(RESET_PULSE);
         let _ = wire.write_request_to_send(false);

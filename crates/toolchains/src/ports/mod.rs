@@ -46,6 +46,19 @@ pub fn port_name(named: &str) -> Result<String> {
     Ok(if is_bare { port.address() } else { port.path.to_string_lossy().into_owned() })
 }
 
+/// Raises DTR and RTS, as Linux and macOS do when a port is opened and Windows does not. A board
+/// with native USB prints nothing until DTR is up. In this order they reset no ESP32.
+pub fn announce_host(port: &mut dyn serialport::SerialPort) {
+    // Some ports have no such lines, which is no fault.
+    let _ = port.write_data_terminal_ready(true).and_then(|()| port.write_request_to_send(true));
+}
+
+/// The USB vendor of the port `name`, if it is plugged in and has one.
+pub fn vendor_of(name: &str) -> Option<u16> {
+    let address = |name: &str| Port::in_spec(name).map(|port| port.address());
+    list().into_iter().find(|port| address(&port.name) == address(name))?.vendor_id
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

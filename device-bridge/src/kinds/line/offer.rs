@@ -12,9 +12,15 @@ const SLACK: Duration = Duration::from_secs(4);
 /// Adds what the `board` can do to what was `known` of it.
 pub fn description(known: Description, board: &Capabilities) -> Description {
     let fields = fields(board).into_iter().chain(known.fields.clone());
+    let mut actions = actions(board);
+    for action in &mut actions {
+        if let Some(more) = known.action(&action.name) {
+            action.description = format!("{} {}", action.description, more.description);
+        }
+    }
     known
         .with_model(&board.fw)
-        .with_actions(actions(board))
+        .with_actions(actions)
         .with_fields(Vec::from_iter(fields))
         .with_on_estop("Motors off and servos released, until the person clears the stop.")
         .with_halts_by_itself(board.watchdog() <= Duration::from_secs(1))
@@ -95,7 +101,8 @@ fn fields(board: &Capabilities) -> Vec<Field> {
     };
 
     let modes = "run; safe, after power-up or a lost link, until the next motion; or estop.";
-    let mut fields = vec![field("mode", "", modes)];
+    let mut fields =
+        vec![field("mode", "", modes).with_choices(["run", "safe", "estop"].map(String::from))];
     if board.drive.is_some() {
         fields.push(field("left", "pwm", "Power of the left wheel."));
         fields.push(field("right", "pwm", "Power of the right wheel."));

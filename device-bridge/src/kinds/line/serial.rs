@@ -9,7 +9,7 @@ use support::bridges::Port;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until, timeout};
 use tokio_serial::{ClearBuffer, ErrorKind, SerialPort, SerialStream};
-use toolchains::ports::PortLock;
+use toolchains::ports::{self, PortLock};
 
 use super::{Board, Wire};
 use crate::os;
@@ -37,8 +37,9 @@ impl Serial {
         let address = self.port.address();
         let lock = PortLock::take_to_lend(&self.home, &address, &self.holder)
             .map_err(|error| format!("{error:#}"))?;
-        let stream = SerialStream::open(&tokio_serial::new(&address, self.baud))
+        let mut stream = SerialStream::open(&tokio_serial::new(&address, self.baud))
             .map_err(|error| self.explain(&error))?;
+        ports::announce_host(&mut stream);
         // What is there was meant for, or came from, an earlier host.
         let _ = stream.clear(ClearBuffer::All);
         let now = Instant::now();

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use firmware::Simulator;
-use protocol::device::{Description, Field, Values};
+use firmware::{SPEED_PER_PWM, Simulator, TRACK};
+use protocol::device::{Action, Description, Field, Values};
 use serde_json::json;
 use support::home::private_file;
 use tokio::time::{Instant, sleep};
@@ -42,7 +42,12 @@ impl Board for Sim {
             ("y", "m", "How far to the left of its starting place the car is."),
             ("heading", "deg", "Where it faces: 0 along +x, and counter-clockwise up to 180."),
         ];
+        let speed = SPEED_PER_PWM * 180.0;
+        let geometry = format!(
+            "A wheel's speed goes with its power: {speed:.2} m/s at 180. The wheels are {TRACK} m apart."
+        );
         Description::default()
+            .with_actions([Action::default().with_name(Action::DRIVE).with_description(geometry)])
             .with_kind("sim")
             .with_address(&self.address)
             .with_fields(pose.map(field))

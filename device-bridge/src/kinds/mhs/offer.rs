@@ -51,13 +51,14 @@ pub fn describe(document: &Document, id: &str, address: &str) -> Result<Descript
         .with_actions(actions)
         .with_fields(fields(&document.state))
         .with_on_estop("its motion is stopped and its other calls are cancelled; settings stay")
-        // The standard gives a device about 6 s to notice a silent link and halt.
+        // A device may take 14 s to notice a silent link and halt.
         .with_halts_by_itself(only_reads)
         .with_cancels_calls(true)
         .with_sources(Vec::from_iter(document.sources.iter().map(|source| {
             (Source::default().with_id(&source.id).with_kind(kind_name(&source.kind)))
                 .with_description(&source.description)
                 .with_fields(fields(&source.fields))
+                .with_has_alerts(source.fields.values().any(|field| field.alert.is_some()))
         })))
         .with_places(places(document));
     match serde_json::to_vec(&description) {
@@ -229,6 +230,7 @@ fn fields(declared: &BTreeMap<String, Field>) -> Vec<device::Field> {
         (device::Field::default().with_name(name))
             .with_unit(field.unit.clone().unwrap_or_default())
             .with_description(field.description.clone().unwrap_or_default())
+            .with_choices(field.choices.clone().unwrap_or_default())
     };
     declared.iter().map(field).collect()
 }

@@ -59,6 +59,11 @@ impl Delivery {
         self.write.only_echoes
     }
 
+    /// Whether it is a stop with nothing to send, for a cover that only seems to be at rest.
+    pub fn is_idle(&self) -> bool {
+        self.write.presumes_rest && self.write.publishes.is_empty()
+    }
+
     /// Why a part of a stop was not sent.
     pub fn shortfall(&self) -> Option<&'static str> {
         self.write.shortfall

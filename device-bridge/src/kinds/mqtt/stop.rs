@@ -22,6 +22,8 @@ pub struct Stop {
 #[derive(Debug)]
 pub enum Answer {
     Confirmed,
+    /// Nothing was sent, since nothing suggests that it is moving.
+    Idle,
     Unconfirmed(String),
 }
 
@@ -44,7 +46,7 @@ impl Stop {
             Ok(delivery) => match delivery.progress(model) {
                 Progress::Refused(refusal) => format!("the {}", refusal.cause()),
                 Progress::Taken(Verdict::Confirmed) if !delivery.only_echoes() => {
-                    return Some(Answer::Confirmed);
+                    return Some(if delivery.is_idle() { Answer::Idle } else { Answer::Confirmed });
                 }
                 Progress::OnItsWay | Progress::Taken(Verdict::NoWord | Verdict::Differs)
                     if !is_due =>

@@ -44,7 +44,7 @@ impl Detector {
     /// The `last` port is kept while none is found: a board in download mode may have none.
     pub fn detect(&self, last: Option<String>) -> Result<Target> {
         let Device { board, toolchain, port, .. } = &self.options;
-        let project =
+        let mut project =
             Project::detect(&self.folder, board.as_deref(), toolchain.as_deref(), &self.home)?;
         let port = match port.as_ref().or(project.port.as_ref()) {
             Some(named) => Some(ports::port_name(named)?),
@@ -54,6 +54,7 @@ impl Detector {
                 pick(ports::list(), vendors, last, is_free)
             }
         };
+        project.board.fit_to_port(port.as_deref().and_then(ports::vendor_of));
         Ok(Target { project, port })
     }
 }

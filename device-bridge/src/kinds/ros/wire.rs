@@ -11,6 +11,7 @@ const SUBSCRIBERS: &str = "/rosapi/subscribers";
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Outgoing {
     Subscribe,
+    Unsubscribe,
     AskType,
     AskListeners,
     Advertise,
@@ -60,6 +61,9 @@ pub fn encode(robot: &Robot, message: Outgoing) -> Frame {
                 subscribe["type"] = "nav_msgs/msg/Odometry".into();
             }
             subscribe
+        }
+        Outgoing::Unsubscribe => {
+            json!({"op": "unsubscribe", "id": "feedback", "topic": robot.feedback_topic})
         }
         Outgoing::Advertise => {
             let name = robot.command_type.name();

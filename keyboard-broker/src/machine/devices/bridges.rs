@@ -43,6 +43,7 @@ impl Handler<'_> {
                 let problem = problem.map(|problem| text::line(&problem, MAX_PROBLEM));
                 self.settle_stop(&device, stop, problem.as_deref());
             }
+            FromBridge::Idle { device, stop } if owns(&device) => self.settle_idle(&device, stop),
             FromBridge::Report { job, report } => self.hear_report(bridge, job, report),
             _ => {}
         }
@@ -83,7 +84,9 @@ impl Handler<'_> {
         let Some(device) = self.gate.registry.get_mut(id) else { return };
         let (values, bytes) = registration::displayable(values, MAX_STATE);
         let is_new = device.state.as_ref().is_none_or(|state| state.values != values);
+        let was_off = device.says_off();
         device.state = Some(State { values, bytes, heard: self.now });
+        device.was_switched_off &= !was_off || device.says_off();
         if is_new {
             self.tell_followers(id);
         }
@@ -128,12 +131,13 @@ impl Handler<'_> {
     fn end_all_for(&mut self, id: &str, cause: &str) {
         let note = format!("{id} changed while the question waited: {cause}");
         self.end_orders(
-            |order| order.device == id,
+            |order| order.concerns(id),
             Answer::from(Outcome::Withdrawn).with_note(note),
         );
         self.give_up_jobs(|job| job.device == id, |_| cause);
         let report = Report::error(Reason::Offline, format!("{id} was lost: {cause}."));
         self.end_grants(|grant| grant.device == id, &report);
+        self.cut_sequences(|device| device == id, &report);
         self.end_leases(|held| held.lease.device == id, &report);
         self.fail_pending_stop(id, cause);
     }

@@ -23,13 +23,25 @@ pub(in crate::machine) struct CheckedOrder {
     pub(super) resumes: Option<RequestId>,
 }
 
+impl CheckedOrder {
+    /// Its steps, or itself if it has none.
+    pub(super) fn parts(&self) -> &[Self] {
+        if let Plan::Steps(steps) = &self.plan { steps } else { std::slice::from_ref(self) }
+    }
+
+    pub(super) fn concerns(&self, device: &str) -> bool {
+        self.parts().iter().any(|part| part.device == device)
+    }
+}
+
 impl DeviceOrder for CheckedOrder {
     fn device(&self) -> &str {
         &self.device
     }
 
+    /// A Buddy's display also has no room for a list of steps.
     fn needs_keys(&self) -> bool {
-        self.plan.moves() || matches!(self.plan, Plan::Grant(_))
+        self.plan.moves() || matches!(self.plan, Plan::Grant(_) | Plan::Steps(_))
     }
 
     fn takes_keys(&self) -> bool {

@@ -19,10 +19,21 @@ impl Handler<'_> {
     pub(super) fn control(
         &mut self,
         client: ClientId,
-        target: RequestId,
+        mut target: RequestId,
         how: JobControl,
         request: DeviceRequest,
     ) {
+        if how == JobControl::Cancel && self.end_watch(target) {
+            return self.report(client, Report::done());
+        }
+        if let Some(sequence) =
+            self.gate.sequences.iter_mut().find(|sequence| sequence.id == target)
+        {
+            if how == JobControl::Cancel {
+                sequence.cut(&Report::interrupted(Reason::Stop, "It was cancelled."));
+            }
+            target = sequence.running.unwrap_or(target);
+        }
         let job = match self.controllable(target, how) {
             Ok(job) => job,
             Err(mistake) => return self.report(client, Report::rejected(Reason::Invalid, mistake)),

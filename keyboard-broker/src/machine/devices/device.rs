@@ -6,9 +6,9 @@ use protocol::device::{Description, Detail, StopAction, Values, Vitals};
 use protocol::status::{self, Confirmation};
 
 use crate::machine::{ClientId, Time};
-use crate::store::adoptions::{Adoptions, fingerprint};
+use crate::store::adoptions::{Adoptions, Names, fingerprint, first_fingerprint};
 use crate::store::budgets::Budgets;
-use crate::store::policy::Policy;
+use crate::store::policy::{Policy, Subject};
 
 /// A device whose bridge vanished may still be moving, so it stays in sight for a while.
 const ABANDONED_FOR: Duration = Duration::from_secs(600);
@@ -23,6 +23,8 @@ pub(super) struct Device {
     pub stop: Option<SentStop>,
     /// Why that stop is not confirmed.
     pub stop_problem: Option<String>,
+    /// An emergency stop that has been cleared was to switch it off, and it has not been on since.
+    pub was_switched_off: bool,
     pub standing: Standing,
 }
 
@@ -31,6 +33,11 @@ pub(super) struct Device {
 pub(super) struct Standing {
     /// None if it needs no adoption.
     pub is_adopted: Option<bool>,
+    /// Its adoption is of its first wiring, and so leaves out the parameters that are new.
+    pub is_adopted_in_part: bool,
+    pub names: Names,
+    /// The names are those that the person saw at its adoption.
+    pub has_kept_names: bool,
     /// None if it has a stop of its own.
     pub stop_action: Option<StopAction>,
     pub policy_mistake: Option<String>,
@@ -45,8 +52,15 @@ impl Standing {
         adoptions: &Adoptions,
         budgets: &Budgets,
     ) -> Self {
+        let covers = |hash: String| adoptions.covers(&device.id, &hash);
+        let is_adopted_in_part = first_fingerprint(device).is_some_and(covers);
+        let is_adopted = fingerprint(device).map(|hash| covers(hash) || is_adopted_in_part);
+        let kept = adoptions.names(&device.id).filter(|_| is_adopted == Some(true));
         Self {
-            is_adopted: fingerprint(device).map(|hash| adoptions.covers(&device.id, &hash)),
+            is_adopted,
+            is_adopted_in_part,
+            names: kept.cloned().unwrap_or_else(|| Names::of(device)),
+            has_kept_names: kept.is_some(),
             stop_action: policy.stop_action(device),
             policy_mistake: policy.mistake_about(device),
             budgets: super::budgets::shown(budgets, device),
@@ -101,6 +115,38 @@ impl Device {
 
     pub fn awaits_adoption(&self) -> bool {
         self.standing.is_adopted == Some(false)
+    }
+
+    /// Whether an adoption would change nothing.
+    pub fn is_wholly_adopted(&self) -> bool {
+        let Standing { is_adopted, is_adopted_in_part, has_kept_names, .. } = self.standing;
+        is_adopted.is_none_or(|is_adopted| {
+            is_adopted
+                && !is_adopted_in_part
+                && (has_kept_names || self.description.room.is_empty())
+        })
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        let adopted_room = self.standing.has_kept_names.then_some(&*self.standing.names.room);
+        Subject { device: &self.description, adopted_room }
+    }
+
+    /// Its id, after its name if that says more.
+    pub fn title(&self) -> String {
+        let (id, name) = (self.id(), &self.standing.names.name);
+        let says_more = !name.is_empty() && !name.replace([' ', '-'], "_").eq_ignore_ascii_case(id);
+        if says_more && self.standing.is_adopted.is_some() {
+            format!("\"{name}\" {id}")
+        } else {
+            id.to_owned()
+        }
+    }
+
+    /// Whether its state says that it, or a part of it, is off.
+    pub fn says_off(&self) -> bool {
+        let mut values = self.state.iter().flat_map(|state| state.values.values());
+        values.any(|value| value.as_str().is_some_and(|word| word.eq_ignore_ascii_case("off")))
     }
 
     pub fn is_appliance(&self) -> bool {
@@ -168,7 +214,13 @@ impl Device {
             .with_kind(&self.description.kind)
             .with_address(&self.description.address)
             .with_category(&self.description.category)
-            .with_label(&self.description.label)
+            .with_label(if self.standing.has_kept_names {
+                &self.standing.names.name
+            } else {
+                &self.description.label
+            })
+            .with_room(&self.standing.names.room)
+            .with_left_off(self.was_switched_off && self.says_off())
             .with_adopted(self.standing.is_adopted)
             .with_moves(self.description.moves())
             .with_problem(self.problem().map(String::from))
@@ -180,7 +232,7 @@ impl Device {
     pub fn detail(&self, now: Time, policy: &Policy) -> Detail {
         let mut description = self.description.clone();
         for action in &mut description.actions {
-            action.tier = policy.tier(self.id(), action);
+            action.tier = policy.tier(self.subject(), action);
         }
         if description.stop_action != self.standing.stop_action {
             description.stop_action = self.standing.stop_action;

@@ -5,12 +5,12 @@ use std::time::Duration;
 use protocol::device::bridge::{Command, RESPONSE};
 use protocol::device::{Action, JobStatus, Reason, Report, Tier};
 use protocol::status::{self, Confirmation};
-use protocol::{Answer, Outcome, Request, RequestId, ServerMessage, text};
+use protocol::{Answer, Outcome, Request, RequestId, text};
 
 use super::arguments::Checked;
 use super::device::Device;
 use super::{Gate, Handler, registration};
-use crate::machine::{ClientId, Effect, Time};
+use crate::machine::{ClientId, Time};
 use crate::store::budgets::Account;
 
 /// Reads need no approval, so only this limit keeps a client from flooding a bridge with them.
@@ -217,13 +217,13 @@ impl Handler<'_> {
     }
 
     pub(super) fn pass_on_progress(&mut self) {
-        for job in self.gate.jobs.iter_mut().filter(|job| job.quiet_until <= self.now) {
-            if std::mem::take(&mut job.has_news) {
-                job.quiet_until = self.now + PROGRESS_EVERY;
-                let report = ServerMessage::Report(job.running().into());
-                self.cx.effects.push(Effect::Tell(job.client, report));
-            }
-        }
+        let now = self.now;
+        let due = self.gate.jobs.iter_mut().filter(|job| job.has_news && job.quiet_until <= now);
+        let reports = Vec::from_iter(due.map(|job| {
+            (job.has_news, job.quiet_until) = (false, now + PROGRESS_EVERY);
+            (job.client, job.running())
+        }));
+        reports.into_iter().for_each(|(client, report)| self.report(client, report));
     }
 
     pub(super) fn expire_jobs(&mut self) {

@@ -41,7 +41,7 @@ impl Handler<'_> {
         let id = device.id();
         let is_in_use = self.is_moving(id)
             || self.gate.grants.iter().any(|grant| grant.device == id)
-            || self.queue.unanswered().any(|asked| asked.has_order(|order| order.device == id));
+            || self.queue.unanswered().any(|asked| asked.has_order(|order| order.concerns(id)));
         let (reason, message) = match (self.held(id), device.problem()) {
             _ if self.conditions.is_stopped => (Reason::Estop, STOPPED.to_owned()),
             (_, Some(problem)) => (Reason::Offline, format!("{id} is offline: {problem}.")),
@@ -99,7 +99,7 @@ impl Handler<'_> {
         for Held { lease: Lease { device, .. }, client, .. } in ended {
             self.tell(client, ServerMessage::NoLease(why.clone().with_device(&device).into()));
             let answer = Answer::from(Outcome::Withdrawn).with_note("its lease has ended");
-            self.end_orders(|order| order.device == device, answer);
+            self.end_orders(|order| order.concerns(&device), answer);
             let mut jobs = self.gate.jobs.iter();
             if jobs.any(|job| job.device == device && job.action.moves && job.cut.is_none()) {
                 self.send_stop(&device, Reason::Stop);

@@ -9,10 +9,10 @@
 //! | know the devices | `bridges` hears of them, `registration` checks that, `registry` and `device` keep it |
 //! | check | `plan`, with `arguments` and `line`; `rules` applies the person's policy and adoptions |
 //! | ask and record | `orders` puts a `checked_order` in the queue, in the words of `question` |
-//! | send | `jobs` and `grants`; `control` pauses and cancels a job |
+//! | send | `jobs`, `sequences` and `grants`; `control` pauses and cancels a job |
 //!
 //! `stops` can cut in anywhere. `leases` keeps a device for one client, `budgets` counts the calls
-//! that one hold allows, and `view` shows it all to clients.
+//! that one hold allows, `watches` waits for conditions, and `view` shows it all to clients.
 
 mod arguments;
 mod bridges;
@@ -30,8 +30,10 @@ mod question;
 mod registration;
 mod registry;
 mod rules;
+mod sequences;
 mod stops;
 mod view;
+mod watches;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -50,8 +52,10 @@ use grants::Grant;
 use jobs::Job;
 use leases::Held;
 use registry::Registry;
+use sequences::Sequence;
 pub(super) use stops::Reply;
 use stops::StopWaiter;
+use watches::Watches;
 
 #[derive(Debug, Default)]
 pub(super) struct Gate {
@@ -64,6 +68,8 @@ pub(super) struct Gate {
     /// Each client that follows a device, and that device.
     followers: HashMap<ClientId, String>,
     jobs: Vec<Job>,
+    sequences: Vec<Sequence>,
+    watches: Watches,
     grants: Vec<Grant>,
     /// Each device whose manual axes are off zero, and when they are next sent.
     manual_beats: BTreeMap<String, Time>,
@@ -110,6 +116,7 @@ impl Gate {
             .chain(self.leases.iter().map(|held| held.expires))
             .chain(self.stop_waiters.iter().map(|waiter| waiter.due))
             .chain(self.registry.next_deadline())
+            .chain(self.watches.next_deadline())
             .min()
     }
 }
@@ -138,6 +145,7 @@ impl Handler<'_> {
 
     pub fn forget_client(&mut self, client: ClientId) {
         self.gate.followers.remove(&client);
+        self.gate.sequences.retain(|sequence| sequence.client != client);
         self.gate.leases.retain(|held| held.client != client);
         self.gate.stop_waiters.retain(|waiter| waiter.client != client);
         self.give_up_jobs(|job| job.client == client, |_| "its caller has left");
@@ -149,7 +157,12 @@ impl Handler<'_> {
         self.cx.effects.push(Effect::Tell(client, message));
     }
 
+    /// A step's report goes to its sequence, and that of a watch's own read to the watch.
     fn report(&mut self, client: ClientId, report: Report) {
-        self.tell(client, ServerMessage::Report(report.into()));
+        match self.gate.sequences.iter_mut().find(|sequence| sequence.client == client) {
+            Some(sequence) => sequence.hear(report),
+            None if Watches::owns(client) => self.hear_sample(client, report),
+            None => self.tell(client, ServerMessage::Report(report.into())),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! An order's way through the gate: checked, put to the person, recorded, and only then sent.
 
-use protocol::device::{DeviceRequest, Order, Reason, Report, Tier};
+use protocol::device::{DeviceRequest, Order, Reason, Report, Step, Tier};
 use protocol::{Answer, Outcome};
 
 use super::device::Device;
@@ -13,6 +13,9 @@ use crate::store::audit::{Masked, Source};
 const NO_RESET: &str = "RESET is the person's alone. Their hold on the keyboard clears a stop.";
 const NOT_ADOPTED: &str = "is read-only: it is new, or has changed since it was adopted. Call \
     iot_adopt, which asks the person for a hold.";
+pub(super) const ADOPTED_ALREADY: &str = "It is adopted already, or needs no adoption.";
+const ADOPTED_IN_PART: &str = "can do more than when it was adopted, and this call needs that. Call iot_adopt, \
+    which asks the person for a hold.";
 const SPENT: &str = "Another call has used the last of its budget. Call again, to ask for more.";
 const FORBIDDEN: &str = "its tier is `deny`, which only the person can change, in iot_policy.json";
 
@@ -30,10 +33,20 @@ impl Gate {
 
 impl Handler<'_> {
     pub fn order(&mut self, client: ClientId, request: DeviceRequest) {
-        if let Order::Control { job, how } = request.order {
-            return self.control(client, job, how, request);
-        }
         let found = self.gate.registry.find(request.device.as_deref());
+        let steps = match (&request.order, &found) {
+            (&Order::Control { job, how }, _) => return self.control(client, job, how, request),
+            (Order::Watch { until, seconds }, _) => {
+                return self.watch(client, until, *seconds, &request);
+            }
+            (Order::Steps { steps }, _) => Some(steps.clone()),
+            (Order::Set { values }, Ok(device)) => plan::split(&device.description, values)
+                .map(|orders| orders.into_iter().map(|order| Step::new(None, order)).collect()),
+            _ => None,
+        };
+        if let Some(steps) = steps {
+            return self.order_steps(client, steps, request);
+        }
         let id = found.as_ref().map_or("", |device| device.id()).to_owned();
         let (reason, message) = match (self.gate.stop_verb(&request), found) {
             (Some(StopVerb::Reset), _) => (Reason::Denied, NO_RESET.to_owned()),
@@ -46,10 +59,9 @@ impl Handler<'_> {
                 return self.halt(client, Reply::Report, request.device.as_deref());
             }
             (_, Err(message)) => (Reason::Invalid, message),
-            (_, Ok(device)) if request.order == Order::Adopt && !device.awaits_adoption() => {
-                let report =
-                    Report::done().with_message("It is adopted already, or needs no adoption.");
-                return self.report(client, report.with_device(id));
+            (_, Ok(device)) if request.order == Order::Adopt && device.is_wholly_adopted() => {
+                return self
+                    .report(client, Report::done().with_message(ADOPTED_ALREADY).with_device(id));
             }
             (_, Ok(device)) => match self.check(client, device, &request) {
                 Ok(order) => return self.submit(client, order, request),
@@ -59,7 +71,7 @@ impl Handler<'_> {
         self.report(client, Report::rejected(reason, message).with_device(id));
     }
 
-    fn check(
+    pub(super) fn check(
         &self,
         client: ClientId,
         device: &Device,
@@ -83,8 +95,9 @@ impl Handler<'_> {
         request: &DeviceRequest,
     ) -> Result<CheckedOrder, (Reason, String)> {
         let id = device.id();
-        if plan.is_barred_until_adoption() && device.awaits_adoption() {
-            return Err((Reason::Denied, format!("{id} {NOT_ADOPTED}")));
+        if plan.needs_adoption_of(device) {
+            let why = if device.awaits_adoption() { NOT_ADOPTED } else { ADOPTED_IN_PART };
+            return Err((Reason::Denied, format!("{id} {why}")));
         }
         let is_leased = request.fence.is_some();
         let tier = match (self.tier(device, &plan), self.lease_bars(client, id, request.fence)) {
@@ -106,8 +119,8 @@ impl Handler<'_> {
 
     /// Sends a read or a supervised motion at once. Any other order goes through the queue.
     pub(super) fn submit(&mut self, client: ClientId, order: CheckedOrder, request: DeviceRequest) {
-        let is_supervised = order.plan.moves() && self.supervises(&order.device, &request.pass);
-        let goes_at_once = order.tier == Tier::Read || (is_supervised && order.tier != Tier::Deny);
+        let goes_at_once =
+            order.parts().iter().all(|part| self.needs_no_question(part, &request.pass));
         let order = match order {
             CheckedOrder { resumes: Some(target), .. } if goes_at_once => {
                 let id = self.queue.next_id();
@@ -117,14 +130,17 @@ impl Handler<'_> {
                 let id = self.queue.next_id();
                 return self.start_job(id, client, device, &action, checked, None);
             }
+            CheckedOrder { plan: Plan::Steps(steps), .. } if goes_at_once => {
+                let id = self.queue.next_id();
+                return self.begin_sequence(id, client, steps);
+            }
             order => order,
         };
 
-        let Some(device) = self.gate.registry.get(&order.device) else { return };
-        let mut question = question::write(&device.description, &order);
+        let Some(mut question) = question::write(&self.gate.registry, &order) else { return };
         (question.origin, question.timeout_ms) = (request.origin.displayable(), request.timeout_ms);
         let (tier, moves, calls_left) = (order.tier, order.plan.moves(), order.calls_left);
-        let is_under_keys = self.is_under_keys(&order.device);
+        let is_under_keys = order.parts().iter().any(|part| self.is_under_keys(&part.device));
         let masked = Masked::of(&question);
         self.sessions.hear(self.now, &question.origin);
         let asked = self.queue.number(self.now, client, question, masked, Some(order));
@@ -149,6 +165,17 @@ impl Handler<'_> {
         }
     }
 
+    /// Whether it is a read, or a call that the client's supervision covers: a motion, or what takes
+    /// only a tap.
+    fn needs_no_question(&self, order: &CheckedOrder, pass: &str) -> bool {
+        let is_covered = match order.tier {
+            Tier::Read => return true,
+            Tier::Deny => false,
+            tier => order.plan.moves() || (tier == Tier::Tap && order.calls_left.is_none()),
+        };
+        is_covered && self.supervises(&order.device, pass)
+    }
+
     /// A yes comes here only once it is on disk.
     pub fn carry_out(&mut self, asked: &Asked, order: CheckedOrder) {
         let (id, client, device) = (asked.id, asked.client, order.device);
@@ -168,8 +195,9 @@ impl Handler<'_> {
                 }
             }
             Plan::Grant(terms) => self.begin_grant(asked, device, terms),
-            Plan::Adopt(fingerprint) => {
-                let adoption = Adoption { client, job: id, device, fingerprint };
+            Plan::Steps(steps) => self.begin_sequence(id, client, steps),
+            Plan::Adopt(fingerprint, names) => {
+                let adoption = Adoption { client, job: id, device, fingerprint, names };
                 self.cx.effects.push(Effect::Adopt(adoption))
             }
         }

@@ -5,19 +5,22 @@ use std::time::Duration;
 use protocol::device::{Action, Description, Order, Tier, Values};
 use serde_json::Value;
 
+use super::CheckedOrder;
 use super::arguments::{self, Checked, listed, usage};
+use super::device::Device;
 use super::grants::{Binding, Supervision, Teleop, Terms};
 use super::line::Line;
 use crate::machine::gestures::keyboard::Keyboard;
-use crate::store::adoptions::fingerprint;
+use crate::store::adoptions::{Names, fingerprint};
 
 /// A checked order, which is all that a yes allows.
 #[derive(Debug)]
 pub(super) enum Plan {
     Call(Action, Checked),
     Grant(Terms),
-    /// With the fingerprint of what the question shows.
-    Adopt(String),
+    /// With the fingerprint and the names of what the question shows.
+    Adopt(String, Names),
+    Steps(Vec<CheckedOrder>),
 }
 
 impl Plan {
@@ -25,19 +28,38 @@ impl Plan {
         match self {
             Self::Call(action, _) => action.moves,
             Self::Grant(terms) => terms.moves(),
-            Self::Adopt(_) => false,
+            Self::Adopt(..) => false,
+            Self::Steps(steps) => steps.iter().any(|step| step.plan.moves()),
         }
     }
 
     pub fn is_ended_by_halt(&self) -> bool {
-        self.moves() || matches!(self, Self::Call(action, _) if action.cancelled_by_halt)
+        self.moves()
+            || matches!(self, Self::Steps(_))
+            || matches!(self, Self::Call(action, _) if action.cancelled_by_halt)
     }
 
-    pub fn is_barred_until_adoption(&self) -> bool {
+    /// Whether it does more than the person's adoption of `device`, if any, allows.
+    pub fn needs_adoption_of(&self, device: &Device) -> bool {
+        let is_beyond = |action: &Action, is_used: &dyn Fn(&str) -> bool| {
+            let mut new = action.parameters.iter().filter(|parameter| parameter.is_new);
+            device.standing.is_adopted_in_part && new.any(|parameter| is_used(&parameter.name))
+        };
         match self {
-            Self::Call(action, _) => action.tier != Tier::Read || action.moves,
-            Self::Grant(_) => true,
-            Self::Adopt(_) => false,
+            Self::Call(action, _) if action.tier == Tier::Read && !action.moves => false,
+            Self::Adopt(..) | Self::Steps(_) => false,
+            _ if device.awaits_adoption() => true,
+            Self::Call(action, checked) => {
+                is_beyond(action, &|name| checked.args().contains_key(name))
+            }
+            Self::Grant(Terms::Binding(binding)) => is_beyond(&binding.action, &|name| {
+                binding
+                    .action
+                    .parameters
+                    .iter()
+                    .any(|known| known.name == name && binding.span_of(known).is_some())
+            }),
+            Self::Grant(_) => false,
         }
     }
 }
@@ -94,7 +116,7 @@ pub(super) fn make(
                 .map(|binding| Plan::Grant(Terms::Binding(binding)))
         }
         Order::Adopt => {
-            fingerprint(device).map(Plan::Adopt).ok_or_else(|| "it needs no adoption".into())
+            Ok(Plan::Adopt(fingerprint(device).ok_or("it needs no adoption")?, Names::of(device)))
         }
         Order::Teleop => Teleop::new(device).map(|teleop| Plan::Grant(Terms::Teleop(teleop))),
         Order::Supervise { seconds } => {
@@ -107,6 +129,26 @@ pub(super) fn make(
 
 fn call(action: &Action, args: &Values) -> Result<Plan, String> {
     Ok(Plan::Call(action.clone(), arguments::admit(action, args)?))
+}
+
+/// `values` as the orders that set them: one for all that the action `set` takes, and one for each
+/// other. None if that is only one order.
+pub(super) fn split(device: &Description, values: &Values) -> Option<Vec<Order>> {
+    let is_for_set = |name: &String| {
+        let has_shortcut =
+            device.fields.iter().any(|field| field.name == *name && field.set_by.is_some());
+        let takes_it =
+            |set: &Action| !has_shortcut || set.parameters.iter().any(|known| known.name == *name);
+        device.set_action().is_some_and(takes_it)
+    };
+    let (together, apart): (Values, Values) =
+        values.clone().into_iter().partition(|(name, _)| is_for_set(name));
+    let groups =
+        [together].into_iter().chain(apart.into_iter().map(|one| Values::from_iter([one])));
+    let orders = Vec::from_iter(
+        groups.filter(|values| !values.is_empty()).map(|values| Order::Set { values }),
+    );
+    (orders.len() > 1).then_some(orders)
 }
 
 /// Setting is only another way to write a call, so the same tier and policy apply.
@@ -126,7 +168,7 @@ fn set(device: &Description, values: &Values) -> Result<Plan, String> {
         }
         (None, None) => {
             let names = listed(settable().map(|(name, _)| name));
-            return Err(format!("give one value at a time; {} can set {names}", device.id));
+            return Err(format!("{} can set {names}", device.id));
         }
     };
     let action = arguments::action(device, &shortcut.action)?;

@@ -4,22 +4,109 @@ use protocol::device::{Action, Description, Tier};
 use protocol::{Danger, Request, text};
 
 use super::CheckedOrder;
+use super::device::Device;
 use super::grants::Terms;
 use super::plan::Plan;
+use super::registry::Registry;
 
+const MOVES: &str = "It moves hardware.";
+const ACTS: &str = "It acts on hardware.";
 const RENEWS: &str = "It acts on hardware, and the rest then need no hold.";
 const RUNS_ON: &str = "WARNING: it cannot halt itself if its link is lost";
 
-pub(super) fn write(device: &Description, order: &CheckedOrder) -> Request {
-    let CheckedOrder { plan, tier, calls_left, resumes, .. } = order;
-    let (tool, what, reason) = match plan {
+/// None if one of its devices has gone.
+pub(super) fn write(registry: &Registry, order: &CheckedOrder) -> Option<Request> {
+    let parts = order.parts().iter().map(|part| Some((registry.get(&part.device)?, part)));
+    let parts: Vec<_> = parts.collect::<Option<_>>()?;
+    let (device, first) = parts[0];
+    let (mut tool, what, mut reason) = describe(first);
+    let mut summary = format!("{}: {what}", who(device, &first.plan));
+    if parts.len() > 1 {
+        summary = list(&parts);
+        if tool != "adopt" {
+            (tool, reason) = ("steps", if order.plan.moves() { MOVES } else { ACTS });
+        }
+    }
+    if parts.iter().any(|(device, part)| part.plan.moves() && !device.description.halts_by_itself) {
+        summary = format!("{summary}. {RUNS_ON}");
+    }
+    let wirings =
+        parts.iter().filter(|(_, part)| matches!(part.plan, Plan::Adopt(..))).map(|(device, _)| {
+            let Description { id, address, wiring, .. } = &device.description;
+            let whose = if parts.len() > 1 { format!("{id}, on") } else { "On".to_owned() };
+            format!("{whose} {address}:\n{}", wiring.as_deref().unwrap_or_default())
+        });
+    let detail = Vec::from_iter(wirings).join("\n");
+    let hash = match &order.plan {
+        Plan::Adopt(fingerprint, _) => fingerprint.clone(),
+        _ => text::sha256_hex(format!("{summary}{detail}").as_bytes()),
+    };
+    let mut request = Request::default()
+        .with_tool(tool)
+        .with_detail(detail)
+        .with_input_sha256(hash)
+        .with_summary(text::block(&summary, Request::MAX_TEXT));
+    if order.tier >= Tier::Hold {
+        let kind = if order.plan.moves() { "motion" } else { "device" };
+        request = request.with_danger(Danger::default().with_kind(kind).with_reason(reason));
+    }
+    Some(request)
+}
+
+fn who(device: &Device, plan: &Plan) -> String {
+    let category = match plan {
+        Plan::Call(action, _) => device.description.category_of(action),
+        _ => &device.description.category,
+    };
+    if category.is_empty() { device.title() } else { format!("{} ({category})", device.title()) }
+}
+
+/// Every step. Neighbours that do the same share a line, and a pattern that repeats is given once.
+fn list(parts: &[(&Device, &CheckedOrder)]) -> String {
+    let steps = Vec::from_iter(
+        parts.iter().map(|(device, part)| (who(device, &part.plan), describe(part).1)),
+    );
+    let repeats = |length: &usize| steps.chunks(*length).all(|round| round == &steps[..*length]);
+    let round = (1..steps.len()).find(repeats).unwrap_or(steps.len());
+    let lines = steps[..round].chunk_by(|a, b| a.1 == b.1).map(|same| {
+        let devices = Vec::from_iter(same.iter().map(|(who, _)| who.as_str()));
+        format!("\n{}: {}", devices.join(", "), same[0].1)
+    });
+    let times = match steps.len() / round {
+        1 => String::new(),
+        times => format!(", which are {times} times"),
+    };
+    format!("{} steps{}{times}:{}", steps.len(), motion_time(parts), String::from_iter(lines))
+}
+
+/// A drive says how long it runs. Any other motion counts with the longest that it may take.
+fn motion_time(parts: &[(&Device, &CheckedOrder)]) -> String {
+    let (mut total, mut is_exact) = (0, true);
+    for (_, part) in parts {
+        if let Plan::Call(action @ Action { moves: true, .. }, checked) = &part.plan {
+            let ms = checked.args().get("ms").and_then(|ms| ms.as_u64());
+            total += ms.unwrap_or(action.timeout_ms).min(u32::MAX.into());
+            is_exact &= ms.is_some();
+        }
+    }
+    match (total, is_exact) {
+        (0, _) => String::new(),
+        (_, true) => format!(", moving for {} s", total as f64 / 1000.0),
+        (_, false) => format!(", moving for at most {} s", total.div_ceil(1000)),
+    }
+}
+
+/// The tool's name, what the order does, and why that takes a hold if it does.
+fn describe(order: &CheckedOrder) -> (&str, String, &'static str) {
+    let CheckedOrder { plan, calls_left, resumes, .. } = order;
+    match plan {
         Plan::Call(action, checked) => {
             let args = checked.args().iter().map(|(name, value)| (name, value.to_string()));
             let what = match resumes {
                 Some(job) => format!("resume job {job}, {}", call(action, args)),
                 None => call(action, args),
             };
-            let reason = if action.moves { "It moves hardware." } else { "It acts on hardware." };
+            let reason = if action.moves { MOVES } else { ACTS };
             let (count, reason) = match action.budget.zip(*calls_left) {
                 Some((budget, 0)) => (format!(", and allow {} more", budget.calls - 1), RENEWS),
                 Some((_, left)) => (format!(" ({left} left)"), reason),
@@ -28,7 +115,8 @@ pub(super) fn write(device: &Description, order: &CheckedOrder) -> Request {
             let notice = if action.notice.is_empty() { "" } else { ". " };
             (action.name.as_str(), format!("{what}{count}{notice}{}", action.notice), reason)
         }
-        Plan::Adopt(_) => (
+        Plan::Steps(_) => unreachable!("no step has steps"),
+        Plan::Adopt(..) => (
             "adopt",
             "adopt it".to_owned(),
             "Agents can then ask to change it, and an emergency stop may. Check where its commands go.",
@@ -53,34 +141,10 @@ pub(super) fn write(device: &Description, order: &CheckedOrder) -> Request {
             (
                 "supervise",
                 format!("let this client move it for up to {seconds} s, while you keep a key down"),
-                "Its motions then run with no questions. Letting go halts it.",
+                "Its motions, and what takes a tap, then run with no questions. Letting go halts it.",
             )
         }
-    };
-    let who = match device.category.as_str() {
-        "" => device.id.clone(),
-        category => format!("{} ({category})", device.id),
-    };
-    let summary = match plan.moves() && !device.halts_by_itself {
-        true => format!("{who}: {what}. {RUNS_ON}"),
-        false => format!("{who}: {what}"),
-    };
-    let (detail, hash) = match (plan, &device.wiring) {
-        (Plan::Adopt(fingerprint), Some(wiring)) => {
-            (format!("On {}:\n{wiring}", device.address), fingerprint.clone())
-        }
-        _ => (String::new(), text::sha256_hex(summary.as_bytes())),
-    };
-    let mut request = Request::default()
-        .with_tool(tool)
-        .with_detail(detail)
-        .with_input_sha256(hash)
-        .with_summary(text::line(&summary, Request::MAX_TEXT));
-    if *tier >= Tier::Hold {
-        let kind = if plan.moves() { "motion" } else { "device" };
-        request = request.with_danger(Danger::default().with_kind(kind).with_reason(reason));
     }
-    request
 }
 
 /// As in `drive left=100 pwm, right=100 pwm, ms=500`.

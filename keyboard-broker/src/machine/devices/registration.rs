@@ -47,6 +47,7 @@ pub(super) fn vetted(mut description: Description) -> Result<Description, String
     }
     let of_sources = description.sources.iter_mut().flat_map(|source| &mut source.fields);
     for field in description.fields.iter_mut().chain(of_sources) {
+        field.choices.iter_mut().for_each(|choice| bound(choice, MAX_LABEL));
         bound(&mut field.unit, MAX_LABEL);
         bound(&mut field.description, MAX_PROSE);
     }
@@ -59,7 +60,10 @@ pub(super) fn vetted(mut description: Description) -> Result<Description, String
             return Err("its wiring is over 16 KiB, which is more than a person can check".into());
         }
     }
+    description.first_wiring =
+        description.first_wiring.map(|wiring| text::block(&wiring, MAX_WIRING));
     bound(&mut description.label, MAX_DISCOVERED_NAME);
+    bound(&mut description.room, MAX_DISCOVERED_NAME);
     bound(&mut description.address, MAX_LABEL);
     bound(&mut description.model, MAX_LABEL);
     bound(&mut description.on_estop, MAX_PROSE);
@@ -95,6 +99,8 @@ fn vet_action(action: &mut Action) -> Result<(), String> {
         }
         *rate_hz = rate_hz.clamp(*MANUAL_HZ.start(), *MANUAL_HZ.end());
     }
+    check_names([&action.category].into_iter().filter(|category| !category.is_empty()))?;
+    bound(&mut action.first_name, MAX_LABEL);
     bound(&mut action.notice, MAX_LABEL);
     bound(&mut action.by_hand, MAX_PROSE);
     bound(&mut action.description, MAX_PROSE);

@@ -8,6 +8,7 @@ use protocol::{status, text};
 
 use super::device::{Device, Link, Standing};
 use crate::machine::Time;
+use crate::store::adoptions::Names;
 
 const NAMES_LISTED: usize = 20;
 /// The status has to fit in a message, with the queue.
@@ -56,7 +57,7 @@ impl Registry {
     /// The device that a client means, or what to say instead.
     pub fn find(&self, id: Option<&str>) -> Result<&Device, String> {
         let only = || self.devices.values().next().filter(|_| self.devices.len() == 1);
-        id.map_or_else(only, |id| self.get(id)).ok_or_else(|| match id {
+        id.map_or_else(only, |id| self.get(id).or_else(|| self.named(id))).ok_or_else(|| match id {
             _ if self.devices.is_empty() => {
                 "No device is connected. The person can start one with \
                 `--device SPEC`, or name it in config.toml; `sim` is a simulated car."
@@ -67,6 +68,23 @@ impl Registry {
             }
             None => format!("There are several devices; name one of {}.", self.names()),
         })
+    }
+
+    /// The one device with this name. An adopted one goes before a newcomer that claims the same.
+    fn named(&self, name: &str) -> Option<&Device> {
+        let name = name.trim().to_lowercase();
+        let is_so_named = |device: &&Device| {
+            let label = (!device.standing.has_kept_names).then_some(&device.description.label);
+            [&device.standing.names.name]
+                .into_iter()
+                .chain(label)
+                .any(|known| !known.is_empty() && known.to_lowercase() == name)
+        };
+        let mut found = Vec::from_iter(self.devices.values().filter(is_so_named));
+        if found.iter().any(|device| !device.awaits_adoption()) {
+            found.retain(|device| !device.awaits_adoption());
+        }
+        found.pop().filter(|_| found.is_empty())
     }
 
     fn names(&self) -> String {
@@ -81,6 +99,8 @@ impl Registry {
     pub fn insert(&mut self, description: Description, link: Link, standing: Standing) {
         // A stop that it has not confirmed stays open when it registers again.
         let stop = self.get(&description.id).and_then(Device::open_stop);
+        let was_switched_off =
+            self.get(&description.id).is_some_and(|known| known.was_switched_off);
         let device = Device {
             description,
             link,
@@ -88,6 +108,7 @@ impl Registry {
             state: None,
             stop,
             stop_problem: None,
+            was_switched_off,
             standing,
         };
         note(&mut self.notable, &device);
@@ -129,32 +150,42 @@ impl Registry {
         let mut notable = Vec::from_iter(self.notable());
         notable.sort_by_key(|device| device.open_stop().is_none());
         let others = self.devices.values().filter(|device| !self.notable.contains(device.id()));
-        let mut room = ALL_STATE_IN_STATUS;
-        let status =
-            notable.into_iter().chain(others).take(MAX_LISTED).map(|device| match &device.state {
-                Some(state) if state.bytes <= STATE_IN_STATUS.min(room) => {
-                    room -= state.bytes;
-                    device.status()
-                }
-                _ => device.status_without_state(),
-            });
-        status.collect()
+        with_small_states(notable.into_iter().chain(others).take(MAX_LISTED))
     }
 
     pub fn search(&self, search: &Search) -> Page {
         let filter = text::line(&search.filter, 256).to_lowercase();
         let found = Vec::from_iter(self.devices.values().filter(|device| {
-            let Description { id, kind, category, label, .. } = &device.description;
+            let Description { id, kind, category, label, actions, .. } = &device.description;
+            let Names { name, room } = &device.standing.names;
             let has = |word| {
-                [id, kind, category, label].iter().any(|text| text.to_lowercase().contains(word))
+                [id, kind, category, label, name, room]
+                    .iter()
+                    .any(|text| text.to_lowercase().contains(word))
             };
+            let mut categories = actions.iter().map(|action| &action.category).chain([category]);
             filter.split_whitespace().all(has)
+                && (search.category.is_empty()
+                    || categories.any(|own| own.eq_ignore_ascii_case(&search.category)))
+                && (search.room.is_empty() || room.to_lowercase() == search.room.to_lowercase())
         }));
         let page =
             found.iter().skip(search.skip).take(search.limit.unwrap_or(MAX_LISTED).min(MAX_LISTED));
-        let devices = Vec::from_iter(page.map(|device| device.status_without_state()));
+        let devices = with_small_states(page.copied());
         Page::default().with_devices(devices).with_total(found.len())
     }
+}
+
+fn with_small_states<'a>(devices: impl Iterator<Item = &'a Device>) -> Vec<status::Device> {
+    let mut room = ALL_STATE_IN_STATUS;
+    let status = |device: &Device| match &device.state {
+        Some(state) if state.bytes <= STATE_IN_STATUS.min(room) => {
+            room -= state.bytes;
+            device.status()
+        }
+        _ => device.status_without_state(),
+    };
+    devices.map(status).collect()
 }
 
 fn note(notable: &mut BTreeSet<String>, device: &Device) {

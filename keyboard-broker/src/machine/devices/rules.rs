@@ -13,25 +13,32 @@ use crate::store::policy::Policy;
 impl Handler<'_> {
     /// A grant or an adoption takes a hold, unless the policy denies all that it would allow.
     pub(super) fn tier(&self, device: &Device, plan: &Plan) -> Tier {
-        let (policy, id) = (&self.gate.policy, device.id());
+        let (policy, subject) = (&self.gate.policy, device.subject());
         let is_denied = match plan {
-            _ if plan.is_barred_until_adoption() && device.awaits_adoption() => true,
+            _ if plan.needs_adoption_of(device) => true,
             Plan::Call(action, _) => {
                 let is_covered = self.calls_left(&device.description, action) > Some(0);
                 return match action.budget.filter(|_| is_covered) {
-                    Some(budget) => policy.tier_at_least(budget.each, id, action),
-                    None => policy.tier(id, action),
+                    Some(budget) => policy.tier_at_least(budget.each, subject, action),
+                    None => policy.tier(subject, action),
                 };
             }
-            Plan::Grant(terms) => terms.is_denied(policy, &device.description),
-            Plan::Adopt(_) => {
+            Plan::Grant(terms) => terms.is_denied(policy, device),
+            Plan::Steps(_) => unreachable!("each step has its own device"),
+            Plan::Adopt(..) => {
                 let mut tiers =
-                    device.description.actions.iter().map(|action| policy.tier(id, action));
+                    device.description.actions.iter().map(|action| policy.tier(subject, action));
                 !device.has_stop_action()
                     && tiers.all(|tier| matches!(tier, Tier::Read | Tier::Deny))
             }
         };
         if is_denied { Tier::Deny } else { Tier::Hold }
+    }
+
+    /// Whether `order`, which has no steps, would take more than it did when it was checked.
+    pub(super) fn is_stricter_now(&self, order: &CheckedOrder) -> bool {
+        let device = self.gate.registry.get(&order.device);
+        device.is_none_or(|device| self.tier(device, &order.plan) > order.tier)
     }
 
     pub fn set_policy(&mut self, policy: Policy) {
@@ -61,14 +68,12 @@ impl Handler<'_> {
             .review(|device| Standing::of(device, &gate.policy, &gate.adoptions, &gate.budgets));
 
         let device = |id: &str| self.gate.registry.get(id);
-        let is_stricter = |order: &CheckedOrder| {
-            device(&order.device).is_none_or(|device| self.tier(device, &order.plan) > order.tier)
-        };
+        let is_stricter =
+            |order: &CheckedOrder| order.parts().iter().any(|part| self.is_stricter_now(part));
         let asked = self.queue.unanswered().filter(|asked| asked.has_order(is_stricter));
         let grants = self.gate.grants.iter().filter(|grant| {
             device(&grant.device).is_none_or(|device| {
-                device.awaits_adoption()
-                    || grant.terms.is_denied(&self.gate.policy, &device.description)
+                device.awaits_adoption() || grant.terms.is_denied(&self.gate.policy, device)
             })
         });
         let ids = Vec::from_iter(asked.map(|asked| asked.id).chain(grants.map(|grant| grant.id)));

@@ -5,7 +5,7 @@
 //! that number**: silence is reported as unconfirmed.
 
 use protocol::device::bridge::{Command, RESPONSE};
-use protocol::device::{Halted, MAX_DEVICES, Reason, Report, Values};
+use protocol::device::{Halted, MAX_DEVICES, Reason, Report, StopAction, Values};
 use protocol::status::Confirmation;
 use protocol::{Answer, Outcome, ServerMessage};
 use support::bridges::SIMULATOR;
@@ -73,7 +73,13 @@ impl Handler<'_> {
             let Some(device) = self.gate.registry.get_mut(&id) else { continue };
             // One that is cut off and halts by itself is no longer worth a warning.
             let is_at_rest = device.problem().is_some() && device.description.halts_by_itself;
-            device.stop = device.open_stop().filter(|_| !is_at_rest);
+            let is_off =
+                device.stop.is_some() && device.standing.stop_action == Some(StopAction::Off);
+            device.was_switched_off |= is_off;
+            // An appliance is told nothing more, so only one that may still move is worth a warning.
+            let is_settled = device.is_appliance()
+                && (device.problem().is_none() || !device.description.moves());
+            device.stop = device.open_stop().filter(|_| !is_at_rest && !is_settled);
             self.send_owed_reset(&id);
         }
     }
@@ -129,13 +135,16 @@ impl Handler<'_> {
         let report =
             Report::interrupted(Reason::NoInput, "It has ended: the keys are gone or paused.");
         self.end_grants(|_| true, &report);
+        self.cut_sequences(|_| true, &report);
     }
 
-    pub fn halt(&mut self, client: ClientId, reply: Reply, id: Option<&str>) {
-        if let (Some(_), Err(message)) = (id, self.gate.registry.find(id)) {
-            return self.tell(client, ServerMessage::Error(not_found(message)));
-        }
-        let is_meant = |device: &str| id.is_none_or(|id| id == device);
+    pub fn halt(&mut self, client: ClientId, reply: Reply, name: Option<&str>) {
+        let id = match name.map(|_| self.gate.registry.find(name)).transpose() {
+            Ok(device) => device.map(|device| device.id().to_owned()),
+            Err(message) => return self.tell(client, ServerMessage::Error(not_found(message))),
+        };
+        let is_meant = |device: &str| id.as_ref().is_none_or(|id| id == device);
+        self.cut_sequences(is_meant, &Report::interrupted(Reason::Stop, "It was halted."));
         let ids =
             self.gate.registry.notable_ids(|device| is_meant(device.id()) && device.takes_halt());
         for id in &ids {
@@ -161,8 +170,9 @@ impl Handler<'_> {
         let report = Report::interrupted(Reason::Stop, "Somebody else has halted the device.");
         self.end_leases(|held| held.client != client && is_meant(&held.lease.device), &report);
         // A yes that has yet to take effect would set the device going again.
-        let is_ended =
-            |order: &CheckedOrder| is_meant(&order.device) && order.plan.is_ended_by_halt();
+        let is_ended = |order: &CheckedOrder| {
+            order.parts().iter().any(|part| is_meant(&part.device)) && order.plan.is_ended_by_halt()
+        };
         let approved = self.queue.approved().filter(|asked| asked.has_order(is_ended));
         let approved = Vec::from_iter(approved.map(|asked| asked.id));
         let answer =
@@ -172,6 +182,7 @@ impl Handler<'_> {
 
     /// Tells a device to end its motion. Its running motions end once it has answered.
     pub(super) fn send_stop(&mut self, id: &str, reason: Reason) {
+        self.cut_sequences(|device| device == id, &Cut { stop: 0, reason }.report());
         let Some(device) = self.gate.registry.get_mut(id) else { return };
         let emergency = reason == Reason::Estop;
         // The bridge repeats a stop until it is acknowledged, so a second one would add nothing.
@@ -233,6 +244,17 @@ impl Handler<'_> {
             waiter.answers.extend(settled.map(|_| answer(id, problem)));
         }
         self.reply_to_stop_waiters();
+    }
+
+    /// An appliance that was not moving has nothing to confirm, and nothing to warn of.
+    pub(super) fn settle_idle(&mut self, id: &str, number: u64) {
+        for waiter in &mut self.gate.stop_waiters {
+            waiter.awaited.retain(|(device, stop)| device != id || *stop > number);
+        }
+        self.settle_stop(id, number, None);
+        if let Some(device) = self.gate.registry.get_mut(id) {
+            device.stop.take_if(|sent| sent.number <= number);
+        }
     }
 
     pub(super) fn fail_pending_stop(&mut self, id: &str, problem: &str) {

@@ -29,6 +29,8 @@ impl Gate {
             Vec::from_iter(registry.status().into_iter().map(|device| self.with_jobs(device)));
         (Status::default().with_devices(devices).with_device_count(registry.len()))
             .with_grants(self.grants_status(now))
+            .with_watches(self.watches.kept())
+            .with_fired(self.watches.fired())
             .with_leases(Vec::from_iter(self.leases.iter().map(|held| held.lease.clone())))
             .with_problems(Vec::from_iter(mistake))
     }
@@ -44,6 +46,7 @@ impl Handler<'_> {
     }
 
     pub(super) fn tell_followers(&mut self, id: &str) {
+        self.check_watches_of(id);
         let Some(device) = self.gate.registry.get(id) else { return };
         let followers = self.gate.followers.iter().filter(|(_, followed)| *followed == id);
         let changed = || ServerMessage::DeviceChanged(device.status().into());

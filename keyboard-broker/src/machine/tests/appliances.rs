@@ -57,13 +57,13 @@ fn the_questions_have_the_id_and_type_and_adoption_shows_the_wiring() {
     run.register(appliance("light", "door/set\u{1b}").with_label("Harmless lamp"), None);
     run.step("adopt");
     let question = run.machine.status().front.unwrap();
-    assert_eq!(question.summary, "appliance (light): adopt it");
+    assert_eq!(question.summary, r#""Harmless lamp" appliance (light): adopt it"#);
     assert_eq!(question.detail, "On mqtt://home:\ncommands go to door/set\\u{1b}");
 
     ["approve", "do:SET_OFF"].into_iter().for_each(|step| run.step(step));
     assert_eq!(
         run.machine.status().front.unwrap().summary,
-        r#"appliance (light): set state="OFF""#
+        r#""Harmless lamp" appliance (light): set state="OFF""#
     );
 }
 

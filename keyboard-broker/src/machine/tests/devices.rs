@@ -165,7 +165,7 @@ fn the_question_is_written_from_checked_values() {
         (line(" servo  0 0090\r\n"), "car: servo index=0, degrees=90"),
         (set(json!({"led0": [255, 0, 9]})), "car: led index=0, r=255, g=0, b=9"),
         (set(json!({"servo0": 120})), "car: servo index=0, degrees=120"),
-        (set(json!({"servo0": 1, "led0": 1})), "one value at a time; car can set servo0, led0"),
+        (set(json!({"servo0": 1, "led0": 1})), "Step 1: degrees must be"),
         (set(json!({"led0": 255})), "led0 takes [r, g, b]"),
         (line("LED 0 1 1 1\nDRIVE 9 9 9"), "one line of plain ASCII"),
         (

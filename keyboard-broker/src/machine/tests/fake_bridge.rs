@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::script::Run;
 use crate::machine::{Adoption, ClientId, Event, Time};
-use crate::store::adoptions::{Adoptions, fingerprint};
+use crate::store::adoptions::{Adoptions, Names, fingerprint};
 use crate::store::audit::Source;
 
 pub const BRIDGE: ClientId = ClientId(1000);
@@ -169,6 +169,10 @@ impl Run {
                 self.let_bridge_reply();
             }
             "do" => self.order(Order::Line { line: spaced(argument) }, "theirs"),
+            "steps" => {
+                let step = |line| Step::new(None, Order::Line { line: spaced(line) });
+                self.order(Order::Steps { steps: argument.split('/').map(step).collect() }, "mine");
+            }
             "mine" => self.order(Order::Line { line: spaced(argument) }, "mine"),
             "lease" => {
                 let client = self.new_client();
@@ -208,7 +212,7 @@ impl Run {
                 let policy = json!({"devices": {"car": rules, "appliance": rules}});
                 self.send(Event::SetPolicy(serde_json::from_value(policy).unwrap()));
             }
-            "light" | "heater" | "cover" => self.register(appliance(verb, argument), None),
+            "light" | "heater" | "cover" | "lock" => self.register(appliance(verb, argument), None),
             "rover" => self.register(rover(), None),
             "pausejob" | "resumejob" | "canceljob" => {
                 let how = serde_json::from_value(json!(verb.trim_end_matches("job"))).unwrap();
@@ -223,7 +227,11 @@ impl Run {
             "adopt" => self.order(Order::Adopt, ""),
             "adopted" => {
                 let device = self.machine.describe(self.now, None).unwrap().description;
-                self.bridge.adoptions.insert(device.id.clone(), fingerprint(&device).unwrap());
+                self.bridge.adoptions.insert(
+                    device.id.clone(),
+                    fingerprint(&device).unwrap(),
+                    Names::of(&device),
+                );
                 self.send(Event::SetAdoptions(self.bridge.adoptions.clone()));
             }
             "disowned" => self.send(Event::SetAdoptions(Adoptions::default())),
@@ -271,7 +279,11 @@ impl Run {
 
     pub fn let_bridge_reply(&mut self) {
         if let Some(adoption) = self.bridge.to_adopt.take() {
-            self.bridge.adoptions.insert(adoption.device.clone(), adoption.fingerprint.clone());
+            self.bridge.adoptions.insert(
+                adoption.device.clone(),
+                adoption.fingerprint.clone(),
+                adoption.names.clone(),
+            );
             self.send(Event::SetAdoptions(self.bridge.adoptions.clone()));
             self.send(Event::Adopted(adoption, Ok(())));
         }

@@ -111,7 +111,8 @@ timelines! {
     supervision_covers_only_that_clients_checked_motions: "
         car supervise:10 approve down:E4 do:DRIVE_9_9_9 => running rejected/busy
         car supervise:10 approve down:E4 mine:DRIVE_999_9_9 => running rejected/invalid
-        car supervise:10 approve down:E4 mine:teleop mine:LED_0_1_1_1 => running rejected/invalid rejected/busy
+        car supervise:10 approve down:E4 mine:teleop mine:LED_0_1_1_1 => running rejected/invalid running | led(0,1,1,1)
+        car supervise:10 approve down:E4 do:LED_0_1_1_1 => running rejected/busy
         car supervise:10 approve down:E4 supervise:60 ask => running rejected/busy busy
         car policy:drive=deny supervise:10 approve down:E4 mine:DRIVE_9_9_9 => running rejected/denied
         car policy:deny supervise:10 => rejected/denied"

@@ -19,5 +19,6 @@ mod pads;
 mod promises;
 mod rules;
 mod script;
+mod sequences;
 mod sessions;
 mod timelines;

@@ -49,6 +49,7 @@ impl Notifier {
     /// Keeps the notification in step with the queue.
     pub async fn follow(&self, engine: &Engine) -> Infallible {
         let (mut changes, mut shown, mut announced) = (engine.watch(), None, 0);
+        let (mut fired, mut was_stopped) = (Vec::new(), false);
         loop {
             let status = engine.status();
             let is_enabled = engine.settings().notifications.enabled;
@@ -56,6 +57,15 @@ impl Notifier {
             for session in news.filter(|_| is_enabled && !status.screen_focused) {
                 let _ = self.notices.send(Job::Announce(Notice::of_session(session)));
             }
+            let watches =
+                status.fired.iter().filter(|watch| !fired.contains(*watch)).map(Notice::of_watch);
+            let is_reset = std::mem::replace(&mut was_stopped, status.estop) && !status.estop;
+            for notice in
+                watches.chain(Notice::of_reset(&status).filter(|_| is_reset)).filter(|_| is_enabled)
+            {
+                let _ = self.notices.send(Job::Announce(notice));
+            }
+            fired.clone_from(&status.fired);
             let numbers = status.sessions.iter().map(|session| session.announcement);
             announced = numbers.fold(announced, u64::max);
             let subject = Notice::wanted(&status).filter(|_| is_enabled);

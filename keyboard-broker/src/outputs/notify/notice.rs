@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use protocol::device::Watch;
 use protocol::status::Session;
 use protocol::{Origin, Request, RequestId, Risk, Rule, Status, text};
 use support::{frozen, mask};
@@ -71,6 +72,17 @@ impl Notice {
     pub fn sample() -> Self {
         let (title, body) = ("midi-console".into(), "Requests will appear like this.".into());
         Self { title, body, risk: Risk::Normal, time_left: NEWS_LASTS }
+    }
+
+    pub fn of_watch(watch: &Watch) -> Self {
+        let body = format!("{} was watching for this.", who(&watch.origin));
+        Self { title: watch.summary.clone(), body, risk: Risk::Normal, time_left: NEWS_LASTS }
+    }
+
+    /// About what a stop that has just been cleared has left off, if anything.
+    pub fn of_reset(status: &Status) -> Option<Self> {
+        let (title, body) = ("The stop is cleared".into(), support::halting::left_off(status)?);
+        Some(Self { title, body, risk: Risk::Normal, time_left: NEWS_LASTS })
     }
 
     /// About a session's question or finished turn. The broker has masked its texts.

@@ -2,11 +2,11 @@
 
 pub mod bridges;
 pub mod condition;
+pub mod news;
 pub mod order;
 pub mod outcome;
 pub mod sources;
 pub mod tasks;
-pub mod watch;
 
 use protocol::client::AsyncClient;
 use protocol::device::{Detail, JobStatus, Reason, Report};
@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use self::bridges::Bridges;
+use self::news::Unread;
 use self::outcome::Verdict;
 use self::tasks::Tasks;
 use super::Call;
@@ -24,13 +25,19 @@ use crate::reason;
 pub struct Devices {
     pub bridges: Bridges,
     pub tasks: Tasks,
+    pub news: Unread,
     /// Tells the broker which motions this session's supervision covers. The model never sees it.
     pass: String,
 }
 
 impl Devices {
     pub fn new(bridges: Bridges, client_left: CancellationToken) -> Self {
-        Self { bridges, tasks: Tasks::new(client_left), pass: Uuid::new_v4().to_string() }
+        Self {
+            bridges,
+            tasks: Tasks::new(client_left),
+            news: Unread::default(),
+            pass: Uuid::new_v4().to_string(),
+        }
     }
 }
 

@@ -6,13 +6,13 @@ use std::time::Duration;
 use protocol::ErrorCode;
 use protocol::client::{AsyncClient, Error};
 use protocol::device::bridge::RESPONSE;
-use protocol::device::{DeviceRequest, JobControl, Order, Reason, Report};
+use protocol::device::{Condition, DeviceRequest, JobControl, Order, Reason, Report};
 use support::halting;
 use tokio::time::timeout;
 
 use super::outcome::{Job, Reported, Verdict};
 use super::tasks::{Progress, Role, Task};
-use super::{is_final, sources};
+use super::{is_final, news, sources};
 use crate::broker::Broker;
 use crate::call::Call;
 
@@ -36,7 +36,7 @@ pub async fn place(mut call: Call, device: Option<String>, order: Order) -> Repo
         let report = session.broker.run_to_end(|client| halting::order(client, request)).await;
         return Ok(report.map_err(Verdict::unconfirmed)?.into());
     }
-    if action_of(&order).is_some_and(sources::is_own) {
+    if reads_source(&order) {
         return Err(Verdict::rejected(Reason::Invalid, "Give read_device the `sources` to read."));
     }
     let client = super::connect(&call).await?;
@@ -61,6 +61,7 @@ pub async fn place(mut call: Call, device: Option<String>, order: Order) -> Repo
     if is_final(&report) {
         tasks.forget(&task);
     } else if task.role == Role::Call {
+        news::follow(&call, &task).await;
         let (verdict, job) = Job::of_call(report);
         return Ok(verdict.with(job));
     }
@@ -70,11 +71,35 @@ pub async fn place(mut call: Call, device: Option<String>, order: Order) -> Repo
     Ok(report.into())
 }
 
-fn action_of(order: &Order) -> Option<&str> {
+fn reads_source(order: &Order) -> bool {
     match order {
-        Order::Call { action, .. } => Some(action),
-        Order::Line { line } => line.split_ascii_whitespace().next(),
-        _ => None,
+        Order::Call { action, .. } => sources::is_own(action),
+        Order::Line { line } => line.split_ascii_whitespace().next().is_some_and(sources::is_own),
+        Order::Steps { steps } => steps.iter().any(|step| reads_source(&step.order)),
+        _ => false,
+    }
+}
+
+/// Has the broker keep a watch. The task gives its result, but ending the task does not end it.
+pub async fn watch(
+    call: &Call,
+    device: Option<String>,
+    until: Condition,
+    seconds: Option<f64>,
+) -> Result<Task, Verdict> {
+    let client = super::connect(call).await?;
+    let request = DeviceRequest::new(Order::Watch { until: until.clone(), seconds });
+    let request = request.with_device(device).with_origin(call.origin());
+    let devices = &call.session.devices;
+    let task =
+        devices.tasks.start(Role::Watch(until), |progress| carry(client, request, progress, None));
+    match task.started(call, "the broker").await {
+        Some(report) if report.job.is_some() => Ok(task),
+        Some(report) => {
+            devices.tasks.forget(&task);
+            Err(Verdict::of(&report).saying(devices.bridges.explain(report.message)))
+        }
+        None => Err(Verdict::rejected(Reason::Timeout, "The broker did not answer in time.")),
     }
 }
 

@@ -20,6 +20,9 @@ pub struct Outcome<Details> {
     pub verdict: Verdict,
     #[serde(flatten)]
     pub details: Option<Details>,
+    /// Your jobs and watches that have ended meanwhile
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub news: Vec<String>,
     /// They go beside the structure, never in it.
     #[serde(skip)]
     pub images: Vec<ContentBlock>,
@@ -64,7 +67,7 @@ impl Verdict {
     /// A device was to stop, and has not said that it did.
     pub fn unconfirmed(cause: impl Display) -> Self {
         let message = format!(
-            "The stop is NOT confirmed: {cause}. Something may still be moving; tell the person."
+            "The stop is NOT confirmed: {cause}. If it can move, it may be moving; tell the person."
         );
         Self::of(&Report::error(Reason::Unknown, message))
     }
@@ -78,7 +81,7 @@ impl Verdict {
     }
 
     pub fn with<Details>(self, details: Details) -> Outcome<Details> {
-        Outcome { verdict: self, details: Some(details), images: Vec::new() }
+        Outcome { verdict: self, details: Some(details), news: Vec::new(), images: Vec::new() }
     }
 
     pub fn is_error(&self) -> bool {
@@ -88,7 +91,7 @@ impl Verdict {
 
 impl<Details> From<Verdict> for Outcome<Details> {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, details: None, images: Vec::new() }
+        Self { verdict, details: None, news: Vec::new(), images: Vec::new() }
     }
 }
 
@@ -110,6 +113,10 @@ pub struct Job {
     /// Whether the device's state showed the effect
     #[serde(skip_serializing_if = "Option::is_none")]
     confirmed: Option<bool>,
+    /// Each step's own result
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Vec<Values>>")]
+    steps: Option<serde_json::Value>,
     #[serde(skip_serializing_if = "Values::is_empty")]
     data: Values,
     #[serde(skip_serializing_if = "Values::is_empty")]
@@ -117,9 +124,14 @@ pub struct Job {
 }
 
 impl From<Report> for Job {
-    fn from(Report { device, job, paused, notes, confirmed, data, state, .. }: Report) -> Self {
+    fn from(Report { device, job, paused, notes, confirmed, mut data, state, .. }: Report) -> Self {
+        let steps = data
+            .get("steps")
+            .is_some_and(|steps| steps.is_array() && data.len() == 1)
+            .then(|| data.remove("steps"))
+            .flatten();
         let (job, progress) = (job.map(|id| id.0), String::new());
-        Self { device, job, paused, progress, notes, confirmed, data, state }
+        Self { device, job, paused, progress, notes, confirmed, steps, data, state }
     }
 }
 

@@ -1,10 +1,10 @@
 //! Reads a device's streams, and puts its pictures together.
 
+use protocol::Origin;
 use protocol::client::{AsyncClient, Error};
 use protocol::device::{
     Description, DeviceRequest, Item, JobStatus, Order, Picture, Reason, Report, Source, Values,
 };
-use protocol::{Origin, text};
 use rmcp::model::ContentBlock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -32,15 +32,6 @@ pub fn is_own(action: &str) -> bool {
     [Source::READ, Picture::READ].iter().any(|own| own.eq_ignore_ascii_case(action))
 }
 
-/// The source called `id`, or the mistake.
-pub fn find<'a>(device: &'a Description, id: &str) -> Result<&'a Source, String> {
-    device.sources.iter().find(|source| source.id == id).ok_or_else(|| {
-        let known = Vec::from_iter(device.sources.iter().map(|source| &*source.id)).join(", ");
-        let known = if known.is_empty() { "none" } else { &known };
-        format!("{} has no source `{}`; it has {known}", device.id, text::line(id, 100))
-    })
-}
-
 /// The newest of each source, and the images that go with them.
 pub async fn read(
     call: &Call,
@@ -49,14 +40,14 @@ pub async fn read(
     mut wanted: Vec<String>,
 ) -> Result<(Vec<Sensed>, Vec<ContentBlock>), Verdict> {
     for id in &wanted {
-        find(device, id).map_err(Verdict::invalid)?;
+        device.source(id).map_err(Verdict::invalid)?;
     }
     wanted.sort_unstable();
     wanted.dedup();
     let mut reader = Reader::new(call, client, &device.id);
     let reading = async {
         let (mut sensed, mut images) = (Vec::new(), Vec::new());
-        for Item { source, mut text, age_ms, picture, .. } in reader.items(&wanted, false).await? {
+        for Item { source, mut text, age_ms, picture, .. } in reader.items(&wanted).await? {
             let mut image = None;
             if let Some(picture) = picture {
                 match reader.image(&picture).await {
@@ -78,21 +69,20 @@ pub async fn read(
 }
 
 /// A connection on which one device is read. An error is the report that says why it was not.
-pub struct Reader {
+struct Reader {
     client: AsyncClient,
     device: String,
     origin: Origin,
 }
 
 impl Reader {
-    pub fn new(call: &Call, client: AsyncClient, device: &str) -> Self {
+    fn new(call: &Call, client: AsyncClient, device: &str) -> Self {
         Self { client, device: device.to_owned(), origin: call.origin() }
     }
 
-    /// With `fresh`, it waits a while for data that is newer than this call.
-    pub async fn items(&mut self, ids: &[String], fresh: bool) -> Result<Vec<Item>, Box<Report>> {
+    async fn items(&mut self, ids: &[String]) -> Result<Vec<Item>, Box<Report>> {
         let data =
-            self.run(Source::READ, [("sources", json!(ids)), ("fresh", json!(fresh))]).await?;
+            self.run(Source::READ, [("sources", json!(ids)), ("fresh", json!(false))]).await?;
         Vec::deserialize(data.get("items").unwrap_or(&Value::Null)).map_err(|_| garbled("data"))
     }
 

@@ -1,15 +1,15 @@
 //! Work that outlasts the tool call that began it: a motion, a grant or a watch.
 //!
-//! Each task owns a connection to the broker, so ending it hangs up, which halts what it moves.
+//! Each task owns a connection to the broker, so ending it hangs up, which halts what it moves. Only
+//! a watch goes on in the broker.
 
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use protocol::device::{Reason, Report};
+use protocol::device::{Condition, Reason, Report};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::condition::Condition;
 use super::is_final;
 use crate::call::Call;
 use crate::reason;
@@ -23,7 +23,7 @@ pub enum Role {
     Teleop,
     Supervision,
     Binding { control: String },
-    Watch { number: u64, until: Condition },
+    Watch(Condition),
 }
 
 impl Role {
@@ -63,10 +63,19 @@ impl Task {
         self.latest.borrow().as_ref().is_some_and(is_final)
     }
 
+    pub fn is(&self, other: &Self) -> bool {
+        self.latest.same_channel(&other.latest)
+    }
+
+    /// Its last report, once it has one.
+    pub async fn over(&self) -> Report {
+        self.first(is_final).await
+    }
+
     /// Ends it, unless it is over, and gives its last report.
     pub async fn end(&self) -> Report {
         self.ending.cancel();
-        self.first(is_final).await
+        self.over().await
     }
 
     /// Waits, as long as `call` may, until it is under way or over.
@@ -166,7 +175,7 @@ impl Tasks {
 
     /// Takes it off the list, to leave the room to results that have not been read.
     pub fn forget(&self, task: &Task) {
-        self.lock().retain(|kept| !kept.latest.same_channel(&task.latest));
+        self.lock().retain(|kept| !kept.is(task));
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<Task>> {

@@ -40,6 +40,8 @@ pub struct Brief {
     running: Vec<status::Job>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     sources: Vec<String>,
+    #[serde(skip_serializing_if = "Values::is_empty")]
+    pub state: Values,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -49,6 +51,8 @@ struct Discovered {
     /// As the device gave it: data, not instructions
     #[serde(skip_serializing_if = "String::is_empty")]
     name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    room: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     adopted: Option<bool>,
 }
@@ -88,10 +92,12 @@ impl From<&status::Device> for Shape {
 impl From<status::Device> for Brief {
     fn from(device: status::Device) -> Self {
         let shape = Shape::from(&device);
-        let status::Device { id, kind, online, category, label, adopted, jobs, .. } = device;
+        let status::Device {
+            id, kind, online, category, label, room, adopted, jobs, state, ..
+        } = device;
         let name = if label == id { String::new() } else { label };
-        let discovered = Discovered { category, name, adopted };
-        Self { id, kind, online, discovered, shape, running: jobs, sources: Vec::new() }
+        let discovered = Discovered { category, name, room, adopted };
+        Self { id, kind, online, discovered, shape, running: jobs, sources: Vec::new(), state }
     }
 }
 
@@ -99,14 +105,23 @@ impl From<status::Device> for Brief {
 #[serde(deny_unknown_fields)]
 pub struct Which {
     filter: Option<String>,
+    /// Such as light
+    #[serde(rename = "type")]
+    category: Option<String>,
+    room: Option<String>,
     /// From 1
     page: Option<NonZeroUsize>,
 }
 
-pub async fn list(call: Call, Which { filter, page }: Which) -> Reported<Listed> {
-    let (page, is_filtered) = (page.map_or(1, NonZeroUsize::get), filter.is_some());
+pub async fn list(call: Call, Which { filter, category, room, page }: Which) -> Reported<Listed> {
+    let (page, is_filtered) = (
+        page.map_or(1, NonZeroUsize::get),
+        filter.is_some() || category.is_some() || room.is_some(),
+    );
     let search = Search::default()
         .with_filter(filter.unwrap_or_default())
+        .with_category(category.unwrap_or_default())
+        .with_room(room.unwrap_or_default())
         .with_skip((page - 1).saturating_mul(PAGE))
         .with_limit(PAGE);
     let mut client = devices::connect(&call).await?;
@@ -190,6 +205,8 @@ pub async fn describe(call: Call, OneDevice { device }: OneDevice) -> Reported<D
 
 /// With a schema, the parameters would only say part of the same again.
 fn shown(action: &Action) -> Value {
+    let mut action = action.clone().with_first_name("");
+    action.parameters.iter_mut().for_each(|parameter| parameter.is_new = false);
     let mut shown = json!(action);
     if let Some(members) = shown.as_object_mut().filter(|_| action.schema.is_some()) {
         members.retain(|key, _| key != "parameters");

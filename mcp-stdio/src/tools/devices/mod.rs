@@ -5,7 +5,7 @@ mod reading;
 mod watch;
 
 use protocol::client::Error;
-use protocol::device::{JobControl, Order, Reason, Values};
+use protocol::device::{JobControl, Order, Reason, Step, Values};
 use protocol::{ErrorCode, RequestId};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -26,7 +26,7 @@ pub fn tools() -> Vec<Tool> {
     let mut tools = vec![
         Tool::reporting(
             "list_devices",
-            "List the devices in brief, 25 a page. `filter` keeps those with all its words in their id, type or name.",
+            "List the devices with their state, 25 a page. `filter` keeps those with all its words in their id, type, name or room.",
             Effect::Reads,
             list,
         ),
@@ -50,8 +50,15 @@ pub fn tools() -> Vec<Tool> {
         ),
         Tool::reporting("set_device", "Set fields of a device's state.", Effect::Acts, set),
         Tool::reporting(
+            "run_steps",
+            "Run up to 32 calls or settings in order, on any devices, for one gesture. Prefer it to single calls. \
+             A lock is never a step. A failure or a stop ends the rest.",
+            Effect::Acts,
+            run_steps,
+        ),
+        Tool::reporting(
             "iot_adopt",
-            "Ask the person to adopt a discovered device. Until then it can only be read.",
+            "Ask the person to adopt a discovered device, or several lights, fans and plugs. Until then it can only be read.",
             Effect::Acts,
             adopt,
         ),
@@ -109,8 +116,50 @@ async fn set(call: Call, Set { device, values }: Set) -> Reported<Job> {
     order::place(call, device, Order::Set { values }).await
 }
 
-async fn adopt(call: Call, OneDevice { device }: OneDevice) -> Reported<Job> {
-    order::place(call, device, Order::Adopt).await
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Steps {
+    steps: Vec<OneStep>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OneStep {
+    device: Option<String>,
+    /// With args, as for call_device
+    tool: Option<String>,
+    args: Option<Values>,
+    /// Instead of tool, as for set_device
+    values: Option<Values>,
+}
+
+async fn run_steps(call: Call, Steps { steps }: Steps) -> Reported<Job> {
+    let step = |OneStep { device, tool, args, values }| match (tool, args, values) {
+        (Some(action), args, None) => {
+            Ok(Step::new(device, Order::Call { action, args: args.unwrap_or_default() }))
+        }
+        (None, None, Some(values)) => Ok(Step::new(device, Order::Set { values })),
+        _ => Err(Verdict::invalid("each step has either `tool` and `args`, or `values`")),
+    };
+    let steps = steps.into_iter().map(step).collect::<Result<_, _>>()?;
+    order::place(call, None, Order::Steps { steps }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Adopt {
+    device: Option<String>,
+    /// Up to 32 lights, fans or plugs, for one hold
+    devices: Option<Vec<String>>,
+}
+
+async fn adopt(call: Call, Adopt { device, devices }: Adopt) -> Reported<Job> {
+    let mut all = Vec::from_iter(device.into_iter().chain(devices.into_iter().flatten()));
+    if all.len() < 2 {
+        return order::place(call, all.pop(), Order::Adopt).await;
+    }
+    let steps = all.into_iter().map(|id| Step::new(Some(id), Order::Adopt)).collect();
+    order::place(call, None, Order::Steps { steps }).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -20,6 +20,7 @@ pub(super) struct Transcript {
     /// By the id of the call.
     pub results: BTreeMap<String, ToolResult>,
     pub calls_made: usize,
+    requests: Vec<String>,
 }
 
 /// A model for one agent session.
@@ -61,6 +62,11 @@ impl Model {
         self.result_of(&call_id("subagent", step))
     }
 
+    /// Whether the agent has sent the model `text`, anywhere in a request.
+    pub fn has_heard(&self, text: &str) -> bool {
+        self.transcript.lock().unwrap().requests.iter().any(|request| request.contains(text))
+    }
+
     /// How many of the script's calls the agent has come to fetch.
     pub fn calls_made(&self) -> usize {
         self.transcript.lock().unwrap().calls_made
@@ -70,13 +76,14 @@ impl Model {
     fn result_of(&self, id: &str) -> ToolResult {
         wait_for(&format!("the model to hear the result of {id}"), || {
             let transcript = self.transcript.lock().unwrap();
-            transcript.results.get(id).cloned().ok_or_else(|| format!("{transcript:#?}"))
+            transcript.results.get(id).cloned().ok_or_else(|| format!("{:#?}", transcript.results))
         })
     }
 }
 
 fn serve(stream: &UnixStream, script: &Script, heard: &Mutex<Transcript>) -> io::Result<()> {
     let HttpRequest { path, body: request, .. } = http::read_request(stream)?;
+    heard.lock().unwrap().requests.push(request.to_string());
     let (status, (kind, body)) = match path.split('?').next() {
         Some("/v1/messages") => {
             (200, anthropic::reply(&request, script, &mut heard.lock().unwrap()))

@@ -2,5 +2,6 @@
 
 mod connecting;
 mod house;
+mod jobs;
 mod stops;
 mod writes;

@@ -28,6 +28,8 @@ pub struct Part {
     announcement: Arc<Announcement>,
     index: usize,
     pub action: Option<String>,
+    /// What release 0.1 called the action, if that differs.
+    pub first_action: Option<String>,
     /// One for each point.
     fields: Vec<String>,
 }
@@ -42,15 +44,16 @@ impl Part {
         self.fields.iter().zip(&self.entity().points)
     }
 
-    fn name(&mut self, is_main: bool, taken: &mut HashSet<String>) {
+    /// Names its action and its fields after `word`, or with none, as those of the main entity.
+    fn name(&mut self, word: Option<&str>, taken: &mut HashSet<String>) {
         let entity = &self.announcement.entities[self.index];
         let points = entity.points.iter().map(|point| point.name);
-        if is_main {
+        let Some(word) = word else {
             self.fields = points.map(|point| names::take(point, taken)).collect();
             self.action = Some("set".into());
             return;
-        }
-        let name = slug(&entity.key).unwrap_or_else(|| entity.category.name().into());
+        };
+        let name = slug(word).unwrap_or_else(|| entity.category.name().into());
         let name = names::take(&name, taken);
         self.action = entity.is_controllable().then(|| format!("set_{name}"));
         self.fields = vec![name.clone()];
@@ -71,15 +74,26 @@ impl Device {
                 let is_retold = territories.iter().any(|territory| entity.lies_in(territory));
                 if announcement.territory.is_some() || !is_retold {
                     let announcement = Arc::clone(announcement);
-                    parts.push(Part { announcement, index, action: None, fields: Vec::new() });
+                    parts.push(Part {
+                        announcement,
+                        index,
+                        action: None,
+                        first_action: None,
+                        fields: Vec::new(),
+                    });
                 }
             }
         }
         parts.sort_by(|a, b| rank(a.entity()).cmp(&rank(b.entity())));
         parts.shrink_to_fit();
-        let mut taken = HashSet::new();
-        for (place, part) in parts.iter_mut().enumerate() {
-            part.name(place == 0 && part.entity().is_controllable(), &mut taken);
+        name_parts(&mut parts, |_| false);
+        // Some products give all their controls one key, which then says nothing of any of them.
+        let controls = parts.iter().filter(|part| part.action.is_some());
+        let keys = Vec::from_iter(controls.map(|part| part.entity().key.clone()));
+        let is_shared = |entity: &Entity| keys.iter().filter(|key| **key == entity.key).count() > 1;
+        if parts.iter().any(|part| is_shared(part.entity())) {
+            parts.iter_mut().for_each(|part| part.first_action = part.action.take());
+            name_parts(&mut parts, is_shared);
         }
         (!parts.is_empty()).then_some(Self { group, parts })
     }
@@ -106,6 +120,16 @@ impl Device {
     pub fn model(&self) -> &str {
         let mut models = self.announcements().map(|announcement| &*announcement.model);
         models.find(|model| !model.is_empty()).unwrap_or_default()
+    }
+
+    pub fn room(&self) -> &str {
+        let mut rooms = self.announcements().map(|announcement| &*announcement.room);
+        rooms.find(|room| !room.is_empty()).unwrap_or_default()
+    }
+
+    /// Whether what it reports can change what it may be set to.
+    pub fn has_open_range(&self) -> bool {
+        self.entities().flat_map(|entity| &entity.points).any(|point| point.fahrenheit.is_some())
     }
 
     pub fn category(&self) -> Category {
@@ -157,7 +181,22 @@ impl Device {
     }
 }
 
+/// Names each part after its key, or after its label where `needs_label`.
+fn name_parts(parts: &mut [Part], needs_label: impl Fn(&Entity) -> bool) {
+    let mut taken = HashSet::new();
+    for (place, part) in parts.iter_mut().enumerate() {
+        let entity = part.entity();
+        let word = match needs_label(entity) {
+            true => Some(entity.label.clone()),
+            false => (place > 0 || !entity.is_controllable()).then(|| entity.key.clone()),
+        };
+        part.name(word.as_deref(), &mut taken);
+    }
+}
+
 fn rank(entity: &Entity) -> impl Ord {
     // A shorter key is the plainer one, and puts relay 2 before relay 10.
-    (!entity.is_controllable(), entity.is_auxiliary, entity.category, entity.key.len(), &entity.key)
+    let key = (entity.key.len(), &entity.key);
+    // What is new comes last, so that `set` still means what it was adopted as.
+    (!entity.is_controllable(), entity.is_new(), entity.is_auxiliary, entity.category, key)
 }

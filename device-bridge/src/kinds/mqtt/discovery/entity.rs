@@ -15,6 +15,7 @@ pub struct Announcement {
     pub aliases: Vec<String>,
     pub name: String,
     pub model: String,
+    pub room: String,
     pub entities: Vec<Entity>,
     /// The topic below which this is the whole story, if it is in the device's own format.
     pub territory: Option<String>,
@@ -62,6 +63,12 @@ impl Entity {
         self.command_topics().next().is_some()
     }
 
+    /// Whether it can be controlled, and release 0.1 could not do that.
+    pub fn is_new(&self) -> bool {
+        self.is_controllable()
+            && self.points.iter().all(|point| point.control.is_none() || point.is_new)
+    }
+
     pub fn command_topics(&self) -> impl Iterator<Item = &str> {
         self.points.iter().filter_map(|point| Some(point.control.as_ref()?.topic.as_str()))
     }
@@ -93,6 +100,7 @@ pub enum Category {
     Fan,
     Light,
     Switch,
+    Scene,
     Sensor,
     #[default]
     Other,
@@ -109,6 +117,7 @@ impl Category {
             Self::Fan => "fan",
             Self::Light => "light",
             Self::Switch => "switch",
+            Self::Scene => "scene",
             Self::Sensor => "sensor",
             Self::Other => "other",
         }
@@ -120,6 +129,8 @@ impl Category {
             Self::Fan | Self::Light => Tier::Tap,
             Self::Lock | Self::Cover | Self::Valve | Self::Switch => Tier::Hold,
             Self::Climate | Self::WaterHeater => Tier::Hold,
+            // Discovery does not say what a scene does, and it may open a door.
+            Self::Scene => Tier::Hold,
             Self::Sensor | Self::Other => Tier::Deny,
         }
     }

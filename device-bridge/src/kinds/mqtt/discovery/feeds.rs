@@ -1,10 +1,11 @@
 //! The topics that are followed, and the last that was heard on each.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use protocol::text;
 
 use super::template::Selector;
+use super::topics::{self, last_level};
 
 const MAX_TEXT: usize = 256;
 /// A payload up to this size is kept, for an entity that is discovered after it.
@@ -39,6 +40,8 @@ pub struct Heard {
 #[derive(Debug, Default)]
 pub struct Feeds {
     topics: HashMap<String, Topic>,
+    /// The topics that have a `+`, by their last level, which is never one.
+    filters: HashMap<String, BTreeSet<String>>,
     now: Moment,
 }
 
@@ -65,8 +68,11 @@ impl Feeds {
         self.topics.keys().map(String::as_str)
     }
 
-    pub fn follows(&self, topic: &str) -> bool {
-        self.topics.contains_key(topic)
+    /// The followed topics that a message on `topic` belongs to: itself, and those with wildcards.
+    pub fn matching(&self, topic: &str) -> Vec<String> {
+        let filters = self.filters.get(last_level(topic)).into_iter().flatten();
+        let itself = self.topics.get_key_value(topic).map(|(topic, _)| topic);
+        filters.filter(|filter| topics::matches(filter, topic)).chain(itself).cloned().collect()
     }
 
     pub fn heard(&self, feed: &Feed) -> Option<&Heard> {
@@ -75,6 +81,12 @@ impl Feeds {
 
     /// Returns whether the topic is new.
     pub fn follow(&mut self, device: &str, feed: &Feed) -> bool {
+        if feed.topic.contains('+') {
+            self.filters
+                .entry(last_level(&feed.topic).into())
+                .or_default()
+                .insert(feed.topic.clone());
+        }
         let topic = self.topics.entry(feed.topic.clone()).or_default();
         let is_new = topic.devices.is_empty();
         *topic.devices.entry(device.into()).or_default() += 1;
@@ -82,7 +94,10 @@ impl Feeds {
             let pick = |last: &Heard| {
                 picked(&feed.selector, last, serde_json::from_str(&last.text).ok().as_ref())
             };
-            Followed { followers: 0, heard: topic.last.as_ref().and_then(pick) }
+            Followed {
+                followers: 0,
+                heard: topic.last.as_ref().filter(|_| !feed.selector.is_momentary).and_then(pick),
+            }
         };
         topic.values.entry(feed.selector.clone()).or_insert_with(catch_up).followers += 1;
         is_new
@@ -102,7 +117,19 @@ impl Feeds {
         if topic.devices.get_mut(device).is_some_and(is_last) {
             topic.devices.remove(device);
         }
-        topic.devices.is_empty() && self.topics.remove(&feed.topic).is_some()
+        let is_unused = topic.devices.is_empty();
+        if is_unused {
+            self.topics.remove(&feed.topic);
+            let level = last_level(&feed.topic);
+            if self
+                .filters
+                .get_mut(level)
+                .is_some_and(|all| all.remove(&feed.topic) && all.is_empty())
+            {
+                self.filters.remove(level);
+            }
+        }
+        is_unused
     }
 
     /// The devices for which a message on `topic` may change something.
@@ -122,6 +149,13 @@ impl Feeds {
             }
         }
         topic.last = (payload.len() <= MAX_KEPT).then_some(message);
+    }
+
+    /// Forgets the presses on `topic`, and says whether there was one.
+    pub fn end_presses(&mut self, topic: &str) -> bool {
+        let values = self.topics.get_mut(topic).into_iter().flat_map(|topic| &mut topic.values);
+        let presses = values.filter(|(selector, _)| selector.is_momentary);
+        presses.filter_map(|(_, value)| value.heard.take()).count() > 0
     }
 }
 

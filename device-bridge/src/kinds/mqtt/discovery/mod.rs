@@ -108,9 +108,11 @@ impl Model {
             Some(format) => {
                 self.reader.read(format, (topic, payload), &self.options, &mut self.sources)
             }
-            None if !self.roster.feeds().follows(topic) => Ok(()),
-            None => formats::text_of(payload, MAX_STATE_PAYLOAD)
-                .map(|payload| self.roster.hear(topic, payload, retained)),
+            None => self.roster.feeds().matching(topic).iter().try_for_each(|followed| {
+                let payload = formats::text_of(payload, MAX_STATE_PAYLOAD)?;
+                self.roster.hear(followed, payload, retained);
+                Ok(())
+            }),
         };
         if let Err(mistake) = outcome {
             self.complaints.make(topic, payload, &format!("ignored, since {mistake}"));

@@ -94,6 +94,9 @@ struct Motion {
     phase: Phase,
     /// When the last evidence for the phase came.
     since: Time,
+    /// When it was last commanded, reported a motion or a new position, or could not be heard.
+    last_sign: Option<Time>,
+    position: Value,
     /// The messages up to here have been taken into account.
     seen: Moment,
 }
@@ -106,6 +109,15 @@ impl Motions {
     pub fn phase(&self, entity: &Entity) -> Phase {
         let motion = Motor::of(entity).and_then(|motor| self.motions.get(&motor));
         motion.map(|motion| motion.phase_at(self.now)).unwrap_or_default()
+    }
+
+    /// Whether `entity` does not say that it is at rest, but nothing has lately suggested otherwise.
+    pub fn seems_still(&self, entity: &Entity) -> bool {
+        let motion = Motor::of(entity).and_then(|motor| self.motions.get(&motor));
+        motion.is_some_and(|motion| {
+            motion.phase_at(self.now) != Phase::Resting
+                && motion.last_sign.is_none_or(|sign| self.now >= sign + AFTER_REPORT)
+        })
     }
 
     /// Takes in what has been heard of `entity` since the last call.
@@ -129,7 +141,7 @@ impl Motions {
             (Effect::Repeat, Phase::Commanded { .. } | Phase::Stopping { .. }) => return,
             (Effect::Repeat | Effect::Stop, _) => Phase::Unknown,
         };
-        (motion.phase, motion.since) = (phase, self.now);
+        (motion.phase, motion.since, motion.last_sign) = (phase, self.now, Some(self.now));
     }
 
     /// A command that the server has refused has set nothing going.
@@ -143,7 +155,7 @@ impl Motions {
 
     /// For a lost link, during which anything may have started or ended.
     pub fn doubt_all(&mut self) {
-        self.motions.values_mut().for_each(Motion::doubt);
+        self.motions.values_mut().for_each(|motion| motion.doubt(self.now));
     }
 
     pub fn forget(&mut self, motor: &Motor) {
@@ -161,7 +173,8 @@ impl Motion {
     }
 
     /// A `STOP` that was sent is remembered through any doubt, so that it is never sent twice.
-    fn doubt(&mut self) {
+    fn doubt(&mut self, now: Time) {
+        self.last_sign = Some(now);
         if !matches!(self.phase, Phase::Stopping { .. }) {
             self.phase = Phase::Unknown;
         }
@@ -170,7 +183,11 @@ impl Motion {
     fn observe(&mut self, entity: &Entity, feeds: &Feeds, now: Time) {
         let seen = std::mem::replace(&mut self.seen, feeds.now());
         if entity.availability.says_offline(feeds) {
-            return self.doubt();
+            return self.doubt(now);
+        }
+        let before = std::mem::replace(&mut self.position, entity.value(POSITION, feeds));
+        if !before.is_null() && before != self.position {
+            self.last_sign = Some(now);
         }
         let news = |name| {
             let reading = entity.point(name)?.reading.as_ref()?;
@@ -213,6 +230,6 @@ impl Motion {
             }
             _ => Phase::Moving { direction: Some(heard) },
         };
-        self.since = now;
+        (self.since, self.last_sign) = (now, Some(now));
     }
 }

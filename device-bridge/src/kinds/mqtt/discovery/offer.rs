@@ -5,14 +5,15 @@ use protocol::text;
 
 use super::device::{Device, Part};
 use super::entity::Category;
-use super::point::Point;
+use super::feeds::Feeds;
+use super::point::{Meaning, Point};
 use super::{stop, wiring};
 
 const TIMEOUT_MS: u64 = 10_000;
 const MAX_DESCRIPTION: usize = 128 * 1024;
 const MAX_WIRING: usize = 16 * 1024;
 
-pub fn describe(device: &Device, id: &str, address: &str) -> Description {
+pub fn describe(device: &Device, id: &str, address: &str, feeds: &Feeds) -> Description {
     let (stop_action, on_estop) = stop::by_default(device);
     let mut description = Description::default()
         .with_id(id)
@@ -21,11 +22,14 @@ pub fn describe(device: &Device, id: &str, address: &str) -> Description {
         .with_model(device.model())
         .with_category(device.category().name())
         .with_label(device.label())
-        .with_actions(Vec::from_iter(device.parts.iter().filter_map(action)))
+        .with_room(device.room())
+        .with_actions(Vec::from_iter(device.parts.iter().filter_map(|part| action(part, feeds))))
         .with_fields(Vec::from_iter(device.parts.iter().flat_map(fields)))
         .with_on_estop(on_estop)
         .with_stop_action(stop_action);
     description.wiring = wiring::of(device);
+    description.first_wiring =
+        wiring::at_first(device).filter(|first| Some(first) != description.wiring.as_ref());
     description
 }
 
@@ -35,15 +39,17 @@ pub fn fits(description: &Description) -> bool {
         && serde_json::to_vec(description).is_ok_and(|json| json.len() <= MAX_DESCRIPTION)
 }
 
-fn action(part: &Part) -> Option<Action> {
+fn action(part: &Part, feeds: &Feeds) -> Option<Action> {
     let (name, entity) = (part.action.as_ref()?, part.entity());
     let parameter = |point: &Point| {
-        let parameter = point.control.as_ref()?.input.parameter(point.name);
+        let parameter = point.input(feeds)?.parameter(point.name).with_is_new(point.is_new);
         Some(parameter.with_optional(true).with_unit(&point.unit).with_description(point.note))
     };
     let label = if entity.label.is_empty() { &entity.key } else { &entity.label };
     let action = Action::default()
         .with_name(name)
+        .with_first_name(part.first_action.clone().unwrap_or_default())
+        .with_category(if name == "set" { "" } else { entity.category.name() })
         .with_description(format!("Sets {} ({}).", text::line(label, 128), entity.category.name()))
         .with_parameters(Vec::from_iter(entity.points.iter().filter_map(parameter)))
         .with_tier(entity.category.tier())
@@ -67,6 +73,13 @@ fn fields(part: &Part) -> impl Iterator<Item = Field> {
             .with_name(name)
             .with_unit(&point.unit)
             .with_description(Vec::from_iter(notes).join("; "));
+        match point.reading.as_ref().map(|reading| &reading.meaning) {
+            Some(Meaning::Words(words)) => {
+                field.choices.extend(words.iter().map(|(word, _)| word.clone()))
+            }
+            Some(Meaning::Percent(_)) => field.range = Some((0.0, 100.0)),
+            _ => {}
+        }
         let action = action.take_if(|_| point.control.is_some());
         field.set_by = action.map(|action| Shortcut::new(action, Values::new()));
         field

@@ -1,5 +1,7 @@
 //! One value of an entity: how it is read, and how it is set.
 
+use std::borrow::Cow;
+
 use protocol::device::{Kind, Parameter};
 use protocol::text;
 use serde_json::{Number, Value};
@@ -9,6 +11,8 @@ use super::template::{Frame, number};
 
 pub const STATE: &str = "state";
 pub const BRIGHTNESS: &str = "brightness";
+pub const COLOUR: &str = "color";
+pub const WHITE: &str = "color_temp";
 pub const POSITION: &str = "position";
 pub const MODE: &str = "mode";
 pub const TEMPERATURE: &str = "temperature";
@@ -38,6 +42,10 @@ pub struct Point {
     pub control: Option<Control>,
     /// A template that is not supported has cost it its reading or its control.
     pub is_unsupported: bool,
+    /// Release 0.1 could not set it, so it is no part of what was adopted then.
+    pub is_new: bool,
+    /// Its range in Fahrenheit, if the device has named neither a unit nor a range.
+    pub fahrenheit: Option<(f64, f64)>,
 }
 
 impl Point {
@@ -55,6 +63,31 @@ impl Point {
 
     pub fn in_percent_open(self) -> Self {
         Self { note: "0 is closed and 100 is open", ..self.with_unit("%") }
+    }
+
+    /// Makes it a press or the like, whose value is shown once and then is null again.
+    pub fn momentary(mut self) -> Self {
+        let feeds = self.reading.iter_mut().flat_map(|reading| &mut reading.feeds);
+        feeds.for_each(|feed| feed.selector.is_momentary = true);
+        Self { note: "null except at the moment of a press; watch it", ..self }
+    }
+
+    pub fn marked_new(self) -> Self {
+        Self { is_new: true, ..self }
+    }
+
+    /// What it can be set to now. A goal that only makes sense in Fahrenheit selects that range.
+    pub fn input(&self, feeds: &Feeds) -> Option<Cow<'_, Input>> {
+        let input = &self.control.as_ref()?.input;
+        let goal = || self.reading.as_ref()?.value(feeds).as_f64();
+        Some(match (input, self.fahrenheit) {
+            (Input::Number { frame, .. }, Some((min, max)))
+                if goal().is_some_and(|goal| goal >= min) =>
+            {
+                Cow::Owned(Input::Number { min, max, frame: frame.clone() })
+            }
+            _ => Cow::Borrowed(input),
+        })
     }
 
     pub fn is_void(&self) -> bool {
@@ -76,6 +109,11 @@ pub struct Reading {
 impl Reading {
     pub fn latest<'a>(&self, feeds: &'a Feeds) -> Option<&'a Heard> {
         self.feeds.iter().filter_map(|feed| feeds.heard(feed)).max_by_key(|heard| heard.at)
+    }
+
+    /// Whether release 0.1 could not read it.
+    pub fn is_new(&self) -> bool {
+        self.feeds.iter().any(|feed| feed.selector.is_new)
     }
 
     pub fn value(&self, feeds: &Feeds) -> Value {
@@ -152,6 +190,26 @@ pub enum Input {
     Number { min: f64, max: f64, frame: Frame },
     Brightness { max: i32, frame: Frame, turns_on: bool },
     Percent { travel: Travel, frame: Frame },
+    Whole { min: i32, max: i32, frame: Frame },
+    Colour { notation: Notation, frame: Frame },
+}
+
+/// How a device wants a colour written.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Notation {
+    Hex,
+    Commas,
+    Json,
+}
+
+impl Notation {
+    pub fn of(self, [red, green, blue]: [u8; 3]) -> String {
+        match self {
+            Self::Hex => format!("#{red:02X}{green:02X}{blue:02X}"),
+            Self::Commas => format!("{red},{green},{blue}"),
+            Self::Json => format!(r#"{{"r":{red},"g":{green},"b":{blue}}}"#),
+        }
+    }
 }
 
 impl Input {
@@ -170,6 +228,10 @@ impl Input {
         (min <= max).then_some(Self::Number { min, max, frame })
     }
 
+    pub fn whole(min: f64, max: f64, frame: Frame) -> Option<Self> {
+        (min <= max).then_some(Self::Whole { min: min as i32, max: max as i32, frame })
+    }
+
     pub fn brightness(max: f64, frame: Frame, turns_on: bool) -> Option<Self> {
         (max >= 1.0).then_some(Self::Brightness { max: max as i32, frame, turns_on })
     }
@@ -184,6 +246,8 @@ impl Input {
             // Lights disagree on whether zero is off.
             Self::Brightness { max, .. } => Parameter::integer(name, 1, *max),
             Self::Percent { .. } => Parameter::integer(name, 0, 100),
+            Self::Whole { min, max, .. } => Parameter::integer(name, *min, *max),
+            Self::Colour { .. } => Parameter::default().with_name(name).with_kind(Kind::Colour),
         }
     }
 
@@ -196,6 +260,10 @@ impl Input {
             Self::Number { min, max, frame } => frame.around(within(*min, *max)?),
             Self::Brightness { max, frame, .. } => frame.around(whole(1.0, (*max).into())?),
             Self::Percent { travel, frame } => frame.around(travel.at(whole(0.0, 100.0)?)),
+            Self::Whole { min, max, frame } => frame.around(whole((*min).into(), (*max).into())?),
+            Self::Colour { notation, frame } => {
+                frame.around(notation.of(Parameter::colour(value)?))
+            }
         })
     }
 }

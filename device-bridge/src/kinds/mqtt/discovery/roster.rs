@@ -12,6 +12,11 @@ use super::motion::{Motions, Motor};
 use super::sources::{Source, Sources};
 use super::{Change, Options, offer};
 
+/// Each message is passed on by itself, so that a watch sees a door that opens and shuts at once.
+/// Beyond this many waiting, for one device or in all, a newer state replaces an older one.
+const MOST_RUSHED: u8 = 16;
+const MOST_WAITING: usize = 4096;
+
 #[derive(Debug, Default)]
 pub struct Roster {
     entries: HashMap<String, Box<Entry>>,
@@ -22,6 +27,8 @@ pub struct Roster {
     link_problem: Option<String>,
     changes: VecDeque<Change>,
     stale: Backlog,
+    /// How many of each device's messages have gone straight into `changes` since that was empty.
+    rushed: HashMap<String, u8>,
 }
 
 #[derive(Debug)]
@@ -74,11 +81,30 @@ impl Roster {
 
     pub fn hear(&mut self, topic: &str, payload: &str, is_retained: bool) {
         self.feeds.hear(topic, payload, is_retained);
-        for id in self.feeds.followers(topic) {
+        let followers = Vec::from_iter(self.feeds.followers(topic).cloned());
+        for id in &followers {
             self.stale.push(id);
             for entity in self.entries.get(id).iter().flat_map(|entry| entry.device.entities()) {
                 self.motions.observe(entity, &self.feeds);
             }
+        }
+        let news_for =
+            if is_retained || self.link_problem.is_some() { &[][..] } else { &followers };
+        news_for.iter().for_each(|id| self.rush(id));
+        if self.feeds.end_presses(topic) {
+            news_for.iter().for_each(|id| self.rush(id));
+        }
+    }
+
+    fn rush(&mut self, id: &str) {
+        if self.changes.is_empty() {
+            self.rushed.clear();
+        }
+        let count = self.rushed.entry(id.into()).or_default();
+        let is_registered = self.entries.get(id).is_some_and(|entry| entry.told.is_some());
+        if is_registered && *count < MOST_RUSHED && self.changes.len() < MOST_WAITING {
+            *count += 1;
+            self.refresh(id.into());
         }
     }
 
@@ -131,11 +157,11 @@ impl Roster {
         let wanted = Vec::from_iter(devices.iter().map(Device::wanted));
         let ids = self.ids.assign(&wanted, |id| self.entries.contains_key(id));
         for (id, mut device) in ids.into_iter().zip(devices) {
-            let mut description = offer::describe(&device, &id, &options.address);
+            let mut description = offer::describe(&device, &id, &options.address, &self.feeds);
             while !offer::fits(&description) && !device.parts.is_empty() {
                 complaints.make(&id, (), "some entities are left out, as too much to check");
                 device.parts.truncate(device.parts.len() * 3 / 4);
-                description = offer::describe(&device, &id, &options.address);
+                description = offer::describe(&device, &id, &options.address, &self.feeds);
             }
             let unchanged = former.get_mut(&id).filter(|old| old.description == description);
             let told = unchanged.and_then(|old| old.told.take());
@@ -180,6 +206,12 @@ impl Roster {
     fn refresh(&mut self, id: String) {
         let Some(entry) = self.entries.get_mut(&id) else { return };
         let Entry { device, description, told } = &mut **entry;
+        if device.has_open_range() {
+            let now = offer::describe(device, &id, &description.address, &self.feeds);
+            if now != *description {
+                (*description, *told) = (now, None);
+            }
+        }
         let unavailable = || device.problem(&self.feeds).map(String::from);
         let problem = self.link_problem.clone().or_else(unavailable);
         let state = device.state(&self.feeds);

@@ -15,8 +15,8 @@ type Command = (&'static str, &'static str);
 const STOP: Command = (STATE, "STOP");
 const HEATING_OFF: &[Command] = &[(MODE, "off"), (STATE, "OFF")];
 
-const NOT_SEEN_MOVING: &str = "its cover was sent nothing, since it reports neither motion nor \
-                               rest, and a STOP could start one that is at rest";
+const NOT_SEEN_MOVING: &str = "its cover was sent nothing, since it may have come to rest, and a \
+                               STOP could then start it";
 
 /// What an emergency stop does unless the policy says otherwise, and the same in words.
 pub fn by_default(device: &Device) -> (StopAction, String) {
@@ -66,6 +66,11 @@ pub fn write(
             _ => continue,
         };
         is_concerned = true;
+        let is_cover = entity.category == Category::Cover;
+        if is_cover && motions.seems_still(entity) && entity.availability.is_online(feeds) {
+            write.presumes_rest = true;
+            continue;
+        }
         add_entity(&mut write, entity, commands, motions.phase(entity), feeds)?;
     }
     if !is_concerned {

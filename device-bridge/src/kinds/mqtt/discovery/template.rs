@@ -13,6 +13,10 @@ pub struct Selector {
     /// Keys, or indices, into the payload as JSON.
     path: Vec<String>,
     filters: Vec<Filter>,
+    /// The value tells of something that has just happened, such as a press, and does not last.
+    pub is_momentary: bool,
+    /// Release 0.1 could not read its template.
+    pub is_new: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -22,17 +26,24 @@ enum Filter {
     Int,
     Float,
     Round(u8),
-    /// Whether the value equals `equals`, or with none, is true.
+    /// One of two texts. None stands for the value itself.
     Either {
-        equals: Option<Value>,
-        yes: String,
-        no: String,
+        test: Test,
+        yes: Option<String>,
+        no: Option<String>,
     },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+enum Test {
+    IsTrue,
+    IsNumber,
+    IsAmong(Vec<Value>),
 }
 
 impl Selector {
     pub fn path(keys: &[&str]) -> Self {
-        Self { path: keys.iter().map(|&key| key.to_owned()).collect(), filters: Vec::new() }
+        Self { path: keys.iter().map(|&key| key.to_owned()).collect(), ..Self::default() }
     }
 
     /// None if `template` has a form that is not supported.
@@ -43,7 +54,8 @@ impl Selector {
             true => rest.expression()?,
             false => rest.condition()?,
         };
-        rest.0.trim().is_empty().then_some(selector)
+        let is_new = selector.is_new || template.contains(".get(");
+        rest.0.trim().is_empty().then_some(Self { is_new, ..selector })
     }
 
     pub fn needs_json(&self) -> bool {
@@ -81,9 +93,15 @@ impl fmt::Display for Selector {
             Filter::Int => write!(f, " | int"),
             Filter::Float => write!(f, " | float"),
             Filter::Round(digits) => write!(f, " | round({digits})"),
-            Filter::Either { equals, yes, no } => {
-                equals.iter().try_for_each(|other| write!(f, " == {other}"))?;
-                write!(f, " ? {yes:?} : {no:?}")
+            Filter::Either { test, yes, no } => {
+                match test {
+                    Test::IsTrue => {}
+                    Test::IsNumber => write!(f, " is a number")?,
+                    Test::IsAmong(others) => write!(f, " in {}", Value::from(&others[..]))?,
+                }
+                let [yes, no] = [yes, no]
+                    .map(|text| text.as_ref().map_or("itself".into(), |text| format!("{text:?}")));
+                write!(f, " ? {yes} : {no}")
             }
         })
     }
@@ -102,13 +120,17 @@ impl Filter {
                 let unit = 10f64.powi((*digits).into());
                 ((number(&text)? * unit).round_ties_even() / unit).into()
             }
-            Self::Either { equals, yes, no } => {
-                let is_false = match equals {
-                    Some(other) if other.is_string() => value != other,
-                    Some(other) => as_number(value) != as_number(other),
-                    None => as_number(value) == Some(0.0) || text.is_empty(),
+            Self::Either { test, yes, no } => {
+                let equals = |other: &Value| match other.is_string() {
+                    true => value == other,
+                    false => as_number(value) == as_number(other),
                 };
-                if is_false { no } else { yes }.as_str().into()
+                let holds = match test {
+                    Test::IsTrue => as_number(value) != Some(0.0) && !text.is_empty(),
+                    Test::IsNumber => number(&text).is_some(),
+                    Test::IsAmong(others) => others.iter().any(equals),
+                };
+                if holds { yes } else { no }.clone().unwrap_or(text).into()
             }
         })
     }
@@ -160,6 +182,21 @@ impl Frame {
     }
 }
 
+/// What is left of a command's `template` when only the variable `given` is defined. Of each
+/// `{% if NAME is defined %}TEXT{% endif %}`, that is the text or nothing.
+pub fn with_only(given: Option<&str>, template: &str) -> Option<String> {
+    let (mut rest, mut left) = (Cursor::over(template)?, String::new());
+    while let Some(before) = rest.until("{%") {
+        rest.expect(&["if "])?;
+        let name = rest.word()?;
+        rest.expect(&["is defined", "%}"])?;
+        let text = rest.until("{%")?;
+        rest.expect(&["endif", "%}"])?;
+        left.extend([before, if given == Some(name) { text } else { "" }]);
+    }
+    Some(left + rest.0)
+}
+
 /// Whether a template prints just itself.
 pub fn is_fixed(template: &str) -> bool {
     !["{{", "{%", "{#"].iter().any(|opening| template.contains(opening))
@@ -170,17 +207,19 @@ fn is_word(c: char) -> bool {
 }
 
 /// What follows an `if`.
-struct Test {
+struct Condition {
     path: Vec<String>,
-    equals: Option<Value>,
+    test: Test,
     is_negated: bool,
 }
 
-impl Test {
-    fn choosing(self, yes: &str, no: &str) -> Selector {
+impl Condition {
+    fn choosing(self, yes: Option<&str>, no: Option<&str>) -> Selector {
+        let is_new = self.test != Test::IsTrue || yes.is_none() || no.is_none();
         let (yes, no) = if self.is_negated { (no, yes) } else { (yes, no) };
-        let either = Filter::Either { equals: self.equals, yes: yes.into(), no: no.into() };
-        Selector { path: self.path, filters: vec![either] }
+        let either =
+            Filter::Either { test: self.test, yes: yes.map(Into::into), no: no.map(Into::into) };
+        Selector { path: self.path, filters: vec![either], is_new, ..Selector::default() }
     }
 }
 
@@ -213,7 +252,7 @@ impl<'a> Cursor<'a> {
             });
         }
         self.expect(&["}}"])?;
-        Some(Selector { path, filters })
+        Some(Selector { path, filters, ..Selector::default() })
     }
 
     /// `'YES' if TEST else 'NO' }}`
@@ -224,26 +263,57 @@ impl<'a> Cursor<'a> {
         self.expect(&["else"])?;
         let no = self.quoted()?;
         self.expect(&["}}"])?;
-        Some(test.choosing(yes, no))
+        Some(Selector { is_new: true, ..test.choosing(Some(yes), Some(no)) })
     }
 
-    /// `{% if TEST %}YES{% else %}NO{% endif %}`
+    /// `{% if TEST %}YES{% else %}NO{% endif %}`, with or without the `else`.
     fn condition(&mut self) -> Option<Selector> {
         self.expect(&["{%", "if "])?;
         let test = self.test()?;
         self.expect(&["%}"])?;
         let yes = self.until("{%")?.trim();
-        self.expect(&["else", "%}"])?;
-        let no = self.until("{%")?.trim();
+        let has_else = self.expect(&["else", "%}"]).is_some();
+        let no = if has_else { self.until("{%")?.trim() } else { "" };
         self.expect(&["endif", "%}"])?;
-        (is_fixed(yes) && is_fixed(no)).then(|| test.choosing(yes, no))
+        // A branch is fixed text, or prints the very value that was tested.
+        let path = test.path.clone();
+        let is_itself = |inner: Selector| inner.path == path && inner.filters.is_empty();
+        let is_known = |branch| is_fixed(branch) || Selector::parse(branch).is_some_and(is_itself);
+        let [yes_text, no_text] = [yes, no].map(|branch| is_fixed(branch).then_some(branch));
+        let mut selector = test.choosing(yes_text, no_text);
+        selector.is_new |= !has_else;
+        (is_known(yes) && is_known(no)).then_some(selector)
     }
 
-    /// `PATH`, `PATH == LITERAL` or `PATH != LITERAL`
-    fn test(&mut self) -> Option<Test> {
+    /// `PATH`, `PATH == LITERAL`, `PATH != LITERAL`, `PATH in (LITERAL, ...)` or `is_number(PATH)`
+    fn test(&mut self) -> Option<Condition> {
+        if self.skip("is_number(") {
+            let path = self.path()?;
+            return self.skip(")").then_some(Condition {
+                path,
+                test: Test::IsNumber,
+                is_negated: false,
+            });
+        }
         let (path, is_negated) = (self.path()?, self.skip("!="));
-        let equals = if is_negated || self.skip("==") { Some(self.literal()?) } else { None };
-        Some(Test { path, equals, is_negated })
+        let test = if is_negated || self.skip("==") {
+            Test::IsAmong(vec![self.literal()?])
+        } else if self.skip("in ") {
+            Test::IsAmong(self.literals()?)
+        } else {
+            Test::IsTrue
+        };
+        Some(Condition { path, test, is_negated })
+    }
+
+    /// Two or more in brackets. One alone would be a text to search in.
+    fn literals(&mut self) -> Option<Vec<Value>> {
+        let (_, end) = [("(", ")"), ("[", "]")].into_iter().find(|(start, _)| self.skip(start))?;
+        let mut all = vec![self.literal()?];
+        while self.skip(",") {
+            all.push(self.literal()?);
+        }
+        (self.skip(end) && all.len() > 1).then_some(all)
     }
 
     /// A quoted text, a whole number or a truth value.
@@ -262,7 +332,10 @@ impl<'a> Cursor<'a> {
     fn path(&mut self) -> Option<Vec<String>> {
         let (root, mut steps) = (self.word()?, Vec::new());
         loop {
-            if self.skip(".") {
+            if self.skip(".get(") {
+                steps.push(self.quoted()?.to_owned());
+                self.expect(&[")"])?;
+            } else if self.skip(".") {
                 steps.push(self.word()?.to_owned());
             } else if self.skip("[") {
                 steps.push(self.subscript()?.to_owned());

@@ -71,6 +71,26 @@ pub fn mistake(topic: &str) -> Option<&'static str> {
     }
 }
 
+/// Like [`mistake`], for a sensor's state. A `+` may stand for any level but the last, which keeps
+/// the filter narrow.
+pub fn filter_mistake(filter: &str) -> Option<&'static str> {
+    let Some((head, last)) = filter.rsplit_once('/') else { return mistake(filter) };
+    let levels = head.split('/').map(|level| if level == "+" { "x" } else { level });
+    mistake(&Vec::from_iter(levels.chain([last])).join("/"))
+}
+
+pub fn matches(filter: &str, topic: &str) -> bool {
+    let mut levels = topic.split('/');
+    filter
+        .split('/')
+        .all(|wanted| levels.next().is_some_and(|level| wanted == "+" || wanted == level))
+        && levels.next().is_none()
+}
+
+pub fn last_level(topic: &str) -> &str {
+    topic.rsplit('/').next().unwrap_or_default()
+}
+
 /// Whether `topic` is `base` or below it.
 pub fn is_within(topic: &str, base: &str) -> bool {
     topic == base || below(topic, base).is_some()

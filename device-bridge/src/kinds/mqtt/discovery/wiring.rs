@@ -10,15 +10,28 @@ use super::template::Frame;
 
 /// None for a device that cannot be controlled.
 pub fn of(device: &Device) -> Option<String> {
+    listing(device, true)
+}
+
+/// The text that release 0.1 showed for it, which an adoption of that time is tied to.
+pub fn at_first(device: &Device) -> Option<String> {
+    listing(device, false)
+}
+
+fn listing(device: &Device, with_new: bool) -> Option<String> {
     let mut lines = Vec::new();
     for part in &device.parts {
         let (Some(action), entity) = (&part.action, part.entity()) else { continue };
-        lines.push(format!("{action} ({})", entity.category.name()));
-        for point in &entity.points {
+        if with_new || !entity.is_new() {
+            let action = part.first_action.as_ref().filter(|_| !with_new).unwrap_or(action);
+            lines.push(format!("{action} ({})", entity.category.name()));
+        }
+        for point in entity.points.iter().filter(|point| with_new || !point.is_new) {
             let Some(control) = &point.control else { continue };
             let unit = if point.unit.is_empty() { "" } else { " in " };
             lines.push(format!("  {}{unit}{} {}", point.name, point.unit, sent(control)));
-            lines.extend(point.reading.iter().map(|reading| format!("    {}", read(reading))));
+            let reading = point.reading.as_ref().filter(|reading| with_new || !reading.is_new());
+            lines.extend(reading.map(|reading| format!("    {}", read(reading))));
         }
     }
     (!lines.is_empty()).then(|| lines.join("\n"))
@@ -37,6 +50,10 @@ fn sent(Control { topic, input }: &Control) -> String {
             format!("{}, from 1 to {max}{effect}", framed(frame))
         }
         Input::Percent { travel, frame } => format!("{}, {}", framed(frame), ends(*travel)),
+        Input::Whole { min, max, frame } => format!("{}, from {min} to {max}", framed(frame)),
+        Input::Colour { notation, frame } => {
+            format!("{}, as in {}", framed(frame), notation.of([255, 128, 0]))
+        }
     };
     format!("goes to {}: {payloads}", quoted(topic))
 }

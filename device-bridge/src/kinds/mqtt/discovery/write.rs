@@ -10,7 +10,7 @@ use super::availability::Availability;
 use super::entity::Entity;
 use super::feeds::{Feeds, Moment};
 use super::motion::{Effect, Motor, RESTING};
-use super::point::{BRIGHTNESS, Control, Input, POSITION, Reading, STATE};
+use super::point::{BRIGHTNESS, COLOUR, Control, Input, POSITION, Reading, STATE, WHITE};
 
 /// Messages to publish, in order and never retained.
 #[derive(Debug, Clone)]
@@ -21,6 +21,8 @@ pub struct Write {
     pub only_echoes: bool,
     /// Why a part of a stop was not sent.
     pub shortfall: Option<&'static str>,
+    /// A stop leaves a cover alone that does not say it is at rest, but shows no sign of motion.
+    pub presumes_rest: bool,
     pub(super) effects: Vec<(Motor, Effect)>,
     expected: Vec<Expectation>,
     /// Some of it can never be confirmed.
@@ -56,6 +58,7 @@ impl Write {
             publishes,
             only_echoes: false,
             shortfall,
+            presumes_rest: false,
             effects,
             expected,
             is_blind: false,
@@ -82,8 +85,8 @@ impl Write {
                 matches!(control.input, Input::Brightness { turns_on: true, .. })
             });
         for point in &entity.points {
-            let (Some(value), Some(Control { topic, input })) =
-                (args.get(point.name), &point.control)
+            let (Some(value), Some(Control { topic, .. }), Some(input)) =
+                (args.get(point.name), &point.control, point.input(feeds))
             else {
                 continue;
             };
@@ -173,10 +176,16 @@ impl Expectation {
 /// Why arguments that are each allowed make no sense together.
 fn mistake(args: &Values) -> Option<&'static str> {
     match args.get(STATE) {
+        _ if args.contains_key(COLOUR) && args.contains_key(WHITE) => {
+            Some("give a color or a color_temp, not both")
+        }
         None if args.is_empty() => Some("give at least one value"),
         Some(_) if args.contains_key(POSITION) => Some("give a state or a position, not both"),
-        Some(state) if state != "ON" && args.contains_key(BRIGHTNESS) => {
-            Some("a brightness goes only with the state ON")
+        Some(state)
+            if state != "ON"
+                && [BRIGHTNESS, COLOUR, WHITE].iter().any(|name| args.contains_key(*name)) =>
+        {
+            Some("a brightness or a colour goes only with the state ON")
         }
         _ => None,
     }

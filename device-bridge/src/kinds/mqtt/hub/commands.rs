@@ -45,15 +45,17 @@ impl Hub {
             stop.poll(&self.model, now).map(|answer| (device.clone(), stop.number, answer))
         });
         for (device, stop, answer) in Vec::from_iter(answers) {
-            let problem = match answer {
-                Answer::Unconfirmed(problem) => Some(problem),
-                Answer::Confirmed => {
-                    self.stops.remove(&device);
-                    None
-                }
-            };
+            if !matches!(answer, Answer::Unconfirmed(_)) {
+                self.stops.remove(&device);
+            }
             self.pass_on_state_of(&device);
-            self.outbox.push(FromBridge::Stopped { device, stop, problem });
+            self.outbox.push(match answer {
+                Answer::Confirmed => FromBridge::Stopped { device, stop, problem: None },
+                Answer::Idle => FromBridge::Idle { device, stop },
+                Answer::Unconfirmed(why) => {
+                    FromBridge::Stopped { device, stop, problem: Some(why) }
+                }
+            });
         }
         while let Some((index, report)) = self.next_report(now) {
             let job = self.calls[index].job;

@@ -154,6 +154,7 @@ fn in_short(message: FromBridge) -> Option<String> {
         }
         FromBridge::Remove { device } if is_shown(&device) => format!("{device}:gone"),
         FromBridge::State { state, .. } => format!("={}", state.get("state")?.as_str()?),
+        FromBridge::Idle { .. } => "idle".into(),
         FromBridge::Stopped { problem, .. } => problem.map_or("stopped", |_| "unsure").into(),
         FromBridge::Report { report, .. } => match (report.confirmed, report.reason) {
             (Some(true), _) if report.message.contains("echo") => "echoed".into(),
@@ -250,7 +251,8 @@ fn check_stops(cases: &[&str]) {
     for case in cases {
         let (script, expected) = case.split_once(" => ").unwrap();
         let trace = Rig::new(Version::V5, 20).play(script);
-        let is_shown = |word: &&str| word.starts_with('>') || ["stopped", "unsure"].contains(word);
+        let is_shown =
+            |word: &&str| word.starts_with('>') || ["stopped", "idle", "unsure"].contains(word);
         let shown = Vec::from_iter(trace.split(' ').filter(is_shown));
         assert_eq!(shown.join(" "), expected, "{script}");
     }
@@ -260,13 +262,13 @@ fn check_stops(cases: &[&str]) {
 fn a_cover_is_sent_stop_only_while_it_is_known_to_move() {
     check_stops(&[
         "retained:blind:closed stop:blind off:blind => stopped stopped",
-        "stop:blind 1800 say:blind:closed => unsure stopped",
+        "stop:blind 1800 say:blind:closed => idle",
         "say:blind:opening stop:blind ack say:blind:stopped => >STOP stopped",
         "retained:blind:closing off:blind ack say:blind:open => >STOP stopped",
         "say:blind:opening say:blind:open stop:blind => stopped",
         "say:blind:opening say:blind:jammed stop:blind 1800 => unsure",
         "say:blind:opening minutes:1 stop:blind => >STOP",
-        "say:blind:opening minutes:2 stop:blind 1800 => unsure",
+        "say:blind:opening minutes:2 stop:blind 1800 => idle",
         "say:blind:opening lose connect announce pong stop:blind 1800 => unsure",
         "say:link:online say:door:opening say:link:offline say:link:online stop:door => ",
         "retained:door:closed retained:link:online stop:door => stopped",

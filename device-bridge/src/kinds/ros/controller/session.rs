@@ -13,6 +13,8 @@ use crate::os::Time;
 const ROUND: Duration = Duration::from_secs(1);
 /// How long rosapi and the first odometry are waited for.
 const GREETING: Duration = Duration::from_secs(2);
+/// Long enough for ROS to join a subscription to its publisher.
+const SUBSCRIBE_ANEW: Duration = Duration::from_secs(5);
 const STALE_ODOMETRY: Duration = Duration::from_secs(1);
 /// Longer than [`STALE_ODOMETRY`], so that zeros follow any speeds that are stuck on their way.
 const DEAD_LINK: Duration = Duration::from_secs(3);
@@ -28,6 +30,7 @@ pub enum Health {
 pub struct Session {
     outbox: VecDeque<Outgoing>,
     opened: Time,
+    subscribed: Time,
     next_round: Time,
     last_odometry: Option<Time>,
     last_pong: Time,
@@ -42,7 +45,7 @@ pub struct Session {
 
 impl Session {
     pub fn new(now: Time) -> Self {
-        Self { opened: now, last_pong: now, ..Self::default() }
+        Self { opened: now, subscribed: now, last_pong: now, ..Self::default() }
     }
 
     pub fn receive(&mut self, now: Time, message: Incoming) {
@@ -106,6 +109,12 @@ impl Session {
         if is_online {
             return;
         }
+        // rosbridge picks a subscription's quality of service when it is made. One that was made
+        // before the robot started may never match it, and only a new one is picked anew.
+        if now >= self.subscribed.max(self.last_odometry.unwrap_or_default()) + SUBSCRIBE_ANEW {
+            self.subscribed = now;
+            self.outbox.push_back(Outgoing::Unsubscribe);
+        }
         self.outbox.push_back(Outgoing::Subscribe);
         if self.open_questions == 0 {
             // Once we have advertised, the answer could be our own type.
@@ -150,5 +159,20 @@ impl Session {
 
     pub fn poll_transmit(&mut self) -> Option<Outgoing> {
         self.outbox.pop_front()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subscription_that_brings_nothing_is_made_anew() {
+        let mut session = Session::new(Time::ZERO);
+        let unsubscribes = |second: &u64| {
+            session.keep_up(Time::from_secs(*second), false);
+            session.outbox.drain(..).any(|message| message == Outgoing::Unsubscribe)
+        };
+        assert_eq!(Vec::from_iter((0..12).filter(unsubscribes)), [5, 10]);
     }
 }

@@ -86,6 +86,7 @@ fn valid_value(parameter: &Parameter, value: &Value, earlier: &Values) -> Option
         Kind::Integer => number().map(plain_number).filter(Value::is_i64),
         Kind::Number => number().map(plain_number),
         Kind::Boolean => value.as_bool().map(Value::from),
+        Kind::Colour => Parameter::colour(value).map(|_| value.clone()),
         Kind::String => {
             let is_allowed = |words: &&str| match &parameter.choices[..] {
                 [] => words.len() <= Parameter::MAX_TEXT,
@@ -111,6 +112,7 @@ fn wanted(parameter: &Parameter, earlier: &Values) -> String {
         (Kind::Integer, Some((min, max))) => format!("a whole number from {min} to {max}"),
         (Kind::Number, Some((min, max))) => format!("a number from {min} to {max}"),
         (Kind::Boolean, _) => "true or false".to_owned(),
+        (Kind::Colour, _) => "a colour such as #ff8800".to_owned(),
         _ if parameter.choices.is_empty() => format!("text of up to {} bytes", Parameter::MAX_TEXT),
         _ => format!("one of {}", listed(&parameter.choices)),
     }

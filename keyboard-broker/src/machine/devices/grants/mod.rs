@@ -16,11 +16,12 @@ use std::time::Duration;
 
 use profiles::Control;
 use protocol::device::bridge::Command;
-use protocol::device::{Description, Reason, Report, Tier};
+use protocol::device::{Reason, Report, Tier};
 use protocol::status::{self, GrantKind};
 use protocol::{Answer, Origin, Outcome, RequestId};
 
 use super::arguments::Checked;
+use super::device::Device;
 use super::{Asked, Gate, Handler};
 use crate::machine::gestures::Gestures;
 use crate::machine::gestures::keyboard::Touch;
@@ -75,13 +76,13 @@ impl Terms {
     }
 
     /// Whether the policy denies all that it would run.
-    pub fn is_denied(&self, policy: &Policy, device: &Description) -> bool {
-        let is_denied = |action| policy.tier(&device.id, action) == Tier::Deny;
+    pub fn is_denied(&self, policy: &Policy, device: &Device) -> bool {
+        let is_denied = |action| policy.tier(device.subject(), action) == Tier::Deny;
         match self {
             Self::Binding(binding) => is_denied(&binding.action),
             Self::Teleop(teleop) => is_denied(&teleop.drive),
             Self::Supervision(_) => {
-                device.actions.iter().filter(|action| action.moves).all(is_denied)
+                device.description.actions.iter().filter(|action| action.moves).all(is_denied)
             }
         }
     }
@@ -270,6 +271,7 @@ impl Handler<'_> {
         let report =
             Report::interrupted(Reason::Timeout, "It has ended: the broker was suspended.");
         self.end_grants(|_| true, &report);
+        self.cut_sequences(|_| true, &report);
     }
 
     pub(super) fn end_grants(&mut self, ends: impl Fn(&Grant) -> bool, report: &Report) {

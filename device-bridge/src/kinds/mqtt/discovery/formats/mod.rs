@@ -92,7 +92,7 @@ fn read_list(payload: &str, options: &Options, sources: &mut Sources) -> Result<
 
 /// `announcement` with only what is to be shown and with its names cleaned, or why it is refused.
 fn vetted(mut announcement: Announcement, options: &Options) -> Result<Announcement, String> {
-    let Announcement { aliases, name, model, entities, territory } = &mut announcement;
+    let Announcement { aliases, name, model, room, entities, territory } = &mut announcement;
     if aliases.len() > MAX_ALIASES || aliases.iter().any(|alias| alias.len() > 4 * MAX_NAME) {
         return Err("its device's identifiers are too many or too long".into());
     }
@@ -110,6 +110,7 @@ fn vetted(mut announcement: Announcement, options: &Options) -> Result<Announcem
     territory.take_if(|_| entities.is_empty());
     *name = text::line(name.trim(), MAX_NAME);
     *model = text::line(model.trim(), MAX_NAME);
+    *room = text::line(room.trim(), MAX_NAME);
     Ok(announcement)
 }
 
@@ -140,7 +141,9 @@ fn malformed(error: serde_json::Error) -> String {
 fn check_topics(entity: &Entity, options: &Options) -> Result<(), String> {
     let refuse = |topic, why| Err(format!("the topic \"{}\" {why}", text::line(topic, 120)));
     for topic in entity.command_topics().chain(entity.feeds().map(|feed| &*feed.topic)) {
-        if let Some(mistake) = topics::mistake(topic) {
+        // With a wildcard, some other device's message could confirm a command.
+        let check = if entity.is_controllable() { topics::mistake } else { topics::filter_mistake };
+        if let Some(mistake) = check(topic) {
             return refuse(topic, mistake);
         }
         if options.discovery(topic).is_some() {

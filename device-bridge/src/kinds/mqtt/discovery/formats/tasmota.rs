@@ -10,7 +10,8 @@ use crate::kinds::mqtt::discovery::availability::{Availability, Signal};
 use crate::kinds::mqtt::discovery::entity::{Announcement, Category, Entity};
 use crate::kinds::mqtt::discovery::feeds::Feed;
 use crate::kinds::mqtt::discovery::point::{
-    BRIGHTNESS, Control, Input, Meaning, POSITION, Point, Reading, STATE, Travel, VALUE, verbatim,
+    BRIGHTNESS, COLOUR, Control, Input, Meaning, Notation, POSITION, Point, Reading, STATE, Travel,
+    VALUE, WHITE, verbatim,
 };
 use crate::kinds::mqtt::discovery::template::Frame;
 
@@ -134,6 +135,7 @@ fn announcement(payload: &str, sensors: &Sensors) -> Result<Announcement, String
         territory: Some(board.command),
         name: config.name,
         model: config.model,
+        room: String::new(),
     })
 }
 
@@ -152,11 +154,15 @@ impl Board<'_> {
         let count = |kind, below| outputs[..below].iter().filter(|&&output| output == kind).count();
         let entity = |(index, &kind): (usize, &i8)| {
             let entity = match kind {
-                RELAY => self.output(Category::Switch, index, None),
+                RELAY => self.output(Category::Switch, index, Vec::new()),
                 LIGHT => {
                     // `Dimmer` is for all lights at once.
                     let dims = *light_type > 0 && count(LIGHT, outputs.len()) == 1;
-                    self.output(Category::Light, index, dims.then(|| self.dimmer()))
+                    self.output(
+                        Category::Light,
+                        index,
+                        if dims { self.light() } else { Vec::new() },
+                    )
                 }
                 // A shutter takes two relays.
                 SHUTTER if count(SHUTTER, index) % 2 == 0 => {
@@ -187,7 +193,7 @@ impl Board<'_> {
         entities
     }
 
-    fn output(&self, category: Category, index: usize, dimmer: Option<Point>) -> Entity {
+    fn output(&self, category: Category, index: usize, more: Vec<Point>) -> Entity {
         let numbered = format!("POWER{}", index + 1);
         let is_alone = self.config.outputs.iter().skip(1).all(|&kind| kind == 0);
         // An only output goes by `POWER`, unless a setting says otherwise.
@@ -199,13 +205,27 @@ impl Board<'_> {
         let words = vec![("ON".into(), state[1].clone()), ("OFF".into(), state[0].clone())];
         let reading = Reading { feeds: feeds.collect(), meaning: Meaning::Words(words.clone()) };
         let power = Point::new(STATE, Some(reading), self.control(keys[0], Input::words(words)));
-        Entity::new(category, &numbered, [power].into_iter().chain(dimmer))
+        Entity::new(category, &numbered, [power].into_iter().chain(more))
     }
 
-    fn dimmer(&self) -> Point {
-        let reading = Reading { feeds: self.feeds(&["Dimmer"], "STATE"), meaning: Meaning::Plain };
-        let input = Input::brightness(100.0, Frame::default(), false);
-        Point::new(BRIGHTNESS, Some(reading), self.control("Dimmer", input))
+    /// What a light has beside its power. Its type is the number of its channels.
+    fn light(&self) -> Vec<Point> {
+        let point = |name, command, input| {
+            let reading =
+                Reading { feeds: self.feeds(&[command], "STATE"), meaning: Meaning::Plain };
+            Point::new(name, Some(reading), self.control(command, input))
+        };
+        let mut points =
+            vec![point(BRIGHTNESS, "Dimmer", Input::brightness(100.0, Frame::default(), false))];
+        if [2, 5].contains(&self.config.light_type) {
+            let white = point(WHITE, "CT", Input::whole(153.0, 500.0, Frame::default()));
+            points.push(white.with_unit("mired").marked_new());
+        }
+        if self.config.light_type >= 3 {
+            let input = Input::Colour { notation: Notation::Hex, frame: Frame::default() };
+            points.push(Point::new(COLOUR, None, self.control("Color", Some(input))).marked_new());
+        }
+        points
     }
 
     fn shutter(&self, index: usize) -> Entity {

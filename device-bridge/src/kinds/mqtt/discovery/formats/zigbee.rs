@@ -1,5 +1,7 @@
 //! Zigbee2MQTT's own list of devices, `bridge/devices`.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -10,8 +12,8 @@ use crate::kinds::mqtt::discovery::availability::{Availability, Rule, Signal};
 use crate::kinds::mqtt::discovery::entity::{Announcement, Category, Entity};
 use crate::kinds::mqtt::discovery::feeds::Feed;
 use crate::kinds::mqtt::discovery::point::{
-    BRIGHTNESS, CURRENT_TEMPERATURE, Control, Input, MAX_CHOICES, MODE, Meaning, POSITION, Point,
-    Reading, STATE, TEMPERATURE, Travel, VALUE, Vocabulary,
+    BRIGHTNESS, COLOUR, CURRENT_TEMPERATURE, Control, Input, MAX_CHOICES, MODE, Meaning, Notation,
+    POSITION, Point, Reading, STATE, TEMPERATURE, Travel, VALUE, Vocabulary, WHITE,
 };
 use crate::kinds::mqtt::discovery::sources::MAX_ENTITIES;
 use crate::kinds::mqtt::discovery::template::{Frame, printed};
@@ -21,6 +23,8 @@ use crate::kinds::mqtt::discovery::topics;
 const PUBLISHED: u8 = 1;
 const SETTABLE: u8 = 2;
 const MAX_WORD: usize = 128;
+/// Zigbee2MQTT files these under diagnosis, but people ask about them.
+const EVERYDAY: [&str; 3] = ["battery", "battery_low", "action"];
 
 #[derive(Deserialize)]
 struct Entry {
@@ -28,6 +32,20 @@ struct Entry {
     friendly_name: String,
     disabled: Option<bool>,
     definition: Option<Definition>,
+    #[serde(default)]
+    endpoints: BTreeMap<String, Endpoint>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Endpoint {
+    scenes: Vec<Scene>,
+}
+
+#[derive(Deserialize)]
+struct Scene {
+    id: u8,
+    name: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -83,7 +101,10 @@ pub fn read(entry: &RawValue, base: &str) -> Result<(String, Announcement), Stri
     }
     let availability = availability(base, &device.0);
     let entities = definition.exposes.iter().flat_map(|feature| device.entities(feature));
-    let entities = entities.map(|entity| Entity {
+    // A recall goes to the device's first endpoint.
+    let scenes = entry.endpoints.values().take(1).flat_map(|endpoint| &endpoint.scenes);
+    let scenes = scenes.filter(|_| !definition.exposes.is_empty()).map(|scene| device.scene(scene));
+    let entities = entities.chain(scenes).map(|entity| Entity {
         availability: availability.clone(),
         // It publishes a command's values once the radio has sent them, except for a lock.
         only_echoes: entity.category != Category::Lock,
@@ -91,6 +112,8 @@ pub fn read(entry: &RawValue, base: &str) -> Result<(String, Announcement), Stri
     });
     let announcement = Announcement {
         aliases: vec![address.clone()],
+        // Zigbee2MQTT has no rooms, so people name their devices as in `Kitchen/Lamp`.
+        room: entry.friendly_name.rsplit('/').nth(1).unwrap_or_default().into(),
         name: entry.friendly_name,
         model: format!("{} {}", definition.vendor, definition.model),
         entities: entities.collect(),
@@ -132,7 +155,7 @@ impl Topic {
                 Some(point) if points.iter().all(|other| other.name != point.name) => {
                     points.push(point)
                 }
-                // What else can be set, such as a colour or a calibration, is a setting.
+                // What else can be set, such as a calibration, is a setting.
                 _ => entities.extend(self.single(feature).map(|mut entity| {
                     entity.is_auxiliary |= entity.is_controllable();
                     entity
@@ -167,6 +190,18 @@ impl Topic {
                 let input = Input::brightness(max, Frame { before, ..frame }, true);
                 self.point(BRIGHTNESS, feature, Meaning::Plain, input)
             }
+            (Category::Light, "color_temp") => {
+                let (min, max) =
+                    (feature.value_min.unwrap_or(153.0), feature.value_max.unwrap_or(500.0));
+                self.point(WHITE, feature, Meaning::Plain, Input::whole(min, max, frame))
+                    .marked_new()
+            }
+            (Category::Light, "color_xy" | "color_hs") => {
+                let input = Some(Input::Colour { notation: Notation::Json, frame });
+                // It reports its colour in other terms, which cannot confirm ours.
+                Point { reading: None, ..self.point(COLOUR, feature, Meaning::Plain, input) }
+                    .marked_new()
+            }
             (Category::Cover, "position") => {
                 let travel = Travel::PERCENT;
                 let input = Some(Input::Percent { travel, frame });
@@ -198,6 +233,9 @@ impl Topic {
             "enum" if feature.access & SETTABLE != 0 => {
                 self.words(VALUE, feature, feature.choices())
             }
+            "enum" if feature.name == "action" => {
+                self.point(VALUE, feature, Meaning::Plain, None).momentary()
+            }
             "numeric" => self.number(VALUE, feature),
             "enum" | "text" => self.point(VALUE, feature, Meaning::Plain, None),
             _ => return None,
@@ -205,9 +243,18 @@ impl Topic {
         let category = if point.control.is_some() { Category::Other } else { Category::Sensor };
         Some(Entity {
             label: feature.label.clone(),
-            is_auxiliary: feature.category.is_some(),
+            is_auxiliary: feature.category.is_some()
+                && !(category == Category::Sensor && EVERYDAY.contains(&&*feature.name)),
             ..Entity::new(category, &feature.property, [point])
         })
+    }
+
+    fn scene(&self, Scene { id, name }: &Scene) -> Entity {
+        let input = Input::Words(vec![("ON".into(), Frame::json("scene_recall").around(id))]);
+        let point =
+            Point::new(STATE, None, Some(Control { topic: format!("{}/set", self.0), input }));
+        let entity = Entity::new(Category::Scene, &format!("scene_{name}"), [point.marked_new()]);
+        Entity { label: name.clone(), ..entity }
     }
 
     fn words(&self, name: &'static str, feature: &Feature, words: Vec<(String, &Value)>) -> Point {

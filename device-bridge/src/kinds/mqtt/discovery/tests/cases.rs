@@ -6,7 +6,7 @@ use std::path::Path;
 use protocol::device::{Reason, StopAction};
 use serde_json::{Value, json};
 
-use super::rig::Rig;
+use super::rig::{Rig, sent};
 use crate::kinds::mqtt::discovery::Verdict;
 
 fn case(name: &str) -> (Rig, Value) {
@@ -97,4 +97,57 @@ fn a_shut_zigbee_garage_door_reads_off_whichever_way_its_model_is_declared() {
 fn an_inverted_shutter_has_its_direction_inverted_too() {
     let (rig, _) = case("tasmota-inverted-shutter");
     assert_eq!(rig.state("awning"), json!({"state": "CLOSING", "position": 70}));
+}
+
+#[test]
+fn templates_that_fold_or_guard_a_value_are_read_and_confirm_a_write() {
+    for (name, id, state) in [
+        ("lock-with-folding-template", "front_lock", json!({"state": "LOCK"})),
+        ("rpc-cover-guarded-templates", "roller", json!({"state": "OPEN", "position": 100})),
+    ] {
+        let (mut rig, case) = case(name);
+        assert_eq!(rig.state(id), state);
+        let write = rig.set(id, case["write"].clone());
+        hear(&mut rig, &case["device_replies"], false);
+        assert_eq!(rig.model.verdict(&write), Verdict::Confirmed);
+        let first = rig.description(id).first_wiring.clone().unwrap();
+        assert!(first.contains("goes to") && !first.contains("read from"), "{first}");
+    }
+}
+
+#[test]
+fn the_optional_parts_of_a_command_are_sent_only_when_given() {
+    let (rig, case) = case("rpc-dimmer-template-light");
+    assert_eq!(sent(&rig.set("wall_dimmer", case["write"].clone())), [r#"dim/rpc {"on":false}"#]);
+    let dimmed = rig.set("wall_dimmer", json!({"brightness": 9}));
+    assert_eq!(sent(&dimmed), [r#"dim/rpc {"on":true,"b":9}"#]);
+}
+
+#[test]
+fn a_thermostat_that_reports_fahrenheit_is_offered_that_range() {
+    let (rig, case) = case("fahrenheit-thermostat-without-unit");
+    let goal = &rig.description("den_thermostat").actions[0].parameters[0];
+    assert_eq!((goal.min, goal.max), (Some(45.0), Some(95.0)));
+    assert_eq!(sent(&rig.set("den_thermostat", case["write"].clone())), ["stat1/goal/set 70"]);
+    assert!(rig.call("den_thermostat", "set", json!({"temperature": 20})).is_err());
+}
+
+#[test]
+fn the_parts_of_an_opener_are_named_by_their_labels() {
+    let (rig, _) = case("opener-with-one-object-id");
+    assert_eq!(rig.actions("opener"), ["set_lock hold", "set_door hold", "set_light tap"]);
+    let state = json!({"lock": "UNLOCK", "door": "CLOSE", "light": "OFF", "obstruction": "OFF"});
+    assert_eq!(rig.state("opener"), state);
+    let first = rig.description("opener").first_wiring.clone().unwrap();
+    let actions = Vec::from_iter(first.lines().filter(|line| !line.starts_with(' ')));
+    assert_eq!(actions, ["set (lock)", "set_g (cover)", "set_g_2 (light)"]);
+}
+
+#[test]
+fn only_a_sensor_may_have_a_wildcard() {
+    let (mut rig, _) = case("wildcard-state-topic");
+    assert_eq!(rig.state("fridge_probe"), json!({"ble1_t": 4.5}));
+    rig.announce("switch/plug", json!({"cmd_t": "plug/set", "stat_t": "+/state"}));
+    rig.announce("sensor/all", json!({"stat_t": "home/+"}));
+    assert_eq!((rig.ids(), rig.complaints.len()), (vec!["fridge_probe"], 2));
 }

@@ -2,6 +2,7 @@ mod captures;
 mod cases;
 mod discovery;
 mod formats;
+mod home;
 mod promises;
 mod rig;
 mod samples;

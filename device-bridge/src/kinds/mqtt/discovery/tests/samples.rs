@@ -103,7 +103,7 @@ fn a_short_message_reads_as_its_full_form() {
 fn each_device_appears_once_whatever_the_order() {
     assert_same_in_any_order(
         samples(),
-        "awning cover, barn valve, bulb light, gate lock, sauna climate, stairs light, urn switch",
+        "awning cover, barn valve, bulb light, den light, gate lock, sauna climate, stairs light, urn switch",
     );
 }
 

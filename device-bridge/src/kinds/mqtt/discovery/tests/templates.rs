@@ -48,6 +48,7 @@ fn no_other_form_is_half_understood() {
         "{{ 'ON' if value_json.a }}",
         "{% if value_json.a > 1 %}ON{% else %}OFF{% endif %}",
         "{% if value_json.a %}{{ value }}{% else %}OFF{% endif %}",
+        "{% if value in ('56') %}ON{% endif %}",
         "{% set x = value %}{{ x }}",
         "{{ value_json.a",
         "ON",

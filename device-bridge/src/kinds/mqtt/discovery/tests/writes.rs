@@ -210,7 +210,11 @@ fn a_stop_that_misses_a_part_is_never_confirmed() {
     let mut rig = with_entity("cover", json!({"name": "it", "dev": {"ids": "1", "name": "It"}}));
     rig.say("state", "opening");
     let whole = rig.model.stop("it", StopAction::Stop).unwrap();
-    rig.announce("cover/other", json!({"cmd_t": "b", "pl_stop": null, "dev": {"ids": "1"}}));
+    rig.announce(
+        "cover/other",
+        json!({"cmd_t": "b", "pl_stop": null, "stat_t": "c", "dev": {"ids": "1"}}),
+    );
+    rig.say("c", "opening");
     let partial = rig.model.stop("it", StopAction::Stop).unwrap();
     rig.say("state", "stopped");
     assert_eq!(rig.model.verdict(&whole), Verdict::Confirmed);

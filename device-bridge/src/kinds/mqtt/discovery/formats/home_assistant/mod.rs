@@ -1,6 +1,7 @@
 //! Home Assistant's discovery: a message for each entity, or one for a whole device.
 
 pub mod config;
+mod lights;
 mod platforms;
 mod points;
 
@@ -50,7 +51,8 @@ pub fn read(
     let name = device.text("name").unwrap_or_default();
     let model = ["manufacturer", "model"].into_iter().filter_map(|key| device.text(key));
     let model = Vec::from_iter(model).join(" ");
-    Ok(Some(Announcement { aliases, name, model, entities, territory: None }))
+    let room = device.text("suggested_area").unwrap_or_default();
+    Ok(Some(Announcement { aliases, name, model, room, entities, territory: None }))
 }
 
 /// The platform, the key and the configuration of each entity in a message.
@@ -89,10 +91,13 @@ fn entity(platform: &str, key: &str, config: &Config) -> Result<Entity, String> 
     let (category, points) = platforms::read(platform, config);
     // Zigbee2MQTT calls the left half of a switch `switch_left`.
     let key = key.strip_prefix(&format!("{platform}_")).unwrap_or(key);
+    let is_battery = category == Category::Sensor
+        && config.text("device_class").is_some_and(|class| class == "battery");
     let entity = Entity {
         label: config.text("name").unwrap_or_default(),
         availability: availability(config)?,
-        is_auxiliary: config.text("entity_category").is_some_and(|category| !category.is_empty()),
+        is_auxiliary: !is_battery
+            && config.text("entity_category").is_some_and(|category| !category.is_empty()),
         only_echoes: config.is_set("optimistic"),
         ..Entity::new(category, key, points)
     };

@@ -1,13 +1,14 @@
 //! The points of each platform, with Home Assistant's defaults.
 
 use super::config::Config;
+use super::lights;
 use super::points::{Draft, Keys, vocabulary};
 use crate::kinds::mqtt::discovery::entity::Category;
 use crate::kinds::mqtt::discovery::point::{
-    BRIGHTNESS, CURRENT_TEMPERATURE, Input, MODE, Meaning, POSITION, Point, STATE, TEMPERATURE,
-    Travel, VALUE, Vocabulary, verbatim,
+    CURRENT_TEMPERATURE, Input, MODE, Meaning, POSITION, Point, STATE, TEMPERATURE, Travel, VALUE,
+    Vocabulary, verbatim,
 };
-use crate::kinds::mqtt::discovery::template::{Frame, is_fixed};
+use crate::kinds::mqtt::discovery::template::Frame;
 
 const REPORT: Keys = ("state_topic", "value_template");
 const COMMAND: Keys = ("command_topic", "command_template");
@@ -34,7 +35,10 @@ pub fn read(platform: &str, config: &Config) -> (Category, Vec<Point>) {
             (Category::WaterHeater, heating(config, WATER_HEATER_MODES, (43.3, 60.0)))
         }
         "fan" => (Category::Fan, vec![power(config)]),
-        "light" => (Category::Light, light(config)),
+        "light" => (Category::Light, lights::points(config)),
+        "scene" => (Category::Scene, vec![scene(config)]),
+        "event" => (Category::Sensor, vec![event(config)]),
+        "device_automation" => (Category::Sensor, vec![trigger(config)]),
         "switch" => (Category::Switch, vec![switch(config)]),
         "binary_sensor" => (Category::Sensor, vec![binary_sensor(config)]),
         "sensor" => (Category::Sensor, vec![measured(config, value(config))]),
@@ -130,6 +134,7 @@ fn heating(config: &Config, default_modes: &[&str], celsius: (f64, f64)) -> Vec<
         Some("C") => ("°C", celsius.0, celsius.1),
         _ => ("", celsius.0, celsius.1),
     };
+    let is_open = unit.is_empty() && !config.has("min_temp") && !config.has("max_temp");
     let (min, max) = (config.number_or("min_temp", min), config.number_or("max_temp", max));
     let target = Draft::new(config, TEMPERATURE)
         .read(("temperature_state_topic", "temperature_state_template"), Meaning::Plain)
@@ -140,68 +145,18 @@ fn heating(config: &Config, default_modes: &[&str], celsius: (f64, f64)) -> Vec<
         .read(("current_temperature_topic", "current_temperature_template"), Meaning::Plain);
     let power = Draft::new(config, STATE)
         .set_words(("power_command_topic", "power_command_template"), vocabulary(config, ON_OFF));
-    vec![mode.done(), target.done().with_unit(unit), current.done().with_unit(unit), power.done()]
+    let fahrenheit = is_open.then(|| (fahrenheit(celsius.0), fahrenheit(celsius.1)));
+    let target = Point { fahrenheit, ..target.done() };
+    vec![mode.done(), target.with_unit(unit), current.done().with_unit(unit), power.done()]
 }
 
 /// The state of a fan or of a basic light.
-fn power(config: &Config) -> Point {
+pub fn power(config: &Config) -> Point {
     let words = vocabulary(config, ON_OFF);
     let own = "state_value_template";
     let report = if config.has(own) { ("state_topic", own) } else { REPORT };
     let state = Draft::new(config, STATE).read(report, Meaning::Words(words.clone()));
     state.set_words(COMMAND, words).done()
-}
-
-fn light(config: &Config) -> Vec<Point> {
-    let max = config.number_or("brightness_scale", 255.0);
-    match config.text("schema").as_deref() {
-        Some("json") => json_light(config, max),
-        Some("template") => vec![template_light(config)],
-        _ => {
-            let turns_on = config.text("on_command_type").is_some_and(|kind| kind == "brightness");
-            let brightness = Draft::new(config, BRIGHTNESS)
-                .read(("brightness_state_topic", "brightness_value_template"), Meaning::Plain)
-                .set(("brightness_command_topic", "brightness_command_template"), |frame| {
-                    Input::brightness(max, frame, turns_on)
-                });
-            vec![power(config), brightness.done()]
-        }
-    }
-}
-
-fn json_light(config: &Config, max: f64) -> Vec<Point> {
-    let words = verbatim(["ON".to_owned(), "OFF".to_owned()]);
-    let commands = words.iter().map(|(word, _)| (word.clone(), format!(r#"{{"state":"{word}"}}"#)));
-    let state = Draft::new(config, STATE)
-        .send("command_topic", Input::words(commands))
-        .read_json("state", Meaning::Words(words));
-    let mut points = vec![state.done()];
-    if config.is_set("brightness")
-        || config.texts("supported_color_modes").any(|mode| mode != "onoff")
-    {
-        let frame = Frame { before: r#"{"state":"ON","brightness":"#.into(), after: "}".into() };
-        let brightness = Draft::new(config, BRIGHTNESS)
-            .read_json("brightness", Meaning::Plain)
-            .send("command_topic", Input::brightness(max, frame, true));
-        points.push(brightness.done());
-    }
-    points
-}
-
-fn template_light(config: &Config) -> Point {
-    let states = vec![("ON".into(), "on".into()), ("OFF".into(), "off".into())];
-    let state =
-        Draft::new(config, STATE).read(("state_topic", "state_template"), Meaning::Words(states));
-    let command = |word: &str, key| {
-        let payload = config
-            .text(key)
-            .filter(|payload| is_fixed(payload) && payload.len() <= super::MAX_PAYLOAD)?;
-        Some((word.to_owned(), payload.trim().to_owned()))
-    };
-    match command("ON", "command_on_template").zip(command("OFF", "command_off_template")) {
-        Some((on, off)) => state.send("command_topic", Input::words([on, off])).done(),
-        None => state.unsupported("command_topic").done(),
-    }
 }
 
 fn switch(config: &Config) -> Point {
@@ -239,6 +194,28 @@ fn select(config: &Config) -> Point {
 fn button(config: &Config) -> Point {
     let press = vocabulary(config, &[("PRESS", "payload_press", "PRESS")]);
     Draft::new(config, STATE).set_words(COMMAND, press).done()
+}
+
+fn scene(config: &Config) -> Point {
+    let on = vocabulary(config, &[("ON", "payload_on", "ON")]);
+    Draft::new(config, STATE).send("command_topic", Input::words(on)).done().marked_new()
+}
+
+/// A button's presses. A template would make a whole JSON object, and so none is supported.
+fn event(config: &Config) -> Point {
+    let (draft, kinds) = (Draft::new(config, VALUE), verbatim(config.texts("event_types")));
+    match config.has("value_template") {
+        true => draft.unsupported("state_topic").done(),
+        false => draft.read_json("event_type", Meaning::Words(kinds)).done().momentary(),
+    }
+}
+
+/// One kind of press of one button.
+fn trigger(config: &Config) -> Point {
+    let only =
+        config.text("payload").map(|payload| Meaning::Words(vec![("PRESS".into(), payload)]));
+    let keys = ("topic", "value_template");
+    Draft::new(config, VALUE).read(keys, only.unwrap_or(Meaning::Plain)).done().momentary()
 }
 
 fn value(config: &Config) -> Draft<'_> {

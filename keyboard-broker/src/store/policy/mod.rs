@@ -7,6 +7,8 @@ use protocol::device::{Action, Description, StopAction, Tier};
 use serde::Deserialize;
 use support::text_file::format_version;
 
+mod original;
+
 use super::json_file::{self, by_name};
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -16,6 +18,10 @@ pub struct Policy {
     version: u32,
     #[serde(deserialize_with = "by_name")]
     devices: BTreeMap<String, Rules>,
+    rules: Vec<GroupRule>,
+    /// The same as `devices`, as the Python original wrote it.
+    #[serde(deserialize_with = "original::entities")]
+    entities: BTreeMap<String, Rules>,
     /// The file has never been read, and may well deny something.
     #[serde(skip)]
     unreadable: bool,
@@ -31,6 +37,25 @@ struct Rules {
     actions: BTreeMap<String, Rule>,
 }
 
+/// For every device of a type, or in a room, or both.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, expecting = r#"a rule such as {"type": "light", "tier": "free"}"#)]
+struct GroupRule {
+    #[serde(rename = "type")]
+    category: Option<String>,
+    room: Option<String>,
+    tier: Rule,
+}
+
+/// A device, as rules see it.
+#[derive(Debug, Clone, Copy)]
+pub struct Subject<'a> {
+    pub device: &'a Description,
+    /// Its room when the person adopted it. Only that one can make a call easier, since anyone who
+    /// can announce a device can move it.
+    pub adopted_room: Option<&'a str>,
+}
+
 /// A [`Tier`] as the person writes it. Here a slip is an error.
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,6 +66,18 @@ enum Rule {
     Tap,
     Hold,
     Deny,
+}
+
+impl Rule {
+    /// For an action that is no read.
+    fn tier(self) -> Tier {
+        match self {
+            Self::Free => Tier::Free,
+            Self::Tap => Tier::Tap,
+            Self::Hold => Tier::Hold,
+            Self::Deny | Self::Read => Tier::Deny,
+        }
+    }
 }
 
 impl Policy {
@@ -54,7 +91,7 @@ impl Policy {
         Self { unreadable: true, ..Self::default() }
     }
 
-    pub fn tier(&self, device: &str, action: &Action) -> Tier {
+    pub fn tier(&self, device: Subject<'_>, action: &Action) -> Tier {
         // Any client can be a bridge, so no bridge can spare a motion its hold, or make anything free.
         let declared = match action.tier {
             tier if action.moves => tier.max(Tier::Hold),
@@ -69,28 +106,54 @@ impl Policy {
     }
 
     /// The tier of a call that a budget covers.
-    pub fn tier_at_least(&self, least: Tier, device: &str, action: &Action) -> Tier {
+    pub fn tier_at_least(&self, least: Tier, device: Subject<'_>, action: &Action) -> Tier {
         self.ruling(device, action, false).map_or(least, |ruled| ruled.max(least))
     }
 
     /// None if the policy leaves the action as it is.
-    fn ruling(&self, device: &str, action: &Action, is_read: bool) -> Option<Tier> {
-        let rule = self.devices.get(device).and_then(|rules| {
-            rules.actions.get(&action.name).or(rules.tier.as_ref().filter(|_| !is_read))
+    fn ruling(&self, subject: Subject<'_>, action: &Action, is_read: bool) -> Option<Tier> {
+        let own = self.rules_for(&subject.device.id).and_then(|rules| {
+            let named = rules.actions.get(&action.name).or(rules.actions.get(&action.first_name));
+            named.or(rules.tier.as_ref().filter(|_| !is_read))
         });
-        match rule {
+        match own {
             Some(Rule::Free | Rule::Read) | None if is_read => None,
-            None => self.unreadable.then_some(Tier::Deny),
-            Some(Rule::Free) => Some(Tier::Free),
-            Some(Rule::Tap) => Some(Tier::Tap),
-            Some(Rule::Hold) => Some(Tier::Hold),
-            Some(Rule::Deny | Rule::Read) => Some(Tier::Deny),
+            None if self.unreadable => Some(Tier::Deny),
+            None => self.group_ruling(subject, action),
+            Some(rule) => Some(rule.tier()),
         }
+    }
+
+    fn rules_for(&self, id: &str) -> Option<&Rules> {
+        self.devices.get(id).or(self.entities.get(id))
+    }
+
+    /// The strictest of the rules by type and room that fit.
+    fn group_ruling(
+        &self,
+        Subject { device, adopted_room }: Subject<'_>,
+        action: &Action,
+    ) -> Option<Tier> {
+        let category = device.category_of(action);
+        let usual =
+            if action.moves { action.tier.max(Tier::Hold) } else { action.tier.max(Tier::Tap) };
+        let may_ease = Description::SIMPLE_CATEGORIES.contains(&category) && !action.moves;
+        let tier = |rule: &GroupRule| {
+            let is_in = |room: &str| {
+                rule.room.as_ref().is_none_or(|named| named.to_lowercase() == room.to_lowercase())
+            };
+            let is_surely_in = is_in(adopted_room.unwrap_or_default());
+            let fits = rule.category.as_ref().is_none_or(|named| named == category)
+                && (is_surely_in || is_in(&device.room));
+            let least = if may_ease && is_surely_in { Tier::Free } else { usual };
+            fits.then(|| rule.tier.tier().max(least))
+        };
+        self.rules.iter().filter_map(tier).max()
     }
 
     /// What an emergency stop does to an appliance, once it is adopted.
     pub fn stop_action(&self, device: &Description) -> Option<StopAction> {
-        let rule = self.devices.get(&device.id).and_then(|rules| rules.estop);
+        let rule = self.rules_for(&device.id).and_then(|rules| rules.estop);
         device.stop_action.map(|declared| rule.unwrap_or(declared))
     }
 
@@ -109,7 +172,9 @@ impl Policy {
                 "iot_policy.json cannot change how {id} stops; remove its \"estop\""
             ));
         }
-        let name = rules.actions.keys().find(|name| device.action(name).is_none())?;
+        let name = rules.actions.keys().find(|name| {
+            device.actions.iter().all(|action| ![&action.name, &action.first_name].contains(name))
+        })?;
         Some(format!(
             "iot_policy.json has a rule for {name}, but {id} has no such action; check its spelling"
         ))
@@ -124,6 +189,54 @@ mod tests {
         Action::default().with_name(name).with_tier(tier)
     }
 
+    impl Policy {
+        fn tier_of(&self, id: &str, action: &Action) -> Tier {
+            self.tier(
+                Subject { device: &Description::default().with_id(id), adopted_room: None },
+                action,
+            )
+        }
+    }
+
+    #[test]
+    fn a_rule_by_type_or_room_eases_only_lights_fans_and_plugs_in_their_adopted_room() {
+        let policy = load(
+            r#"{"rules": [{"room": "küche", "tier": "free"}, {"type": "lock", "tier": "free"},
+            {"type": "light", "room": "Nursery", "tier": "hold"}]}"#,
+        )
+        .unwrap();
+        for (category, usual, rooms, expected) in [
+            ("light", Tier::Tap, ("Küche", Some("Küche")), Tier::Free),
+            ("switch", Tier::Hold, ("Hall", Some("Küche")), Tier::Free),
+            ("light", Tier::Tap, ("Küche", Some("Hall")), Tier::Tap),
+            ("light", Tier::Tap, ("Küche", None), Tier::Tap),
+            ("light", Tier::Tap, ("Nursery", Some("Küche")), Tier::Hold),
+            ("lock", Tier::Hold, ("Küche", Some("Küche")), Tier::Hold),
+            ("cover", Tier::Hold, ("Küche", Some("Küche")), Tier::Hold),
+            ("climate", Tier::Hold, ("Küche", Some("Küche")), Tier::Hold),
+        ] {
+            let device = Description::default().with_category("light").with_room(rooms.0);
+            let subject = Subject { device: &device, adopted_room: rooms.1 };
+            assert_eq!(
+                policy.tier(subject, &action("set", usual).with_category(category)),
+                expected,
+                "{category} {rooms:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_python_originals_file_gives_its_tiers_and_stop_actions() {
+        let policy = load(r#"{"entities": {"z2m:Heater Plug": {"tier": "dangerous", "estop": "off", "adopted": true},
+            "ha:light.desk": {"tier": "normal"}}}"#).unwrap();
+        let plug = Description::default().with_id("heater_plug").with_stop_action(StopAction::Keep);
+        assert_eq!(policy.stop_action(&plug), Some(StopAction::Off));
+        let tiers =
+            ["heater_plug", "desk", "car"].map(|id| policy.tier_of(id, &action("set", Tier::Hold)));
+        assert_eq!(tiers, [Tier::Hold, Tier::Tap, Tier::Hold]);
+        assert_eq!(policy.tier_of("heater_plug", &action("set", Tier::Tap)), Tier::Hold);
+    }
+
     fn load(bytes: impl AsRef<[u8]>) -> Result<Policy, String> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
@@ -132,12 +245,12 @@ mod tests {
 
     #[test]
     fn the_manuals_example_reads_the_same_however_it_was_saved() {
-        let manual = include_str!("../../../docs/hardware/devices.md");
+        let manual = include_str!("../../../../docs/hardware/devices.md");
         let clean = manual.split("```json policy").nth(1).unwrap().split("```").next().unwrap();
         let policy = load(clean).unwrap();
-        assert_eq!(policy.tier("car", &action("led", Tier::Tap)), Tier::Free);
-        assert_eq!(policy.tier("arm", &action("led", Tier::Tap)), Tier::Deny);
-        assert_eq!(policy.tier("other", &action("led", Tier::Tap)), Tier::Tap);
+        assert_eq!(policy.tier_of("car", &action("led", Tier::Tap)), Tier::Free);
+        assert_eq!(policy.tier_of("arm", &action("led", Tier::Tap)), Tier::Deny);
+        assert_eq!(policy.tier_of("other", &action("led", Tier::Tap)), Tier::Tap);
 
         let notepad = format!("\u{feff}{}", clean.lines().collect::<Vec<_>>().join("\r\n"));
         assert_eq!(load(&notepad).unwrap(), policy);
@@ -176,7 +289,7 @@ mod tests {
     #[test]
     fn a_policy_that_was_never_read_allows_only_reads() {
         let tiers = [Tier::Read, Tier::Tap]
-            .map(|tier| Policy::unreadable().tier("car", &action("a", tier)));
+            .map(|tier| Policy::unreadable().tier_of("car", &action("a", tier)));
         assert_eq!(tiers, [Tier::Read, Tier::Deny]);
     }
 }
