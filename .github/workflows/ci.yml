@@ -103,12 +103,43 @@ jobs:
       - name: Compile the car, the dongle, and the car with its radio
         run: |
           fqbn=$(jq -r .fqbn "profiles/boards/${{ matrix.board }}.json")
-          compile() { arduino-cli compile --warnings more --fqbn "$fqbn" "firmware/$1"; }
+          compile() { arduino-cli compile --warnings more --fqbn "$fqbn" --output-dir "out/$1" "firmware/$1"; }
           compile car
+          cp out/car/car.ino.merged.bin "${{ matrix.board }}.bin"
           compile dongle
           sed -i 's/^#define CAR_ESPNOW 0$/#define CAR_ESPNOW 1/' firmware/car/config.h
           grep 'CAR_ESPNOW 1' firmware/car/config.h
           compile car
+      - uses: actions/upload-artifact@v4
+        with:
+          name: firmware-${{ matrix.board }}
+          path: ${{ matrix.board }}.bin
+          if-no-files-found: error
+
+  flash-page:
+    if: github.event_name == 'push' && github.ref_type == 'branch'
+    needs: esp32
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: read
+      pages: write
+      id-token: write
+    environment: github-pages
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: .ci/flash-page site
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: firmware-*
+          path: site
+          merge-multiple: true
+      - uses: actions/upload-pages-artifact@v4
+        with:
+          path: site
+      - uses: actions/deploy-pages@v4
 
   archive:
     if: github.event_name == 'push'
@@ -140,7 +171,7 @@ jobs:
           MIDI_CONSOLE_PROGRAMS=target/unpacked/bin cargo test --locked --package end-to-end --test programs first_use::
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.os }}
+          name: archive-${{ matrix.os }}
           path: target/dist
           if-no-files-found: error
 
@@ -157,6 +188,7 @@ jobs:
           persist-credentials: false
       - uses: actions/download-artifact@v5
         with:
+          pattern: archive-*
           path: dist
           merge-multiple: true
       - run: .ci/bundle "$GITHUB_REPOSITORY" dist

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, process};
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
 use keyboard_broker::Options;
 use support::bridges::Device;
@@ -58,7 +58,10 @@ impl Cli {
                 let _ = mistake.print();
                 process::exit(1);
             }
-            mistake.exit()
+            match advice_for_the_original(&mistake) {
+                Some(advice) => clap::Error::raw(mistake.kind(), format!("{advice}\n")).exit(),
+                None => mistake.exit(),
+            }
         });
         if let Some(Command::Explain(explain)) = &mut cli.command {
             explain.take_trailing_options();
@@ -73,6 +76,23 @@ impl Cli {
         }
         cli
     }
+}
+
+/// What to run in place of a command or an option of the Python midi-agent-console.
+fn advice_for_the_original(mistake: &clap::Error) -> Option<&'static str> {
+    let unknown =
+        mistake.get(ContextKind::InvalidSubcommand).or(mistake.get(ContextKind::InvalidArg))?;
+    Some(match unknown.to_string().as_str() {
+        "serve" => {
+            "the MCP server is `mcp-stdio` here; `midi-console setup` adds it to your agents"
+        }
+        "daemon" => {
+            "the broker starts by itself; run `midi-console setup` once, and `midi-console` for the screen"
+        }
+        "token" => "there is no token, since nothing listens on a port; run `midi-console setup`",
+        "--mqtt" => "a home is a device here; give `--device mqtt://HOST`",
+        _ => return None,
+    })
 }
 
 #[derive(Debug, Subcommand)]
@@ -104,7 +124,7 @@ pub enum Command {
     ///
     /// The end that has --socket serves that socket there. The other end is at the desk.
     #[command(
-        after_help = "Example:\n  midi-console tunnel -- ssh server midi-console --socket .midi-console.sock tunnel"
+        after_help = "Example:\n  midi-console tunnel -- ssh server midi-console --socket .mc.sock tunnel"
     )]
     Tunnel(tunnel::Options),
     /// Show the keyboard, the stop, the queue and the devices

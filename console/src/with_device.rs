@@ -4,7 +4,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use protocol::Status;
+use protocol::device::{DeviceRequest, Order, Picture};
+use protocol::{ClientMessage, Status};
 use support::bridges::{self, Wanted};
 use support::launch;
 use support::settings::{self, Settings};
@@ -53,8 +54,35 @@ pub fn run<T: Send>(
     work(&Printed(os::watch_for_ending().context("cannot handle signals")?))
 }
 
-/// What `--device` names.
-struct Target {
+/// Connects the camera `name`, and has the person adopt it unless they have. It gives the camera's
+/// id, and what keeps it connected.
+pub fn adopted_camera(
+    console: &Console,
+    name: &str,
+    progress: &dyn Progress,
+) -> Result<(String, Target)> {
+    let target = Target::new(console, &settings::Device::new(name));
+    let id = wait_for_device(console, "brain", Some(&target), progress)?.unwrap_or_default();
+    let camera = console
+        .connect()?
+        .call(&ClientMessage::Describe { device: Some(id.clone()) })?
+        .into_device()?;
+    ensure!(
+        camera.description.action(Picture::TAKE).is_some(),
+        "{id} is no camera; give --camera camera:SOURCE"
+    );
+    if camera.status.adopted == Some(false) {
+        progress.tell("Hold a yes key to adopt the camera.");
+        crate::commands::devices::ask_to_adopt(
+            console,
+            DeviceRequest::new(Order::Adopt).with_device(id.clone()),
+        )?;
+    }
+    Ok((id, target))
+}
+
+/// What `--device` or `--camera` names.
+pub struct Target {
     name: String,
     /// Its bridge and its address, unless the name is known as a device's id.
     bridge: Option<(Wanted, String)>,

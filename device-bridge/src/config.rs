@@ -49,6 +49,8 @@ fn usual_id(spec: &Spec) -> String {
         Spec::Ros(server) => as_id(&server.host),
         Spec::Mqtt(_) => "mqtt".into(),
         Spec::Mhs(_) => "mhs".into(),
+        Spec::Arm(_) => "arm".into(),
+        Spec::Camera(_) => "camera".into(),
         Spec::Project(folder) => last_part(folder),
     }
 }
@@ -92,6 +94,10 @@ mod tests {
             ("\x1b[2J", None, "give sim"),
             ("COM5@fast", None, "@115200"),
             ("mhs:127.0.0.1:4180", None, "no network port"),
+            ("arm:", None, "arm:sim"),
+            ("camera:", None, "none is picked for you"),
+            ("camera:0", None, "none is picked for you"),
+            ("camera:udp://0.0.0.0:5000", None, "rtsp://"),
             ("COM5@0", None, "@115200"),
             ("sim", Some("my car"), "letters, digits"),
         ] {

@@ -15,6 +15,7 @@
 //! | [`options`], [`config`] | the command line, and what it says to serve |
 //! | [`runtime`] | the broker's connection, the device loop, the address lock |
 //! | [`kinds`] | a folder for each kind of device, and how to add one |
+//! | [`pictures`] | ffmpeg, and pictures on their way to a client |
 //! | [`tls`] | certificates, for the kinds that dial a server |
 //! | [`os`] | the clock, signals, and facts about serial ports |
 //!
@@ -24,6 +25,7 @@ mod config;
 mod kinds;
 mod options;
 mod os;
+mod pictures;
 mod runtime;
 mod tls;
 

@@ -6,7 +6,7 @@
 //!
 //! let mut car = midi_console_firmware::Simulator::new();
 //! assert!(car.take_output().starts_with(b"! BOOT"));
-//! car.receive(b"1 DRIVE 170 170 500\n");
+//! car.receive(b"1 DRIVE 120 120 500\n");
 //! car.advance(Duration::from_millis(600));
 //! assert_eq!(car.take_output(), b"1 OK\n! DRIVE_DONE\n");
 //! assert!((car.pose().x - 0.1).abs() < 1e-9);

@@ -48,19 +48,19 @@ fn it_announces_and_describes_itself() {
     assert_eq!(description, expected);
 }
 
-// PWM 170 is 0.2 m/s, so each wheel below rolls 0.1 m.
+// PWM 120 is 0.2 m/s, so each wheel below rolls 0.1 m.
 #[test]
 fn it_drives_straight_spins_and_turns() {
-    assert_near(after(&[(170, 170)]), 0.1, 0.0, 0.0);
-    assert_near(after(&[(-170, -170)]), -0.1, 0.0, 0.0);
+    assert_near(after(&[(120, 120)]), 0.1, 0.0, 0.0);
+    assert_near(after(&[(-120, -120)]), -0.1, 0.0, 0.0);
 
     let spin: f64 = 0.2 / 0.12;
-    assert_near(after(&[(-170, 170)]), 0.0, 0.0, spin);
-    assert_near(after(&[(-170, 170), (170, 170)]), 0.1 * spin.cos(), 0.1 * spin.sin(), spin);
-    assert_near(after(&[(-170, 170); 2]), 0.0, 0.0, 2.0 * spin - 2.0 * PI);
+    assert_near(after(&[(-120, 120)]), 0.0, 0.0, spin);
+    assert_near(after(&[(-120, 120), (120, 120)]), 0.1 * spin.cos(), 0.1 * spin.sin(), spin);
+    assert_near(after(&[(-120, 120); 2]), 0.0, 0.0, 2.0 * spin - 2.0 * PI);
 
     let pivot: f64 = 0.1 / 0.12;
-    assert_near(after(&[(170, 0)]), 0.06 * pivot.sin(), -0.06 * (1.0 - pivot.cos()), -pivot);
+    assert_near(after(&[(120, 0)]), 0.06 * pivot.sin(), -0.06 * (1.0 - pivot.cos()), -pivot);
 }
 
 #[test]

@@ -13,7 +13,7 @@ install_rigs() {
   local PATH=$PATH:/usr/sbin:/sbin
   need_packages alsa-utils bubblewrap busybox-static cpio git kmod qemu-system-x86 tmux xz-utils zstd
   need_packages dbus-bin dbus-daemon dunst fonts-dejavu-core xvfb
-  need_packages fish jq man-db unzip zip zsh
+  need_packages chromium ffmpeg fish jq man-db unzip zip zsh
 
   bwrap --ro-bind / / --unshare-net true || die "bubblewrap cannot make a network namespace;" \
     "see \"Namespaces\" in docs/contributing/rigs.md"
@@ -35,6 +35,12 @@ install_rigs() {
 
   cached websockets install_websockets "$repo/device-bridge/examples/mhs/requirements.txt"
   export MIDI_CONSOLE_RIG_WEBSOCKETS=$made/bin/python
+
+  cached feetech install_feetech "$rigs/arm/requirements.txt"
+  export MIDI_CONSOLE_RIG_FEETECH=$made/bin/python
+
+  cached flash-page install_flash_page "$repo"/{.ci/flash-page,Cargo.toml} "$repo"/firmware/web/*
+  export MIDI_CONSOLE_RIG_FLASH_PAGE=$made
 
   cached hermes install_hermes "$rigs/hermes/requirements.txt"
   export MIDI_CONSOLE_RIG_HERMES=$made/bin
@@ -75,6 +81,8 @@ install_dsh() { npm_packages "$1" "$rigs/dsh" --legacy-peer-deps; }
 install_agents() { npm_packages "$1" "$rigs/agents"; }
 install_mcp_sdk() { python_packages "$1" "$rigs/mcp-sdk/requirements.txt"; }
 install_websockets() { python_packages "$1" "$repo/device-bridge/examples/mhs/requirements.txt"; }
+install_feetech() { python_packages "$1" "$rigs/arm/requirements.txt"; }
+install_flash_page() { "$repo/.ci/flash-page" "$1"; }
 install_hermes() { python_packages "$1" "$rigs/hermes/requirements.txt" --no-deps; }
 install_flashers() { python_packages "$1" "$rigs/flashers/requirements.txt" --no-deps; }
 install_powershell() { conda_forge "$1" powershell=7.6.6; }

@@ -24,6 +24,9 @@ pub struct Options {
     /// Take up a run that was cut off, with a new plan and new approvals
     #[arg(long, value_name = "RUN")]
     resume: Option<String>,
+    /// Let the model look through this camera, such as camera:/dev/video2, or one that is connected
+    #[arg(long, value_name = "SPEC|ID")]
+    camera: Option<String>,
     #[command(flatten)]
     model: ModelOptions,
     /// Append each span to this file as it ends, as a line of OTLP/JSON
@@ -48,10 +51,15 @@ pub fn run(console: &Console, mut options: Options) -> Result<()> {
     let model = Model::new(&options.model)?;
     let (transcript, told) = mpsc::channel();
     let summary = with_device::run(console, "brain", &options.on, |device, progress| {
+        let camera = options
+            .camera
+            .map(|name| with_device::adopted_camera(console, &name, progress))
+            .transpose()?;
         let setup = Setup {
             home: console.home.clone(),
             endpoint: console.endpoint.clone(),
             device,
+            camera: camera.as_ref().map(|(id, _)| id.clone()),
             work,
             model,
             budgets: options.budgets,

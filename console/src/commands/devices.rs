@@ -90,14 +90,19 @@ fn adopt(console: &Console, names: Vec<String>) -> Result<()> {
     let batches = together.chunks(Step::MOST).map(|steps| Order::Steps { steps: steps.to_vec() });
     for request in batches.map(DeviceRequest::new).chain(orders) {
         say!("Check the wiring on the console's screen, and hold a yes key.");
-        let origin = Origin::default().with_agent("midi-console");
-        let report = halting::order(
-            console.connect()?,
-            request.with_origin(origin).with_timeout(Request::DEFAULT_TIMEOUT),
-        )?;
-        ensure!(report.status == JobStatus::Done, "not adopted. {}", report.message);
+        ask_to_adopt(console, request)?;
     }
-    say!("Adopted. Each change still needs its own approval.");
+    say!("Adopted.");
+    Ok(())
+}
+
+pub fn ask_to_adopt(console: &Console, request: DeviceRequest) -> Result<()> {
+    let origin = Origin::default().with_agent("midi-console");
+    let report = halting::order(
+        console.connect()?,
+        request.with_origin(origin).with_timeout(Request::DEFAULT_TIMEOUT),
+    )?;
+    ensure!(report.status == JobStatus::Done, "not adopted. {}", report.message);
     Ok(())
 }
 

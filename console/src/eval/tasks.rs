@@ -7,8 +7,8 @@ use super::person::Temper;
 use super::recording::{Recording, SERVO_AT_REST};
 
 /// No model can know these, so it is told. They are the simulator's physics.
-const CALIBRATION: &str = "With both wheels at speed 120 the car goes 14 cm a second. With one at \
-                           120 and the other at -120 it turns on the spot, 135 degrees a second.";
+const CALIBRATION: &str = "With both wheels at speed 120 the car goes 20 cm a second. With one at \
+                           120 and the other at -120 it turns on the spot, 191 degrees a second.";
 
 const ARM_RAISED: f64 = 150.0;
 const ARM_TOLERANCE: f64 = 5.0;

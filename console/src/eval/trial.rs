@@ -48,6 +48,7 @@ pub fn run(task: Task, terms: &Terms, audience: &dyn Watcher) -> Result<Trial> {
         home: sandbox.home.clone(),
         endpoint: sandbox.endpoint(),
         device: None,
+        camera: None,
         work: Work::New(task.wording()),
         model: terms.model.clone(),
         budgets: Budgets::default(),

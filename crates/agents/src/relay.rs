@@ -48,8 +48,8 @@ pub const FLAGS: &[Flag] = &[
         name: "wake",
         value: None,
         help: &[
-            "After a turn, wait for one of the session's device jobs",
-            "or watches to end, and then exit with status 2",
+            "After a turn, wait for a device job or a watch",
+            "to end, and then exit with status 2",
         ],
     },
     Flag {

@@ -10,6 +10,8 @@ use crate::status::StepState;
 use crate::tools::{self, MAX_MS, MAX_SPEED};
 
 const ASK_FOR_PLAN: &str = "Write a short numbered plan in plain words. Do not call a tool yet: the person reads it first.";
+const EYES: &str = "\nThe tool look says what its camera sees, and needs no approval.";
+const DESCRIBE: &str = "Describe this picture in a few words.";
 const ASK_FOR_CALL: &str = "Reply with exactly one tool call. When the task is done, call finish.";
 
 #[derive(Debug, Default)]
@@ -17,12 +19,14 @@ pub struct Conversation {
     messages: Vec<Value>,
     /// None until the plan is approved.
     tools: Option<Value>,
+    has_camera: bool,
 }
 
 impl Conversation {
     pub fn open(brief: &Brief, device: &Description, state: &Values, max_actions: u32) -> Self {
-        let mut conversation = Self::default();
-        conversation.push("system", &rules(device, max_actions));
+        let mut conversation = Self { has_camera: brief.camera.is_some(), ..Self::default() };
+        let eyes = if conversation.has_camera { EYES } else { "" };
+        conversation.push("system", &(rules(device, max_actions) + eyes));
         let past = brief.past.as_deref().map(recap).unwrap_or_default();
         let (task, state) = (&brief.task, json!(state));
         let opening = format!("Task: {task}\n\n{past}The state now: {state}\n\n{ASK_FOR_PLAN}");
@@ -37,26 +41,31 @@ impl Conversation {
     /// The parts of a request that do not depend on the model's options.
     pub fn request(&self) -> Value {
         let mut request = json!({ "messages": self.messages });
-        // There is no `tool_choice`, which some servers refuse while their model thinks.
+        // There is no `tool_choice` or `parallel_tool_calls`, which some servers refuse.
         if let Some(tools) = &self.tools {
             request["tools"] = tools.clone();
-            request["parallel_tool_calls"] = false.into();
         }
         request
     }
 
-    /// Keeps only the `call` that will get a result, since strict servers want one for each.
+    /// Keeps the model's message as it is, but for what strict servers refuse: a call that will get
+    /// no result, one with no id, and arguments that are no string.
     pub fn hear(&mut self, reply: &Reply, call: Option<(&Call, &Values)>) {
-        let mut message = json!({ "role": "assistant", "content": reply.text });
-        if let Some(reasoning) = &reply.reasoning {
-            message["reasoning_content"] = reasoning.as_str().into();
-        }
+        let mut message = reply.message.as_object().cloned().unwrap_or_default();
+        message.insert("role".into(), "assistant".into());
+        message.remove("tool_calls");
         if let Some((call, args)) = call {
-            let function = json!({ "name": call.tool, "arguments": json!(args).to_string() });
-            message["tool_calls"] =
-                json!([{ "id": call.id, "type": "function", "function": function }]);
+            let mut first = reply.message["tool_calls"][0].clone();
+            first["id"] = call.id.as_str().into();
+            let arguments = &mut first["function"]["arguments"];
+            if arguments.as_str().is_none_or(|text| text.trim().is_empty()) {
+                *arguments = json!(args).to_string().into();
+            }
+            message.insert("tool_calls".into(), json!([first]));
+        } else if reply.message["content"].is_null() {
+            message.insert("content".into(), "".into());
         }
-        self.messages.push(message);
+        self.messages.push(message.into());
     }
 
     pub fn correct(&mut self, fault: &str) {
@@ -65,7 +74,7 @@ impl Conversation {
     }
 
     pub fn begin_work(&mut self, device: &Description) {
-        self.tools = Some(tools::schemas(device));
+        self.tools = Some(tools::schemas(device, self.has_camera));
         self.push("user", &format!("The plan is approved. {ASK_FOR_CALL}"));
     }
 
@@ -77,6 +86,12 @@ impl Conversation {
     fn push(&mut self, role: &str, content: &str) {
         self.messages.push(json!({ "role": role, "content": content }));
     }
+}
+
+/// A request of its own, so that the picture is sent once and not with every later turn.
+pub fn about_picture(base64_jpeg: &str) -> Value {
+    let picture = json!({ "type": "image_url", "image_url": { "url": format!("data:image/jpeg;base64,{base64_jpeg}") } });
+    json!({ "messages": [{ "role": "user", "content": [picture, { "type": "text", "text": DESCRIBE }] }] })
 }
 
 fn rules(device: &Description, max_actions: u32) -> String {

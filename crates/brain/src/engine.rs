@@ -18,6 +18,7 @@ use crate::journal::{Brief, Journal, Writer};
 use crate::machine::{Budgets, Effect, Event, Machine};
 use crate::milestone::{Ending, Milestone};
 use crate::model::Model;
+use crate::sight::Eyes;
 use crate::status::RunStatus;
 use crate::trace::Tracer;
 use crate::{ids, narration};
@@ -41,6 +42,8 @@ pub struct Setup {
     pub endpoint: Endpoint,
     /// Its id. It may be left out when there is only one.
     pub device: Option<String>,
+    /// The id of a camera for `look`.
+    pub camera: Option<String>,
     pub work: Work,
     pub model: Model,
     pub budgets: Budgets,
@@ -88,6 +91,11 @@ pub fn run(setup: &Setup, watcher: &dyn Watcher) -> Result<Summary> {
         tracer,
         run: &run,
         model: &setup.model,
+        eyes: Eyes {
+            endpoint: setup.endpoint.clone(),
+            origin: origin.clone(),
+            model: setup.model.clone(),
+        },
         watcher,
         thinking: None,
         events: VecDeque::from([Event::Tick]),
@@ -117,7 +125,8 @@ fn prepare(setup: &Setup, journal: &Journal) -> Result<(String, Brief, Option<St
         Work::New(task) => {
             ensure!(!task.trim().is_empty(), "--task is empty; say what the device should do");
             ensure!(task.len() <= MAX_TASK_BYTES, "--task is over 8 KiB; shorten it");
-            let brief = Brief { task: task.trim().to_owned(), past: None };
+            let brief =
+                Brief { task: task.trim().to_owned(), past: None, camera: setup.camera.clone() };
             Ok((ids::random::<5>(), brief, setup.device.clone()))
         }
         Work::Resume(id) => {
@@ -129,7 +138,11 @@ fn prepare(setup: &Setup, journal: &Journal) -> Result<(String, Brief, Option<St
                 );
             }
             let past = Some(journal.steps(&run)?);
-            Ok((run.id, Brief { task: run.task, past }, Some(run.device)))
+            Ok((
+                run.id,
+                Brief { task: run.task, past, camera: setup.camera.clone() },
+                Some(run.device),
+            ))
         }
     }
 }
@@ -138,6 +151,7 @@ struct Engine<'a> {
     run: &'a str,
     broker: Client,
     model: &'a Model,
+    eyes: Eyes,
     journal: Writer,
     tracer: Tracer,
     spans: Option<File>,
@@ -191,6 +205,11 @@ impl Engine<'_> {
             Effect::AskModel { request, patience } => {
                 let ((reply, thinking), model) = (mpsc::channel(), self.model.clone());
                 thread::spawn(move || _ = reply.send(Event::Model(model.ask(request, patience))));
+                self.thinking = Some(thinking);
+            }
+            Effect::Look { camera, patience } => {
+                let ((sight, thinking), eyes) = (mpsc::channel(), self.eyes.clone());
+                thread::spawn(move || _ = sight.send(Event::Sight(eyes.look(&camera, patience))));
                 self.thinking = Some(thinking);
             }
             Effect::Commit => match self.journal.write(&Milestone::Sending) {

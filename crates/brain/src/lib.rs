@@ -19,6 +19,7 @@ mod machine;
 mod milestone;
 mod model;
 mod narration;
+mod sight;
 mod status;
 mod tools;
 mod trace;

@@ -38,6 +38,8 @@ pub enum Milestone {
     /// The command leaves once this is on disk, and not before.
     Sending,
     Replied(Box<Report>),
+    /// The model's words for a picture.
+    Saw(String),
     Observing,
     Observed(Values),
     Ended(Ending),

@@ -20,6 +20,7 @@ pub fn lines(run: &str, milestone: &Milestone) -> Vec<String> {
         Milestone::Proposed { tool, args, .. } => format!("Next: {tool} {}", pairs(args)),
         Milestone::Refused(why) => why.clone(),
         Milestone::Decided { decision: Decision::Approved, .. } => "Approved.".to_owned(),
+        Milestone::Saw(words) => format!("It sees: {words}"),
         Milestone::Observed(state) => format!("State: {}", pairs(state)),
         _ => return Vec::new(),
     };

@@ -1,4 +1,4 @@
-//! The six tools that the model has, and the check of each call.
+//! The tools that the model has, and the check of each call.
 
 use protocol::device::{Description, Values};
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ pub enum Intent {
     Act(Values),
     Stop,
     GetState,
+    Look,
     Finish(String),
 }
 
@@ -35,9 +36,10 @@ const fn number(name: &'static str, min: i64, max: i64) -> Number {
 }
 
 const INDEX: Number = number("index", 0, 255);
+const LOOK: &str = "look";
 const SUMMARY: &str = "summary";
 
-const TOOLS: [Tool; 6] = [
+const TOOLS: [Tool; 7] = [
     Tool {
         name: "drive",
         meaning: "Run the left and right wheels at these speeds for ms milliseconds, then stop. \
@@ -60,15 +62,12 @@ const TOOLS: [Tool; 6] = [
     },
     Tool { name: "stop", meaning: "Halt all motion.", numbers: &[] },
     Tool { name: "get_state", meaning: "Read the device's state.", numbers: &[] },
+    Tool { name: LOOK, meaning: "Take a picture, and hear what is in it.", numbers: &[] },
     Tool { name: "finish", meaning: "End the task, and say what was achieved.", numbers: &[] },
 ];
 
-pub fn find(name: &str) -> Option<&'static Tool> {
-    TOOLS.iter().find(|tool| tool.name == name)
-}
-
-pub fn names() -> String {
-    TOOLS.map(|tool| tool.name).join(", ")
+pub fn offered(has_camera: bool) -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(move |tool| has_camera || tool.name != LOOK)
 }
 
 /// Whether any of the actions can be run on `device`.
@@ -82,8 +81,8 @@ pub fn suit(device: &Description) -> bool {
 }
 
 /// The request's `tools`. Each range is narrowed to what `device` takes.
-pub fn schemas(device: &Description) -> Value {
-    TOOLS.iter().map(|tool| tool.schema(device)).collect()
+pub fn schemas(device: &Description, has_camera: bool) -> Value {
+    offered(has_camera).map(|tool| tool.schema(device)).collect()
 }
 
 impl Tool {
@@ -116,6 +115,7 @@ impl Tool {
         match self.name {
             "stop" => Ok(Intent::Stop),
             "get_state" => Ok(Intent::GetState),
+            LOOK => Ok(Intent::Look),
             "finish" => {
                 Ok(Intent::Finish(args.get(SUMMARY).and_then(Value::as_str).unwrap_or("").into()))
             }
@@ -156,7 +156,7 @@ mod tests {
     use super::*;
 
     fn check(tool: &str, args: Value) -> Result<Intent, String> {
-        find(tool).unwrap().check(args.as_object().unwrap())
+        offered(false).find(|known| known.name == tool).unwrap().check(args.as_object().unwrap())
     }
 
     #[test]
@@ -188,7 +188,7 @@ mod tests {
         let parameters = [Parameter::integer("left", -255, 100)];
         let drive = Action::default().with_name("drive").with_parameters(parameters);
         let device = Description::default().with_actions([drive]);
-        let left = &schemas(&device)[0]["function"]["parameters"]["properties"]["left"];
+        let left = &schemas(&device, false)[0]["function"]["parameters"]["properties"]["left"];
         assert_eq!([&left["minimum"], &left["maximum"]], [-120, 100]);
         assert!(!suit(&device), "its drive has other parameters");
     }

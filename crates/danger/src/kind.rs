@@ -21,6 +21,7 @@ pub enum Kind {
     AgentConfig,
     Console,
     HardwareFlash,
+    Camera,
     RiskyTool,
     Custom,
     Unreadable,
@@ -42,7 +43,9 @@ impl Kind {
             Self::Disk => Gravity::Grave,
             Self::Console => Gravity::Disarming,
             Self::GitPush | Self::Privilege | Self::RiskyTool => Gravity::Routine,
-            Self::PublishDeploy | Self::Persistence | Self::HardwareFlash => Gravity::Lasting,
+            Self::PublishDeploy | Self::Persistence | Self::HardwareFlash | Self::Camera => {
+                Gravity::Lasting
+            }
             Self::OpaqueCode | Self::Unreadable | Self::Custom => Gravity::Lasting,
             _ => Gravity::Destructive,
         }
@@ -69,6 +72,7 @@ impl Kind {
             Self::AgentConfig => ("agent-config", "changes an agent's settings, hooks or tools"),
             Self::Console => ("console", "interferes with the MIDI console itself"),
             Self::HardwareFlash => ("hardware-flash", "flashes, erases or fuses hardware"),
+            Self::Camera => ("camera", "opens a camera"),
             Self::RiskyTool => ("risky-tool", "is a tool that deletes, deploys, pays or sends"),
             Self::Custom => ("custom", "matches a rule of your own or of this project"),
             Self::Unsaved => ("unsaved", "destroys files that cannot be saved first"),

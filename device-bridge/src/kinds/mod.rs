@@ -6,6 +6,8 @@
 //! | [`ros`] | `ws://HOST#ROBOT` | a ROS 2 robot |
 //! | [`mqtt`] | `mqtt://HOST` | every device that an MQTT server announces |
 //! | [`mhs`] | `mhs:SOCKET` | every Model Hardware Standard device that dials in |
+//! | [`arm`] | `arm:PORT`, `arm:sim` | an SO-101 arm |
+//! | [`camera`] | `camera:SOURCE` | a webcam or a stream |
 //! | [`project`] | `board:FOLDER` | a firmware project, to compile and flash |
 //!
 //! # Add a device kind
@@ -27,6 +29,8 @@
 //!
 //! Another way to reach a line-protocol board needs only a [`line::Board`] and a [`line::Wire`].
 
+mod arm;
+mod camera;
 mod check_limits;
 mod line;
 pub mod mhs;
@@ -49,6 +53,7 @@ use crate::runtime::{Link, Serves};
 pub fn serves(config: &Config) -> Serves {
     match config.spec {
         Spec::Sim(_) | Spec::Serial(..) | Spec::Ros(_) | Spec::Project(_) => Serves::One,
+        Spec::Arm(_) | Spec::Camera(_) => Serves::One,
         Spec::Mqtt(_) | Spec::Mhs(_) => Serves::Many,
     }
 }
@@ -67,6 +72,8 @@ pub async fn serve(
             Ok(line::serve(&Serial::new(port, *baud, &config.id, home), &config.id, link).await)
         }
         Spec::Project(folder) => project::serve(config, folder, home, link).await,
+        Spec::Arm(port) => arm::serve(config, port.as_ref(), home, link).await,
+        Spec::Camera(source) => Ok(camera::serve(config, source, link).await),
         Spec::Mqtt(server) => mqtt::serve(config, server, link).await,
         Spec::Mhs(socket) => mhs::serve(config, socket, link).await,
     }
@@ -88,7 +95,7 @@ pub async fn check(
         Spec::Serial(port, baud) => {
             line::check::run(&Serial::new(port, *baud, &config.id, home), limits).await
         }
-        Spec::Ros(_) | Spec::Mqtt(_) | Spec::Project(_) => {
+        Spec::Ros(_) | Spec::Mqtt(_) | Spec::Project(_) | Spec::Arm(_) | Spec::Camera(_) => {
             anyhow::bail!(
                 "`check` tests boards and MHS devices; give sim, a serial port or mhs:SOCKET"
             )

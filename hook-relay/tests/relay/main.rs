@@ -115,7 +115,7 @@ fn effect(reply: &Value) -> &str {
     match output["permissionDecision"].as_str().or(output["decision"]["behavior"].as_str()) {
         Some("deny") if ends_turn => "stop",
         Some(decision) => decision,
-        None if reply.is_null() => "nothing",
+        None if reply.is_null() || *reply == json!({}) => "nothing",
         None => panic!("{reply}"),
     }
 }

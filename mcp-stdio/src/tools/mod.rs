@@ -19,8 +19,8 @@ pub enum Group {
     Keys,
     /// console_status, emergency_stop, reset_emergency_stop
     Console,
-    /// list_devices, device_describe, read_device, call_device, set_device, run_steps, iot_adopt,
-    /// device_send, control_job, stop_device, watch_device, unwatch_device
+    /// list_devices, device_describe, read_device, look, call_device, set_device, run_steps,
+    /// iot_adopt, device_send, control_job, stop_device, watch_device, unwatch_device
     Devices,
     /// bind_control, unbind_control, teleop_start, teleop_stop, supervise_start
     Manual,

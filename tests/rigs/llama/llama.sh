@@ -1,25 +1,28 @@
-# shellcheck shell=bash disable=SC2154 # $rigs and $made come from score.
-# The real llama.cpp server and a small model. They take 1.1 GB, so only `score` asks for them.
+# shellcheck shell=bash disable=SC2154 # $rigs and $made come from score or look.
+# The real llama.cpp server and a small model. They take over 1 GB, so only `score` and `look` ask for them.
 
+# install_llama MODEL: one of those that have a .sha256 file here.
 install_llama() {
+  local model=$1
+  [ -e "$rigs/llama/$model.sha256" ] || die "there is no tests/rigs/llama/$model.sha256"
   cached llama.cpp install_llama_cpp
   llama_server=$made/env/bin/llama-server
 
-  cached smollm2 install_smollm2 "$rigs"/llama/{hub.txt,requirements.txt,model.sha256,to_gguf.py}
+  cached "$model" install_model "$rigs"/llama/{hub.txt,requirements.txt,"$model.sha256",to_gguf.py}
   llama_model=$made/model.gguf
 }
 
 install_llama_cpp() { conda_forge "$1" 'llama.cpp=9222=cpu*'; }
 
-# Only the converted file is kept.
-install_smollm2() {
+# Only the converted files are kept.
+install_model() {
   local work=$1/work files
-  mapfile -t files < <(awk '{ print $2 }' "$rigs/llama/model.sha256")
+  mapfile -t files < <(awk '{ print $2 }' "$rigs/llama/$model.sha256")
   python_packages "$work/python" "$rigs/llama/requirements.txt" --requirement "$rigs/llama/hub.txt"
   HF_HOME=$work/hub "$work/python/bin/hf" download --quiet --local-dir "$work" \
-    HuggingFaceTB/SmolLM2-135M-Instruct "${files[@]}"
-  (cd "$work" && sha256sum --check --quiet "$rigs/llama/model.sha256")
-  "$work/python/bin/python" "$rigs/llama/to_gguf.py" "$work" "$1/model.gguf"
+    "HuggingFaceTB/$model" "${files[@]}"
+  (cd "$work" && sha256sum --check --quiet "$rigs/llama/$model.sha256")
+  "$work/python/bin/python" "$rigs/llama/to_gguf.py" "$work" "$1"
   rm -r "$work"
 }
 

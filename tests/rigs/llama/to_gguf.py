@@ -1,5 +1,6 @@
-"""Turns SmolLM2's safetensors into an 8-bit GGUF file: to_gguf.py FOLDER OUT.
+"""Turns a SmolLM2 or SmolVLM into 8-bit GGUF files: to_gguf.py FOLDER OUT_FOLDER.
 
+It writes model.gguf, and for a model that sees, eyes.gguf.
 conda-forge's llama.cpp has no converter, and the project's own needs PyTorch.
 """
 
@@ -38,6 +39,7 @@ def add_shape(out: GGUFWriter, config: Any) -> None:
 def add_tokenizer(out: GGUFWriter, folder: Path, config: Any) -> None:
     tokenizer = read_json(folder / "tokenizer.json")
     ids: dict[str, int] = tokenizer["model"]["vocab"]
+    ids |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     tokens = sorted(ids, key=ids.__getitem__)
     controls = {token["content"] for token in tokenizer["added_tokens"]}
     merges = tokenizer["model"]["merges"]
@@ -50,7 +52,7 @@ def add_tokenizer(out: GGUFWriter, folder: Path, config: Any) -> None:
     )
     out.add_token_merges([it if isinstance(it, str) else " ".join(it) for it in merges])
     out.add_bos_token_id(config["bos_token_id"])
-    out.add_eos_token_id(config["eos_token_id"])
+    out.add_eos_token_id(ids.get("<end_of_utterance>", config["eos_token_id"]))
     out.add_add_bos_token(False)
     out.add_chat_template(read_json(folder / "tokenizer_config.json")["chat_template"])
 
@@ -75,33 +77,76 @@ def interleaved(weights: Weights, heads: int) -> Weights:
     return halves.swapaxes(1, 2).reshape(weights.shape)
 
 
+def is_for_eyes(source: str) -> bool:
+    return source.startswith(("model.vision_model.", "model.connector."))
+
+
+def add_tensor(out: GGUFWriter, name: str | None, weights: Weights) -> None:
+    if name is None:
+        sys.exit("the model has a tensor that llama.cpp has no name for")
+    if weights.ndim != 2 or "position_embd" in name:
+        out.add_tensor(name, weights)
+    else:
+        kind = GGMLQuantizationType.Q8_0
+        out.add_tensor(name, quantize(weights, kind), raw_dtype=kind)
+
+
 def add_tensors(out: GGUFWriter, folder: Path, config: Any) -> None:
     names = get_tensor_name_map(MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for source, weights in tensors(folder / "model.safetensors"):
-        name = names.get_name(source, try_suffixes=(".weight",))
-        if name is None:
-            sys.exit(f"llama.cpp has no name for {source}")
+        if is_for_eyes(source):
+            continue
         if ".q_proj." in source:
             weights = interleaved(weights, config["num_attention_heads"])
         elif ".k_proj." in source:
             weights = interleaved(weights, config["num_key_value_heads"])
-        if weights.ndim == 1:
-            out.add_tensor(name, weights)
-        else:
-            kind = GGMLQuantizationType.Q8_0
-            out.add_tensor(name, quantize(weights, kind), raw_dtype=kind)
+        plain = source.replace("text_model.", "")
+        add_tensor(out, names.get_name(plain, (".weight",)), weights)
 
 
-def main(folder: Path, path: Path) -> None:
-    config = read_json(folder / "config.json")
-    out = GGUFWriter(path, "llama")
-    add_shape(out, config)
-    add_tokenizer(out, folder, config)
-    add_tensors(out, folder, config)
+def add_eyes(out: GGUFWriter, folder: Path, config: Any) -> None:
+    vision = config["vision_config"]
+    out.add_clip_has_vision_encoder(True)
+    out.add_clip_projector_type("idefics3")
+    out.add_vision_projection_dim(config["text_config"]["hidden_size"])
+    out.add_vision_projector_scale_factor(config["scale_factor"])
+    out.add_vision_image_size(vision["image_size"])
+    # One tile, where the model's own settings would make up to 17.
+    out.add_vision_preproc_image_size(vision["image_size"])
+    out.add_vision_patch_size(vision["patch_size"])
+    out.add_vision_embedding_length(vision["hidden_size"])
+    out.add_vision_feed_forward_length(vision["intermediate_size"])
+    out.add_vision_block_count(vision["num_hidden_layers"])
+    out.add_vision_head_count(vision["num_attention_heads"])
+    out.add_vision_attention_layernorm_eps(vision["layer_norm_eps"])
+    out.add_vision_image_mean([0.5] * 3)
+    out.add_vision_image_std([0.5] * 3)
+    out.add_vision_use_gelu(True)
+    names = get_tensor_name_map(MODEL_ARCH.MMPROJ, vision["num_hidden_layers"])
+    for source, weights in tensors(folder / "model.safetensors"):
+        if is_for_eyes(source):
+            add_tensor(out, names.get_name(source, (".weight", ".bias")), weights)
+
+
+def write(out: GGUFWriter) -> None:
     out.write_header_to_file()
     out.write_kv_data_to_file()
     out.write_tensors_to_file()
     out.close()
+
+
+def main(folder: Path, out_folder: Path) -> None:
+    config = read_json(folder / "config.json")
+    text = config.get("text_config", config)
+    model = GGUFWriter(out_folder / "model.gguf", "llama")
+    add_shape(model, text)
+    add_tokenizer(model, folder, text)
+    add_tensors(model, folder, text)
+    write(model)
+    if "vision_config" in config:
+        eyes = GGUFWriter(out_folder / "eyes.gguf", "clip")
+        add_eyes(eyes, folder, config)
+        write(eyes)
 
 
 if __name__ == "__main__":

@@ -35,10 +35,10 @@ fn red() -> ChatReply {
 fn good_moves(task: &str) -> Vec<ChatReply> {
     let arm = |degrees: u8| ChatReply::call("servo", json!({ "index": 0, "degrees": degrees }));
     match task {
-        _ if task.contains("Drive 30 cm") => vec![drive(120, 120, 1000); 2],
+        _ if task.contains("Drive 30 cm") => vec![drive(120, 120, 750); 2],
         _ if task.contains("Raise the arm") => vec![arm(150), arm(90)],
         _ if task.contains("Turn LED 0 red") => vec![red()],
-        _ if task.contains("Turn around") => vec![drive(-120, 120, 667); 2],
+        _ if task.contains("Turn around") => vec![drive(-120, 120, 471); 2],
         _ => vec![drive(120, 120, 1000)],
     }
 }

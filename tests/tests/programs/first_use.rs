@@ -58,3 +58,16 @@ fn the_sketches_are_inside_the_program() {
     console.run(&["firmware", "--export", "mine"]).success();
     assert!(console.project().join("mine/car/car.ino").is_file());
 }
+
+#[test]
+fn the_python_originals_commands_say_what_to_run_instead() {
+    let console = Console::new();
+    for (arguments, instead) in [
+        (&["serve", "--device", "sim"][..], "mcp-stdio"),
+        (&["daemon"], "midi-console setup"),
+        (&["token"], "no token"),
+        (&["--mqtt", "home.local"], "--device mqtt://HOST"),
+    ] {
+        assert!(console.run(arguments).failure().contains(instead), "{arguments:?}");
+    }
+}

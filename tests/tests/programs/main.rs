@@ -2,6 +2,7 @@
 //!
 //! A few modules also have tests behind the `rigs` feature, which share their helpers.
 
+mod arm;
 mod ask;
 mod audit;
 mod brain;

@@ -28,10 +28,10 @@ fn every_version_gets_instructions_and_the_groups_that_were_named() {
     let console = Console::new();
     let _broker = console.broker();
     for (version, options, count) in [
-        (NEW, &[][..], 25),
+        (NEW, &[][..], 27),
         (OLD, &["--tools", "ask"], 3),
         ("2025-06-18", &["--tools", "keys,console,keys"], 6),
-        ("2024-11-05", &["--tools", "devices,manual"], 16),
+        ("2024-11-05", &["--tools", "devices,manual"], 18),
     ] {
         let mut mcp = start(&console, version, options);
         assert!(mcp.greeting.to_string().contains(version), "{}", mcp.greeting);

@@ -105,7 +105,7 @@ fn nothing_of_a_sequence_is_sent_after_a_slap_or_its_reset() {
     broker.slap();
     let result = mcp.structured(steps);
     assert_eq!(ending(&result), ("interrupted", "estop"));
-    let statuses = result["data"]["steps"].as_array().unwrap().iter().map(|step| &step["status"]);
+    let statuses = result["steps"].as_array().unwrap().iter().map(|step| &step["status"]);
     assert_eq!(Vec::from_iter(statuses), ["interrupted", "rejected", "rejected"]);
 
     broker.hold();

@@ -2,14 +2,17 @@
 #![cfg(target_os = "linux")]
 
 mod agents;
+mod arm;
 mod ask;
 mod board;
+mod camera;
 mod car;
 mod claude;
 mod codex;
 mod day;
 mod dsh;
 mod firmware;
+mod flash_page;
 mod freeze;
 mod hermes;
 mod mcp_clients;

@@ -69,7 +69,7 @@ mod python_sdk {
             {"tool": "device_describe", "arguments": {}},
             {"tool": "watch_device", "arguments": {"until": {"state": "led0", "eq": [1, 2, 3]}}},
             {"tool": "read_device", "arguments": {}},
-            {"tool": "unwatch_device", "arguments": {"watch": 1}},
+            {"tool": "unwatch_device", "arguments": {"watch": 2}},
             {"tool": "stop_device", "arguments": {}},
             {"tool": "teleop_stop", "arguments": {}},
             {"tool": "set_device", "arguments": {"values": {"servo0": 999}}},

@@ -16,7 +16,7 @@ use crate::screen::trail::{Point, Pose};
 /// The frame, the readings, and a map that is still of use.
 pub const LEAST_ROWS: u16 = 11;
 /// Braille has this many dots in a cell, and they are about square.
-const DOTS: Point = (2.0, 4.0);
+pub const DOTS: Point = (2.0, 4.0);
 /// In metres. The map stands still until the car has gone this far from the start of its trail.
 const NEARBY: f64 = 0.4;
 /// The car's outline in dots, nose first. It keeps its size at any scale.
@@ -32,17 +32,7 @@ pub struct Car<'a> {
 
 impl Car<'_> {
     pub fn draw(&self, frame: &mut Frame, area: Rect, theme: Theme) {
-        let (state, tone, border) = match self.device.state.get("mode").and_then(Value::as_str) {
-            Some("estop") => (" STOPPED ", theme.danger(), theme.danger()),
-            _ => ("", theme.good(), theme.quiet()),
-        };
-        let room = usize::from(area.width).saturating_sub(state.len() + 4);
-        let block = Block::bordered()
-            .border_type(BorderType::Rounded)
-            .border_style(border)
-            .padding(Padding::horizontal(1))
-            .title(format!(" {} ", shorten(&self.device.id, room)))
-            .title(Line::styled(state, tone.bold()).right_aligned());
+        let (block, tone) = frame_of(self.device, area, theme);
         let readings = self.readings(theme);
         let rows = [Constraint::Fill(1), Constraint::Length(readings.len() as u16)];
         let [map, below] = Layout::vertical(rows).areas(block.inner(area));
@@ -91,6 +81,22 @@ impl Car<'_> {
     }
 }
 
+/// The frame around a device's picture, and the style to draw the device in.
+pub fn frame_of(device: &Device, area: Rect, theme: Theme) -> (Block<'static>, Style) {
+    let (state, tone, border) = match device.state.get("mode").and_then(Value::as_str) {
+        Some("estop") => (" STOPPED ", theme.danger(), theme.danger()),
+        _ => ("", theme.good(), theme.quiet()),
+    };
+    let room = usize::from(area.width).saturating_sub(state.len() + 4);
+    let block = Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(border)
+        .padding(Padding::horizontal(1))
+        .title(format!(" {} ", shorten(&device.id, room)))
+        .title(Line::styled(state, tone.bold()).right_aligned());
+    (block, tone)
+}
+
 fn lamp(colour: &Value, theme: Theme) -> Span<'static> {
     let channel = |index: usize| colour[index].as_f64().unwrap_or_default() as u8;
     match [0, 1, 2].map(channel) {
@@ -99,7 +105,7 @@ fn lamp(colour: &Value, theme: Theme) -> Span<'static> {
     }
 }
 
-fn stroke(context: &mut Context, points: &[Point], style: Style) {
+pub fn stroke(context: &mut Context, points: &[Point], style: Style) {
     for (&(x1, y1), &(x2, y2)) in points.iter().zip(points.iter().skip(1)) {
         context.draw(&canvas::Line::new(x1, y1, x2, y2, style.fg.unwrap_or_default()));
     }

@@ -1,4 +1,4 @@
-//! The column of devices: a simulator's picture, the other devices, and the bindings.
+//! The column of devices: a picture of a simulated car or an arm, the other devices, and the bindings.
 
 use std::cmp::Reverse;
 
@@ -11,6 +11,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use ratatui::widgets::Paragraph;
 
+use super::arm::Arm;
 use super::car::{self, Car};
 use super::text::{hanging, shorten};
 use super::{Theme, lists};
@@ -24,6 +25,11 @@ const REQUEST_COLUMNS: u16 = 44;
 /// One entry, and the mark that there are more.
 const LEAST_LINES: u16 = 2;
 
+enum Picture<'a> {
+    Car(Car<'a>),
+    Arm(Arm<'a>),
+}
+
 /// How much of `width` the column would take, which is none when it has no use or no room.
 pub fn columns(app: &App, width: u16) -> u16 {
     let has_devices = app.status().is_some_and(|status| !status.devices.is_empty());
@@ -35,17 +41,20 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, status: &Status, theme: Th
     // Of several simulators, the one under the person's hand.
     let driven =
         status.devices.iter().filter(|device| app.grant().is_some_and(|g| g.device == device.id));
-    let car = driven.chain(&status.devices).find_map(|device| {
-        Some(Car { device, pose: Pose::of(device)?, trail: app.trails.of(&device.id) })
+    let picture = driven.chain(&status.devices).find_map(|device| match Pose::of(device) {
+        Some(pose) => {
+            Some((device, Picture::Car(Car { device, pose, trail: app.trails.of(&device.id) })))
+        }
+        None => Some((device, Picture::Arm(Arm::of(device)?))),
     });
     let block = lists::block(" Devices ", theme);
     let (width, frame_rows) = (block.inner(area).width, area.height - block.inner(area).height);
     // In a short window the list wins, since it may tell of a problem.
-    let car = car
+    let picture = picture
         .filter(|_| area.height >= car::LEAST_ROWS + frame_rows + LEAST_LINES || is_alone(status));
-    let mut lines = entries(status, car.as_ref().map(|car| car.device), theme, width);
+    let mut lines = entries(status, picture.as_ref().map(|(device, _)| *device), theme, width);
 
-    let list_rows = match &car {
+    let list_rows = match &picture {
         None => area.height,
         Some(_) if lines.is_empty() => 0,
         Some(_) => {
@@ -54,8 +63,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, status: &Status, theme: Th
     };
     let rows = [Constraint::Fill(1), Constraint::Length(list_rows)];
     let [above, below] = Layout::vertical(rows).areas(area);
-    if let Some(car) = car {
-        car.draw(frame, above, theme);
+    match picture {
+        Some((_, Picture::Car(car))) => car.draw(frame, above, theme),
+        Some((_, Picture::Arm(arm))) => arm.draw(frame, above, theme),
+        None => {}
     }
     let room = usize::from(block.inner(below).height);
     if lines.len() > room {
@@ -96,7 +107,12 @@ fn entries(
             None => (link, if device.online { theme.good() } else { theme.caution() }),
         };
         lines.extend(hanging(mark, &format!("{}: {state}", device.id), style, width));
-        let problem = device.problem.iter();
+        let fault = device
+            .state
+            .get("fault")
+            .filter(|_| device.kind == "arm")
+            .and_then(|fault| fault.as_str());
+        let problem = device.problem.as_deref().or(fault).into_iter();
         lines.extend(problem.flat_map(|problem| hanging("  ", problem, Style::new(), width)));
         lines.extend(details(device, theme, width));
     }

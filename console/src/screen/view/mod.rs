@@ -1,5 +1,6 @@
 //! Draws the screen, as a pure function of the state and the time.
 
+mod arm;
 mod car;
 mod devices;
 mod gesture;

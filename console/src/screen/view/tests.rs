@@ -301,6 +301,22 @@ fn the_devices_stand_beside_a_request_unless_it_needs_their_room() {
 }
 
 #[test]
+fn an_arm_is_drawn_until_it_has_a_fault_to_tell() {
+    let arm = |fault: Option<&str>| {
+        let state = json!({"shoulder_pan": 12, "shoulder_lift": 0, "elbow_flex": -30, "wrist_flex": 0,
+            "wrist_roll": 0, "gripper": 0, "fault": fault});
+        let arm = Device::default().with_id("arm").with_kind("arm").with_online(true);
+        screen(keyed().with_devices([arm.with_state(state.as_object().unwrap().clone())]))
+    };
+    let drawn = arm(None);
+    assert!(
+        drawn.contains("elbow  -30°") && drawn.contains(|dot| ('⠁'..='⣿').contains(&dot)),
+        "{drawn}"
+    );
+    assert!(arm(Some("gripper is hot")).contains("gripper is hot"));
+}
+
+#[test]
 fn a_stop_that_is_not_confirmed_shows_at_any_size() {
     let now = Instant::now();
     let status = keyed()

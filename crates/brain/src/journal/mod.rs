@@ -41,6 +41,8 @@ pub struct Run {
 /// What a run starts from.
 #[derive(Debug, Clone, Default)]
 pub struct Brief {
+    /// The id of the camera that it may look through.
+    pub camera: Option<String>,
     pub task: String,
     /// The steps so far, if this is a resume.
     pub past: Option<Vec<Step>>,

@@ -65,6 +65,7 @@ impl Writer {
                 };
                 self.advance(state, json!({ "decision": decision, "audit": audit }))
             }
+            Milestone::Saw(words) => self.advance(StepState::Observed, json!({ "message": words })),
             Milestone::Sending => self.advance(StepState::Sent, Value::Null),
             Milestone::Replied(report) => {
                 let never_left = report.status == JobStatus::Rejected;

@@ -37,6 +37,8 @@ pub enum Event {
     Broker(ServerMessage),
     BrokerLost(String),
     Model(Result<Reply, Failure>),
+    /// The reply to [`Effect::Look`].
+    Sight(Result<Reply, String>),
     /// The reply to [`Effect::Commit`].
     Committed,
     /// Something that the run cannot do without has failed.
@@ -52,6 +54,11 @@ pub enum Effect {
         request: Value,
         patience: Duration,
     },
+    /// Take a picture, and have the model describe it.
+    Look {
+        camera: String,
+        patience: Duration,
+    },
     Pass(Milestone),
     /// Pass [`Milestone::Sending`], and say so once it is on disk.
     Commit,
@@ -65,6 +72,7 @@ enum Awaited {
     Halt,
     State,
     Model,
+    Sight,
     Retry(Time),
     Person(Question),
     Commit(RequestId),
@@ -138,6 +146,7 @@ impl Machine {
             Event::Broker(message) => self.hear_broker(message),
             Event::BrokerLost(cause) => self.lose_broker(&cause),
             Event::Model(reply) => self.hear_model(reply),
+            Event::Sight(sight) => self.hear_sight(sight),
             Event::Committed => self.go_ahead(),
             Event::Fault(message) => self.end(Ending::failed(message)),
             Event::CalledOff => self.end(Ending::new(RunStatus::Interrupted, "You ended the run.")),

@@ -18,6 +18,8 @@ pub(super) struct Step {
     call_id: String,
     /// How many more calls its reply had.
     ignored: usize,
+    /// What the camera showed, if it was a look.
+    seen: Option<String>,
 }
 
 impl Machine {
@@ -33,7 +35,7 @@ impl Machine {
             _ => args.clone(),
         };
         let (name, call_id) = (tool.name.to_owned(), call_id.to_owned());
-        self.step = Some(Step { call_id: call_id.clone(), ignored });
+        self.step = Some(Step { call_id: call_id.clone(), ignored, seen: None });
         self.pass(Milestone::Proposed { tool: name, args, call_id });
         match intent {
             Ok(Intent::Act(args)) => {
@@ -42,6 +44,7 @@ impl Machine {
                 self.put(self.order(tool.name, args).with_fence(fence).into());
             }
             Ok(Intent::Stop) => self.halt(),
+            Ok(Intent::Look) => self.look(self.brief.camera.clone().unwrap_or_default()),
             Ok(_) => self.observe(),
             Err(mistake) => self.refuse(format!("Not sent: {mistake}.")),
         }
@@ -81,6 +84,12 @@ impl Machine {
             // There is no time for a fresh read, but the device has said how it ended.
             self.pass(Milestone::Observed(report.state));
         }
+    }
+
+    pub(super) fn saw(&mut self, words: String) {
+        self.pass(Milestone::Saw(words.clone()));
+        self.step.iter_mut().for_each(|step| step.seen = Some(words.clone()));
+        self.observe();
     }
 
     pub(super) fn halt(&mut self) {
@@ -125,7 +134,10 @@ impl Machine {
     }
 
     fn give_result(&mut self, mut result: Value) {
-        if let Some(Step { call_id, ignored }) = self.step.take() {
+        if let Some(Step { call_id, ignored, seen }) = self.step.take() {
+            if let Some(words) = seen {
+                result["seen"] = words.into();
+            }
             if ignored > 0 {
                 result["note"] = "Only your first call was taken. Make one call a turn.".into();
             }

@@ -10,6 +10,7 @@ use crate::model::{Failure, Reply};
 use crate::status::RunStatus;
 use crate::tools;
 
+const MAX_SIGHT: usize = 500;
 const MAX_RETRIES: u32 = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// The time budget ends a stall. The request itself is dropped this much later.
@@ -32,6 +33,28 @@ pub(super) struct Attempts {
 
 impl Machine {
     pub(super) fn think(&mut self) {
+        let request = self.conversation.request();
+        self.ask_model(Awaited::Model, |patience| Effect::AskModel { request, patience });
+    }
+
+    pub(super) fn look(&mut self, camera: String) {
+        self.ask_model(Awaited::Sight, |patience| Effect::Look { camera, patience });
+    }
+
+    /// A look that fails is the model's to deal with, and does not end the run.
+    pub(super) fn hear_sight(&mut self, sight: Result<Reply, String>) {
+        if !self.is_going() || !matches!(self.awaited, Awaited::Sight) {
+            return;
+        }
+        self.spent.model_calls += 1;
+        self.pass(Milestone::Thought(sight.clone().map(|reply| reply.usage)));
+        match sight {
+            Ok(reply) => self.saw(text::line(&reply.text, MAX_SIGHT)),
+            Err(why) => self.refuse(format!("Nothing was seen. {why}")),
+        }
+    }
+
+    fn ask_model(&mut self, awaited: Awaited, effect: impl FnOnce(Duration) -> Effect) {
         let most = self.budgets.max_model_calls;
         if self.spent.model_calls >= most {
             let message = format!("It has had its {most} model calls; see --max-model-calls.");
@@ -41,8 +64,8 @@ impl Machine {
         if self.is_going() {
             let patience = self.time_is_up_at().saturating_sub(self.now) + OVERRUN;
             self.pass(Milestone::Thinking);
-            self.effects.push(Effect::AskModel { request: self.conversation.request(), patience });
-            self.awaited = Awaited::Model;
+            self.effects.push(effect(patience));
+            self.awaited = awaited;
         }
     }
 
@@ -96,8 +119,10 @@ impl Machine {
 
     fn use_as_step(&mut self, reply: &Reply) -> Result<(), String> {
         let call = reply.calls.first().ok_or("the reply has no tool call")?;
-        let tool = tools::find(&call.tool).ok_or_else(|| {
-            format!("there is no tool `{}`, only {}", text::line(&call.tool, 64), tools::names())
+        let offered = || tools::offered(self.brief.camera.is_some());
+        let tool = offered().find(|tool| tool.name == call.tool).ok_or_else(|| {
+            let names = Vec::from_iter(offered().map(|tool| tool.name)).join(", ");
+            format!("there is no tool `{}`, only {names}", text::line(&call.tool, 64))
         })?;
         let args = call.args.as_ref().ok_or("the call's arguments are not a JSON object")?;
         self.conversation.hear(reply, Some((call, args)));
@@ -114,7 +139,7 @@ impl Machine {
         self.end(Ending::failed(format!("Two replies in a row were unusable: {fault}. {advice}")));
     }
 
-    fn retry_or_end(&mut self, Failure { message, retry_after }: Failure) {
+    fn retry_or_end(&mut self, Failure { message, retry_after, .. }: Failure) {
         self.pass(Milestone::Thought(Err(message.clone())));
         let pause = retry_after.map(|least| least.max(FIRST_PAUSE * (1 << self.attempts.retries)));
         match pause.map(|pause| self.now.saturating_add(pause)) {

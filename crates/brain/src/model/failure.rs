@@ -10,11 +10,13 @@ use ureq::http::{Uri, response};
 
 const MAX_QUOTE: usize = 400;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Failure {
     pub message: String,
     /// The least wait before another attempt, if one could help.
     pub retry_after: Option<Duration>,
+    /// The server did not like something in the request.
+    pub is_refusal: bool,
 }
 
 impl Failure {
@@ -30,7 +32,7 @@ impl Failure {
         };
         let message =
             format!("No reply from {url} ({error}). Check --base-url, and that the server runs.");
-        Self { message, retry_after: was_cut.then_some(Duration::ZERO) }
+        Self { message, retry_after: was_cut.then_some(Duration::ZERO), is_refusal: false }
     }
 
     pub(super) fn of_status(head: &response::Parts, body: &str, names_model: bool) -> Self {
@@ -41,6 +43,7 @@ impl Failure {
             _ if said.contains("support tools") => {
                 " Choose a --model that is trained to call tools."
             }
+            400 if said.contains("reasoning_effort") => " Try --no-thinking.",
             300..=399 => " Redirects are not followed; give the final address as --base-url.",
             401 | 403 => " Give the server's key in --api-key-file.",
             400 | 404 if !names_model && said.to_lowercase().contains("model") => {
@@ -55,6 +58,7 @@ impl Failure {
         Self {
             message: format!("The server answered {code}: {said}.{advice}"),
             retry_after: may_pass.then(|| Duration::from_secs(seconds.unwrap_or(0))),
+            is_refusal: matches!(code, 400 | 422),
         }
     }
 
@@ -63,7 +67,7 @@ impl Failure {
             "The server's reply is no chat completion: {}. Check --base-url, which usually ends in /v1.",
             quote(body)
         );
-        Self { message, retry_after: None }
+        Self { message, ..Self::default() }
     }
 }
 

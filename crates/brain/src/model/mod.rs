@@ -6,7 +6,9 @@ mod reply;
 use std::fmt;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use protocol::text;
@@ -24,6 +26,13 @@ const MAX_REPLY_BYTES: u64 = 4 * 1024 * 1024;
 const CONNECTING: Duration = Duration::from_secs(10);
 /// A shorter key is a placeholder, such as `x`, and hiding it would garble every reply.
 const SHORTEST_SECRET: usize = 8;
+
+const LLAMA: &str = "chat_template_kwargs";
+/// Ollama's too.
+const OPENAI: &str = "reasoning_effort";
+const DEEPSEEK: &str = "thinking";
+const THINKING_KEYS: [&[&str]; 6] =
+    [&[LLAMA, OPENAI, DEEPSEEK], &[OPENAI], &[DEEPSEEK, LLAMA], &[DEEPSEEK], &[LLAMA], &[]];
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct ModelOptions {
@@ -47,7 +56,8 @@ pub struct Model {
     url: Uri,
     name: Option<String>,
     key: Option<Key>,
-    no_thinking: bool,
+    /// Which of [`THINKING_KEYS`] to send.
+    thinking_keys: Arc<AtomicUsize>,
 }
 
 #[derive(Clone)]
@@ -72,7 +82,9 @@ impl Model {
             url,
             name: options.model.clone(),
             key: options.api_key_file.as_deref().map(Key::read).transpose()?,
-            no_thinking: options.no_thinking,
+            thinking_keys: Arc::new(
+                if options.no_thinking { 0 } else { THINKING_KEYS.len() - 1 }.into(),
+            ),
         })
     }
 
@@ -85,12 +97,35 @@ impl Model {
     }
 
     /// Makes one attempt, which takes no longer than `patience`.
+    ///
+    /// Each server has its own key for "do not think", and some refuse the others'. So after a
+    /// refusal the next choice of keys is tried, and the one that works is kept.
     pub(crate) fn ask(&self, mut body: Value, patience: Duration) -> Result<Reply, Failure> {
         // Some servers require a name, even though they have only one model.
         body["model"] = self.name().unwrap_or("default").into();
-        if self.no_thinking {
-            body["chat_template_kwargs"] = json!({ "enable_thinking": false });
+        let (started, mut choice) = (Instant::now(), self.thinking_keys.load(Ordering::Relaxed));
+        loop {
+            let mut body = body.clone();
+            for key in THINKING_KEYS[choice] {
+                body[key] = match *key {
+                    LLAMA => json!({ "enable_thinking": false }),
+                    DEEPSEEK => json!({ "type": "disabled" }),
+                    _ => json!("none"),
+                };
+            }
+            match self.post(&body, patience.saturating_sub(started.elapsed())) {
+                Err(failure) if failure.is_refusal && choice + 1 < THINKING_KEYS.len() => {
+                    choice += 1
+                }
+                outcome => {
+                    return outcome
+                        .inspect(|_| self.thinking_keys.store(choice, Ordering::Relaxed));
+                }
+            }
         }
+    }
+
+    fn post(&self, body: &Value, patience: Duration) -> Result<Reply, Failure> {
         let mut request = self.agent.post(&self.url).content_type("application/json");
         if let Some(Key(key)) = &self.key {
             request = request.header("authorization", format!("Bearer {key}"));

@@ -10,8 +10,8 @@ const MAX_ARGUMENT_BYTES: usize = 16 * 1024;
 pub struct Reply {
     /// Its words, without its reasoning.
     pub text: String,
-    /// Reasoning that came apart from the words. DeepSeek wants it back.
-    pub reasoning: Option<String>,
+    /// As the server sent it. Servers put reasoning and signatures in it, and want those back.
+    pub message: Value,
     pub calls: Vec<Call>,
     pub usage: Usage,
 }
@@ -48,7 +48,7 @@ impl Reply {
         };
         Some(Self {
             text: without_reasoning(&words(&message["content"])).trim().to_owned(),
-            reasoning: string(&message["reasoning_content"]),
+            message: message.clone(),
             calls: calls.map(Call::parse).collect(),
             usage,
         })

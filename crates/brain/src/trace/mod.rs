@@ -67,7 +67,7 @@ impl Tracer {
                 "gen_ai.usage.output_tokens": usage.output_tokens,
             })),
             Milestone::Thought(Err(message)) => self.leave_failed("server", message),
-            Milestone::Retrying { .. } => {}
+            Milestone::Retrying { .. } | Milestone::Saw(_) => {}
             Milestone::Unusable(_) => self.mark("mac.unusable_reply"),
             Milestone::Planned(_) => {
                 self.tool = PLAN.into();

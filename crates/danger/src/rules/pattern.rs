@@ -27,7 +27,7 @@ use crate::kind::Gravity;
 use crate::{Finding, Judged, Kind};
 
 /// Only the first row that matches counts, so the broadest kind, `Privilege`, comes last.
-const TABLES: [(Kind, &str); 14] = [
+const TABLES: [(Kind, &str); 15] = [
     (Kind::GitPush, include_str!("tables/git-push.txt")),
     (Kind::GitDiscard, include_str!("tables/git-discard.txt")),
     (Kind::DeleteIndirect, include_str!("tables/delete-indirect.txt")),
@@ -40,6 +40,7 @@ const TABLES: [(Kind, &str); 14] = [
     (Kind::Persistence, include_str!("tables/persistence.txt")),
     (Kind::AgentConfig, include_str!("tables/agent-config.txt")),
     (Kind::HardwareFlash, include_str!("tables/hardware-flash.txt")),
+    (Kind::Camera, include_str!("tables/camera.txt")),
     (Kind::Console, include_str!("tables/console.txt")),
     (Kind::Privilege, include_str!("tables/privilege.txt")),
 ];

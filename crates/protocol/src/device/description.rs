@@ -145,6 +145,9 @@ pub struct Action {
     /// Its name in release 0.1, if that differs. A policy's rule for that name still applies.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub first_name: String,
+    /// The key of its rule in a policy of the Python original, such as `z2m:Desk lamp`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub entity: String,
     /// What sort of thing it changes, if that is not its device's [`Description::category`].
     #[serde(skip_serializing_if = "String::is_empty")]
     pub category: String,
@@ -226,7 +229,7 @@ impl Budget {
 pub enum Tier {
     /// It changes nothing: no question, and no audit entry.
     Read,
-    /// No question, but an audit entry. Only the person's policy gives this.
+    /// No question, but an audit entry. Only the person's policy gives this, or a camera.
     Free,
     /// A tap.
     Tap,

@@ -75,6 +75,11 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// The category of a device that has [`Self::TAKE`].
+    pub const CAMERA: &str = "camera";
+    /// The action that takes a picture, which is then `picture` in its `data`. It alone may be
+    /// declared [free](super::Tier::Free), so that each picture is logged and none is asked about.
+    pub const TAKE: &str = "picture.take";
     /// The action that reads one part of a picture.
     pub const READ: &str = "picture.read";
     /// The most bytes in a part. It is a multiple of 3, so that parts join as base64.

@@ -78,6 +78,11 @@ pub struct Device {
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     #[cfg_attr(feature = "clap", arg(help_heading = FOR_PROJECTS, hide_short_help = true))]
     pub toolchain: Option<String>,
+    /// LeRobot's calibration file [default: the one in LeRobot's folder that fits the servos]
+    #[serde(default, deserialize_with = "path")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", value_parser = absolute))]
+    #[cfg_attr(feature = "clap", arg(help_heading = "Options for an arm", hide_short_help = true))]
+    pub calibration: Option<String>,
 }
 
 impl Device {
@@ -88,6 +93,8 @@ A device's SPEC is one of:
   COM5, /dev/ttyUSB0        a serial board; add @BAUD if that is not 115200
   ws[s]://HOST:9090#ROBOT   a ROS 2 robot, through rosbridge
   mqtt[s]://HOST[:PORT]     every device of an MQTT home
+  arm:PORT, arm:sim         an SO-101 arm, or a simulated one
+  camera:SOURCE             a webcam, or an rtsp:// or http:// stream
   board:PROJECT             a firmware project's folder, to compile and flash
   mhs:SOCKET                every MHS device that dials this socket";
 
@@ -114,6 +121,7 @@ A device's SPEC is one of:
             ("--mqtt-discovery-prefix=", words(&self.mqtt_discovery_prefix)),
             ("--mqtt-zigbee-topic=", words(&self.mqtt_zigbee_topic)),
             ("--ca-file=", file(&self.ca_file)),
+            ("--calibration=", file(&self.calibration)),
             ("--board=", words(&self.board)),
             ("--port=", words(&self.port)),
             ("--toolchain=", words(&self.toolchain)),

@@ -3,6 +3,7 @@
 //! It all rests on file locks in the home, which the OS frees however a process ends. Those who
 //! want a device share one lock ([`Wanted`]), and its bridge has another to itself ([`Claim`]).
 
+mod camera;
 mod claim;
 mod device;
 mod files;
@@ -11,6 +12,7 @@ mod slug;
 mod spec;
 mod wanted;
 
+pub use camera::Camera;
 pub use claim::Claim;
 pub use device::Device;
 pub use server::{Server, Service};

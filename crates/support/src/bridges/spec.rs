@@ -4,6 +4,7 @@ use std::path::{self, Path, PathBuf};
 
 use protocol::text;
 
+use super::camera::Camera;
 use super::device::Device;
 use super::server::{Server, Service};
 use crate::mask;
@@ -12,7 +13,10 @@ use crate::mask;
 pub const SIMULATOR: &str = "sim";
 const PROJECT: &str = "board:";
 const HUB: &str = "mhs:";
+const ARM: &str = "arm:";
+const CAMERA: &str = "camera:";
 const USUAL_BAUD: u32 = 115_200;
+const SERVO_BAUD: u32 = 1_000_000;
 
 /// What a `SPEC` names. Its paths are absolute, so it outlives a change of the current folder.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +33,10 @@ pub enum Spec {
     Mhs(PathBuf),
     /// A firmware project's folder.
     Project(PathBuf),
+    /// An SO-101 arm on this port and at this baud rate, or a simulated one.
+    Arm(Option<(Port, u32)>),
+    /// A webcam or a stream.
+    Camera(Camera),
 }
 
 impl Spec {
@@ -37,6 +45,13 @@ impl Spec {
         let spec = device.spec.as_str();
         if spec == SIMULATOR {
             Ok(Self::Sim(device.name.clone()))
+        } else if let Some(source) = spec.strip_prefix(CAMERA) {
+            Camera::of(source).map(Self::Camera)
+        } else if spec.strip_prefix(ARM) == Some(SIMULATOR) {
+            Ok(Self::Arm(None))
+        } else if let Some(port) = spec.strip_prefix(ARM).and_then(Port::in_spec) {
+            let baud = port.baud.as_deref().map_or(Ok(SERVO_BAUD), baud)?;
+            Ok(Self::Arm(Some((port, baud))))
         } else if let Some(folder) = path_after(PROJECT, spec) {
             Ok(Self::Project(folder))
         } else if spec.strip_prefix(HUB).is_some_and(is_network_address) {
@@ -56,7 +71,8 @@ impl Spec {
         } else {
             Err(format!(
                 "\"{}\" is not a device; give sim, a serial port such as COM5 or /dev/ttyUSB0, \
-                 ws://HOST:9090#ROBOT, mqtt://HOST, board:PROJECT or mhs:SOCKET",
+                 ws://HOST:9090#ROBOT, mqtt://HOST, arm:PORT, arm:sim, camera:SOURCE, \
+                 board:PROJECT or mhs:SOCKET",
                 // What comes before an `@` may be a password.
                 text::line(mask::secrets(spec).rsplit('@').next().unwrap_or_default(), 200)
             ))
@@ -68,6 +84,7 @@ impl Spec {
     pub fn address(&self) -> String {
         match self {
             Self::Serial(port, _) => port.address(),
+            Self::Arm(Some((port, _))) => format!("{ARM}{}", port.address()),
             Self::Project(folder) => Self::Project(real(folder)).address_as_written(),
             _ => self.address_as_written(),
         }
@@ -80,6 +97,9 @@ impl Spec {
             Self::Sim(Some(name)) => format!("{SIMULATOR}:{name}"),
             Self::Serial(port, _) => port.path.to_string_lossy().into_owned(),
             Self::Ros(server) | Self::Mqtt(server) => server.address(),
+            Self::Arm(None) => format!("{ARM}{SIMULATOR}"),
+            Self::Arm(Some((port, _))) => format!("{ARM}{}", port.path.display()),
+            Self::Camera(camera) => format!("{CAMERA}{}", camera.address()),
             Self::Mhs(socket) => format!("{HUB}{}", socket.display()),
             Self::Project(folder) => format!("{PROJECT}{}", folder.display()),
         }
@@ -175,6 +195,8 @@ mod tests {
             ("COM5", Some("car"), "COM5"),
             ("com5@9600", None, "COM5"),
             (r"\\.\COM12", None, "COM12"),
+            ("arm:com5", None, "arm:COM5"),
+            ("camera:rtsp://me:hunter2@door/live", None, "camera:rtsp://me:***@door/live"),
             ("ws://robot:9090/x", None, "ws://robot:9090/x"),
         ] {
             let device = Device { name: name.map(Into::into), ..Device::new(spec) };

@@ -11,7 +11,7 @@ use protocol::text;
 use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, watch};
-use tokio::task::yield_now;
+use tokio::task::{JoinSet, yield_now};
 use tokio::time::{Instant, sleep_until};
 
 use super::document::Document;
@@ -133,7 +133,14 @@ impl HubHandle {
         let _ = self.news.send((Event::Hello(peer, device), Some((peer, outlet)))).await;
         *place = None;
         let (mut batch, mut next_batch) = (Batch::default(), Instant::now());
+        // One at a time, so that a device cannot start any number of decoders.
+        let mut decoding = JoinSet::new();
         loop {
+            if decoding.is_empty()
+                && let Some((_, sample)) = batch.keyframes.pop_first()
+            {
+                decoding.spawn(sample.decoded());
+            }
             let turn = async {
                 sleep_until(next_batch).await;
                 self.data.reserve().await
@@ -147,6 +154,9 @@ impl HubHandle {
                 Ok(room) = turn, if !batch.newest.is_empty() => {
                     room.send(Event::Sensed(peer, mem::take(&mut batch.newest).into_values().collect()));
                     next_batch = Instant::now() + PACE;
+                }
+                Some(Ok(sample)) = decoding.join_next() => {
+                    batch.newest.insert(sample.source.clone(), sample);
                 }
                 frame = wire.next() => {
                     let document = declared.borrow().clone();
@@ -184,6 +194,8 @@ fn greeting(frame: Frame) -> Option<String> {
 #[derive(Default)]
 struct Batch {
     newest: BTreeMap<String, Sample>,
+    /// The newest of each video source, until it is decoded.
+    keyframes: BTreeMap<String, Sample>,
     /// A message whose binary frame is next.
     heading: Option<Data>,
 }
@@ -205,8 +217,10 @@ impl Batch {
             .zip(document)
             .and_then(|(message, of)| Sample::of(message, binary, of, os::now()));
         if let Some(mut sample) = sample {
-            self.newest.remove(&sample.source).into_iter().for_each(|older| sample.succeed(older));
-            self.newest.insert(sample.source.clone(), sample);
+            let newest =
+                if sample.keyframe.is_some() { &mut self.keyframes } else { &mut self.newest };
+            newest.remove(&sample.source).into_iter().for_each(|older| sample.succeed(older));
+            newest.insert(sample.source.clone(), sample);
         }
         Ok(())
     }

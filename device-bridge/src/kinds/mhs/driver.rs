@@ -143,7 +143,7 @@ async fn accept(listener: Listener, handle: HubHandle) -> Infallible {
 
 /// The thread on which streams are read, so that no amount of data delays a stop.
 fn start_nerve_thread() -> std::io::Result<Handle> {
-    let runtime = Builder::new_current_thread().enable_time().build()?;
+    let runtime = Builder::new_current_thread().enable_all().build()?;
     let handle = runtime.handle().clone();
     std::thread::Builder::new()
         .name("nerve".into())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use protocol::device::{
-    self, Action, Description, Kind, Parameter, Picture, Source, Tier, Values, name_mistake,
+    self, Action, Description, Kind, Parameter, Source, Tier, Values, name_mistake,
 };
 use protocol::{Request, text};
 use serde_json::{Value, json};
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::document::{Document, Field, FieldType, Manual, Tool};
 use super::schema::{is_required, properties};
 use super::{KIND, MANUAL, SET, wiring};
+use crate::pictures::PictureCache;
 
 pub const MOST_SOURCES_READ: usize = 24;
 /// How long after a tool's own timeout the hub gives up.
@@ -207,22 +208,16 @@ fn reads(document: &Document) -> Vec<Action> {
     if ids.is_empty() {
         return Vec::new();
     }
-    let read = |name: &str, description: &str, properties: Value, required: &[&str]| {
-        (Action::default().with_name(name).with_description(description))
-            .with_tier(Tier::Read)
-            .with_timeout_ms(3000_u64)
-            .with_schema(json!({"type": "object", "properties": properties, "required": required}))
-    };
     let id = json!({"type": "string", "enum": ids});
-    let sources = json!({
+    let properties = json!({
         "sources": {"type": "array", "items": id, "minItems": 1, "maxItems": MOST_SOURCES_READ},
         "fresh": {"type": "boolean"},
     });
-    let picture = json!({"id": {"type": "integer"}, "part": {"type": "integer"}});
-    vec![
-        read(Source::READ, "Gives the newest data of some sources.", sources, &["sources"]),
-        read(Picture::READ, "Gives one part of a picture, as base64.", picture, &["id", "part"]),
-    ]
+    let read = (Action::default().with_name(Source::READ).with_tier(Tier::Read))
+        .with_description("Gives the newest data of some sources.")
+        .with_timeout_ms(3000_u64)
+        .with_schema(json!({"type": "object", "properties": properties, "required": ["sources"]}));
+    vec![read, PictureCache::action()]
 }
 
 fn fields(declared: &BTreeMap<String, Field>) -> Vec<device::Field> {

@@ -10,6 +10,7 @@ use tokio_tungstenite::tungstenite::Bytes;
 
 use super::document::{Document, Source};
 use crate::os::Time;
+use crate::pictures::ffmpeg;
 
 const LONGEST_LIST: usize = 32;
 const LONGEST_TEXT: usize = 1024;
@@ -38,6 +39,8 @@ pub struct Sample {
     is_partial: bool,
     /// With its MIME type.
     pub picture: Option<(&'static str, Bytes)>,
+    /// An H.264 keyframe that has yet to be made the picture.
+    pub keyframe: Option<Bytes>,
     /// What was left out, and why.
     pub remark: String,
 }
@@ -58,6 +61,7 @@ impl Sample {
             data: message.data,
             is_partial: matches!(source.kind.as_str(), "values" | "switch"),
             picture: None,
+            keyframe: None,
             remark: String::new(),
         };
         sample.digest(source, binary)?;
@@ -73,6 +77,17 @@ impl Sample {
         }
     }
 
+    /// Makes its keyframe, if it has one, its picture.
+    pub async fn decoded(mut self) -> Self {
+        if let Some(keyframe) = self.keyframe.take() {
+            match ffmpeg::decode(keyframe).await {
+                Ok(bytes) => self.keep_picture(bytes),
+                Err(problem) => self.remark = problem,
+            }
+        }
+        self
+    }
+
     pub fn number(&self, key: &str) -> Option<f64> {
         self.data.get(key)?.as_f64()
     }
@@ -84,6 +99,10 @@ impl Sample {
                     .retain(|name, value| source.fields.get(name).is_some_and(|f| f.admits(value)));
             }
             "image" | "grid" => self.keep_picture(binary?),
+            // Any other frame holds only what has changed.
+            "video" => {
+                self.keyframe = Some(binary.filter(|_| self.data.get("key") == Some(&true.into()))?)
+            }
             "pose" => {
                 let is_placed = ["x", "y", "yaw"].iter().all(|key| self.number(key).is_some());
                 let has_rest =

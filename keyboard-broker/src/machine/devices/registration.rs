@@ -101,6 +101,7 @@ fn vet_action(action: &mut Action) -> Result<(), String> {
     }
     check_names([&action.category].into_iter().filter(|category| !category.is_empty()))?;
     bound(&mut action.first_name, MAX_LABEL);
+    bound(&mut action.entity, MAX_LABEL);
     bound(&mut action.notice, MAX_LABEL);
     bound(&mut action.by_hand, MAX_PROSE);
     bound(&mut action.description, MAX_PROSE);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use protocol::device::{Action, Description, StopAction, Tier};
+use protocol::device::{Action, Description, Picture, StopAction, Tier};
 use serde::Deserialize;
 use support::text_file::format_version;
 
@@ -19,9 +19,8 @@ pub struct Policy {
     #[serde(deserialize_with = "by_name")]
     devices: BTreeMap<String, Rules>,
     rules: Vec<GroupRule>,
-    /// The same as `devices`, as the Python original wrote it.
-    #[serde(deserialize_with = "original::entities")]
-    entities: BTreeMap<String, Rules>,
+    /// The Python original's rules.
+    entities: BTreeMap<String, original::Entity>,
     /// The file has never been read, and may well deny something.
     #[serde(skip)]
     unreadable: bool,
@@ -92,10 +91,11 @@ impl Policy {
     }
 
     pub fn tier(&self, device: Subject<'_>, action: &Action) -> Tier {
-        // Any client can be a bridge, so no bridge can spare a motion its hold, or make anything free.
+        // Any client can be a bridge, so no bridge can spare a motion its hold, or make more
+        // than a picture free.
         let declared = match action.tier {
             tier if action.moves => tier.max(Tier::Hold),
-            Tier::Free => Tier::Tap,
+            Tier::Free if action.name != Picture::TAKE => Tier::Tap,
             tier => tier,
         };
         let is_read = declared == Tier::Read;
@@ -112,20 +112,22 @@ impl Policy {
 
     /// None if the policy leaves the action as it is.
     fn ruling(&self, subject: Subject<'_>, action: &Action, is_read: bool) -> Option<Tier> {
-        let own = self.rules_for(&subject.device.id).and_then(|rules| {
+        let own = self.devices.get(&subject.device.id).and_then(|rules| {
             let named = rules.actions.get(&action.name).or(rules.actions.get(&action.first_name));
             named.or(rules.tier.as_ref().filter(|_| !is_read))
         });
         match own {
             Some(Rule::Free | Rule::Read) | None if is_read => None,
             None if self.unreadable => Some(Tier::Deny),
-            None => self.group_ruling(subject, action),
+            None => {
+                let original = self
+                    .entities
+                    .get(&action.entity)
+                    .and_then(|entity| entity.tier(subject.device, action));
+                original.max(self.group_ruling(subject, action))
+            }
             Some(rule) => Some(rule.tier()),
         }
-    }
-
-    fn rules_for(&self, id: &str) -> Option<&Rules> {
-        self.devices.get(id).or(self.entities.get(id))
     }
 
     /// The strictest of the rules by type and room that fit.
@@ -153,8 +155,14 @@ impl Policy {
 
     /// What an emergency stop does to an appliance, once it is adopted.
     pub fn stop_action(&self, device: &Description) -> Option<StopAction> {
-        let rule = self.rules_for(&device.id).and_then(|rules| rules.estop);
-        device.stop_action.map(|declared| rule.unwrap_or(declared))
+        let rule = self.devices.get(&device.id).and_then(|rules| rules.estop);
+        let original = || {
+            device
+                .actions
+                .iter()
+                .find_map(|action| self.entities.get(&action.entity)?.stop_action())
+        };
+        device.stop_action.map(|declared| rule.or_else(original).unwrap_or(declared))
     }
 
     /// A misspelt rule protects nothing, and the person should know.
@@ -227,14 +235,27 @@ mod tests {
 
     #[test]
     fn the_python_originals_file_gives_its_tiers_and_stop_actions() {
-        let policy = load(r#"{"entities": {"z2m:Heater Plug": {"tier": "dangerous", "estop": "off", "adopted": true},
-            "ha:light.desk": {"tier": "normal"}}}"#).unwrap();
-        let plug = Description::default().with_id("heater_plug").with_stop_action(StopAction::Keep);
-        assert_eq!(policy.stop_action(&plug), Some(StopAction::Off));
-        let tiers =
-            ["heater_plug", "desk", "car"].map(|id| policy.tier_of(id, &action("set", Tier::Hold)));
-        assert_eq!(tiers, [Tier::Hold, Tier::Tap, Tier::Hold]);
-        assert_eq!(policy.tier_of("heater_plug", &action("set", Tier::Tap)), Tier::Hold);
+        let policy = load(r#"{"entities": {"z2m:Heater": {"tier": "control", "estop": "off", "adopted": true},
+            "ha:a1": {"tier": "dangerous", "estop": "hold"}, "z2m:门": {"tier": "control"}, "ha:b": {"tier": "read"}}}"#).unwrap();
+        for (entity, category, usual, tier, stop) in [
+            ("z2m:Heater", "switch", Tier::Hold, Tier::Tap, StopAction::Off),
+            ("ha:a1", "light", Tier::Tap, Tier::Hold, StopAction::Keep),
+            ("z2m:门", "lock", Tier::Hold, Tier::Hold, StopAction::Stop),
+            ("ha:b", "light", Tier::Tap, Tier::Deny, StopAction::Stop),
+            ("", "", Tier::Hold, Tier::Hold, StopAction::Stop),
+        ] {
+            let set = action("set", usual).with_entity(entity);
+            let device = Description::default()
+                .with_category(category)
+                .with_actions([set.clone()])
+                .with_stop_action(StopAction::Stop);
+            let subject = Subject { device: &device, adopted_room: None };
+            assert_eq!(
+                (policy.tier(subject, &set), policy.stop_action(&device)),
+                (tier, Some(stop)),
+                "{entity}"
+            );
+        }
     }
 
     fn load(bytes: impl AsRef<[u8]>) -> Result<Policy, String> {

@@ -37,7 +37,10 @@ pub async fn place(mut call: Call, device: Option<String>, order: Order) -> Repo
         return Ok(report.map_err(Verdict::unconfirmed)?.into());
     }
     if reads_source(&order) {
-        return Err(Verdict::rejected(Reason::Invalid, "Give read_device the `sources` to read."));
+        return Err(Verdict::rejected(
+            Reason::Invalid,
+            "Use look, or give read_device the `sources` to read.",
+        ));
     }
     let client = super::connect(&call).await?;
     let request = request(&call);

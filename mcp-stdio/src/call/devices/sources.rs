@@ -19,7 +19,7 @@ const MAX_PARTS: usize = Picture::MAX_BYTES.div_ceil(Picture::PART_BYTES);
 #[derive(Debug, Serialize)]
 pub struct Sensed {
     source: String,
-    text: String,
+    pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     age_ms: Option<u64>,
     /// Which of the result's images is its own, from 1.
@@ -29,7 +29,7 @@ pub struct Sensed {
 
 /// Whether only this module should call `action`. A picture as text would flood a model.
 pub fn is_own(action: &str) -> bool {
-    [Source::READ, Picture::READ].iter().any(|own| own.eq_ignore_ascii_case(action))
+    [Source::READ, Picture::READ, Picture::TAKE].iter().any(|own| own.eq_ignore_ascii_case(action))
 }
 
 /// The newest of each source, and the images that go with them.
@@ -68,6 +68,20 @@ pub async fn read(
     }
 }
 
+/// Has a camera take one picture.
+pub async fn take(call: &Call, client: AsyncClient, camera: &str) -> Result<ContentBlock, Verdict> {
+    let mut reader = Reader::new(call, client, camera);
+    let taking = async {
+        let data = reader.run(Picture::TAKE, []).await?;
+        let picture = data.get("picture").and_then(|picture| Picture::deserialize(picture).ok());
+        reader.image(&picture.ok_or_else(|| garbled("a picture"))?).await
+    };
+    match call.wait("the camera", async { Ok(taking.await) }).await {
+        Ok(taken) => taken.map_err(|report| Verdict::of(&report)),
+        Err(_) => Err(Verdict::rejected(Reason::Timeout, "No picture came in time.")),
+    }
+}
+
 /// A connection on which one device is read. An error is the report that says why it was not.
 struct Reader {
     client: AsyncClient,
@@ -102,7 +116,11 @@ impl Reader {
         Ok(ContentBlock::image(base64, &picture.mime))
     }
 
-    async fn run(&mut self, action: &str, args: [(&str, Value); 2]) -> Result<Values, Box<Report>> {
+    async fn run(
+        &mut self,
+        action: &str,
+        args: impl IntoIterator<Item = (&str, Value)>,
+    ) -> Result<Values, Box<Report>> {
         let args = args.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         let request = DeviceRequest::new(Order::Call { action: action.to_owned(), args })
             .with_device(self.device.clone())

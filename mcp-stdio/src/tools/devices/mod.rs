@@ -1,6 +1,7 @@
 //! The device tools, and those of them that make hardware act or stop.
 
 pub mod listing;
+mod look;
 mod reading;
 mod watch;
 
@@ -42,6 +43,7 @@ pub fn tools() -> Vec<Tool> {
             Effect::Reads,
             read,
         ),
+        Tool::reporting("look", "See one picture from a camera.", Effect::Reads, look::look),
         Tool::reporting(
             "call_device",
             "Run one of a device's actions, and wait for its result.",

@@ -30,6 +30,37 @@ fn the_options_reach_the_server_in_every_request() {
 }
 
 #[test]
+fn no_thinking_finds_the_key_that_a_strict_server_takes() {
+    for (key, value) in [
+        ("chat_template_kwargs", json!({ "enable_thinking": false })),
+        ("reasoning_effort", json!("none")),
+        ("thinking", json!({ "type": "disabled" })),
+    ] {
+        let mut desk = Desk::new();
+        let model = ChatServer::start(move |request| {
+            let is_known = |name: &String| ["model", "messages", "tools", key].contains(&&**name);
+            match request.as_object().unwrap().keys().all(is_known) {
+                true if request["tools"].is_null() => plan(),
+                true if request[key] == value => finish(),
+                _ => ChatReply::status(400, &[], "unknown parameter"),
+            }
+        });
+        let brain = desk.approve_plan(desk.start(&model, &["--no-thinking"]), model);
+        desk.end(brain, "done");
+    }
+}
+
+#[test]
+fn the_models_message_goes_back_unchanged() {
+    let function = json!({ "name": "get_state", "arguments": "{ }" });
+    let call = json!({ "id": "c1", "type": "function", "extra_content": { "signature": "abc" }, "function": function });
+    let message = json!({ "role": "assistant", "content": null, "reasoning": "look first", "tool_calls": [call] });
+    let mut desk = Desk::new();
+    let brain = desk.begin(&[], [ChatReply::message(message.clone()), finish()]);
+    assert_eq!(desk.end(brain, "done").model.wait_for_request(2)["messages"][4], message);
+}
+
+#[test]
 fn a_busy_or_failing_server_is_asked_again_no_sooner_than_it_says() {
     let mut desk = Desk::new();
     let busy = ChatReply::status(429, &[("retry-after", "2")], "slow down");

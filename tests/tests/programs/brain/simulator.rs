@@ -11,7 +11,7 @@ fn a_plan_takes_a_tap_each_action_its_own_yes_and_the_model_sees_where_the_car_e
     let console = Console::new();
     let mut broker = console.broker();
     let led = ChatReply::call("led", json!({ "index": 0, "r": 255, "g": 0, "b": 0 }));
-    let model = ChatServer::play([plan(), drive(85, 500), led, finish()]);
+    let model = ChatServer::play([plan(), drive(60, 500), led, finish()]);
     let mut command = console.command(Program::Console);
     command.args(["brain", "--task", TASK, "--device", "sim", "--base-url", &model.base_url()]);
     let mut brain = Running::start(&mut command, "");

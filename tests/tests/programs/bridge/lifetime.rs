@@ -27,11 +27,11 @@ fn it_waits_for_a_broker_and_keeps_the_car_through_a_restart_of_that() {
     let report = Call::approved(&console, &mut broker, "DRIVE 170 170 500").result();
     assert_eq!(report.status, JobStatus::Done, "{report:?}");
     let pose = ["x", "y", "heading"].map(|field| &report.state[field]);
-    assert_eq!(json!(pose), json!([0.1, 0.0, 0.0]));
+    assert_eq!(json!(pose), json!([0.142, 0.0, 0.0]));
 
     drop(broker);
     let broker = console.broker();
-    assert_eq!(online(&broker).state["x"], 0.1);
+    assert_eq!(online(&broker).state["x"], 0.142);
     ping(&console);
 }
 
@@ -59,7 +59,7 @@ fn two_holders_share_one_bridge_which_ends_after_the_last() {
     drop(first);
     // A hold and a drive take longer than a bridge outlives its holders.
     let report = Call::approved(&console, &mut broker, "DRIVE 170 170 500").result();
-    assert_eq!(report.state["x"], 0.2, "it is the same car: {report:?}");
+    assert_eq!(report.state["x"], 0.283, "it is the same car: {report:?}");
 
     drop(second);
     broker.wait_for("the device to be removed", |status| status.devices.is_empty());

@@ -13,7 +13,10 @@ use super::page::{Page, repository};
 pub fn parse_ours(console: &Console, line: &str) -> bool {
     let words = shlex::split(line).unwrap_or_else(|| panic!("a quote is open in {line}"));
     let command = words.split(|word| word.starts_with(['>', '|', '&'])).next().unwrap();
-    let command = command.rsplit(|word| word == "--").next().unwrap();
+    // What follows a tunnel's `--` runs on another machine.
+    let mut parts = command.split(|word| word == "--");
+    let is_tunnel = command.get(1).is_some_and(|word| word == "tunnel");
+    let command = if is_tunnel { parts.next() } else { parts.next_back() }.unwrap();
     let Some((name, arguments)) = command.split_first() else { return false };
     let is_named = |it: &Program| Path::new(name).ends_with(it.name());
     let Some(program) = Program::ALL.into_iter().find(is_named) else { return false };

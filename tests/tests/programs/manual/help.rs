@@ -11,7 +11,8 @@ use super::page::Page;
 
 const COLUMNS: usize = 80;
 /// Other programs' options that the manual names.
-const FOREIGN_OPTIONS: [&str; 13] = [
+const FOREIGN_OPTIONS: [&str; 14] = [
+    "--mqtt",
     "--delete",
     "--force",
     "--git",

@@ -15,7 +15,8 @@ use super::{commands, transcripts};
 
 /// Kinds that need a rig or a crate's insides: how many blocks there are, and the test that reads
 /// them from their page.
-const TESTED_ELSEWHERE: [(&str, usize, &str); 8] = [
+const TESTED_ELSEWHERE: [(&str, usize, &str); 9] = [
+    ("sh pre-push", 1, "tests/tests/rigs/ask.rs"),
     ("rust no_run", 2, "tests/src/lib.rs"),
     ("text acl", 1, "tests/tests/rigs/mqtt/connecting.rs"),
     ("text mhs-report", 1, "device-bridge/src/kinds/mhs/check/report.rs"),

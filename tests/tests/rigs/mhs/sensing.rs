@@ -90,6 +90,58 @@ fn a_picture_of_many_parts_arrives_whole_as_an_image_and_never_as_text() {
 }
 
 #[test]
+fn look_gives_the_newest_keyframe_of_a_video_and_a_watch_finds_a_label_or_words() {
+    let mut flat = Flat::new();
+    let (mut peer, mut document) = (Peer::new(&flat), rail());
+    let model = json!({"name": "tiny", "version": "1"});
+    document["sources"] = json!([
+        {"id": "film", "kind": "video", "description": "Ahead", "hz": 25, "codec": "h264", "gop_s": 1},
+        {"id": "things", "kind": "detections", "description": "Seen", "of": "film", "hz": 1, "model": model},
+        {"id": "ears", "kind": "text", "description": "Heard"},
+    ]);
+    peer.register("command", &document);
+    peer.hello("nerve");
+    flat.wait_until_well("rail");
+    let file = flat.console.root().join("key.h264");
+    let encode =
+        "-v error -f lavfi -i testsrc=size=320x240 -frames:v 1 -pix_fmt yuv420p -c:v libx264";
+    Finished::run(flat.console.scrubbed("ffmpeg").args(encode.split(' ')).arg(&file)).success();
+    let send_when_on = |peer: &mut Peer, source: &str, data: Value| {
+        while peer.hear("command", "mhs/configure")["params"]["sources"][source]["on"] != true {}
+        let t = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+        peer.text("nerve", json!({"type": "data", "source": source, "seq": 1, "t": t, "data": data, "bin": source == "film"}));
+    };
+
+    let look = flat.mcp.begin("look", json!({}));
+    send_when_on(&mut peer, "film", json!({"key": true, "w": 320, "h": 240}));
+    peer.binary("nerve", &file);
+    let mut result = flat.mcp.result(look);
+    // On a busy machine, decoding outlasts one read's wait.
+    let picture = wait_for("the picture", || {
+        result["content"][0]["data"].as_str().map(String::from).ok_or_else(|| {
+            let again = flat.mcp.begin("look", json!({}));
+            std::mem::replace(&mut result, flat.mcp.result(again)).to_string()
+        })
+    });
+    assert_eq!(crate::camera::size_of(&flat.console, &picture), "320,240");
+
+    for (until, data) in [
+        (
+            json!({"source": "things", "has": "cat"}),
+            json!({"items": [{"label": "Cat", "conf": 0.9}]}),
+        ),
+        (
+            json!({"source": "ears", "says": "help"}),
+            json!({"text": "Please HELP me", "final": true}),
+        ),
+    ] {
+        let watch = flat.mcp.begin("watch_device", json!({"until": until}));
+        send_when_on(&mut peer, until["source"].as_str().unwrap(), data);
+        assert_eq!(flat.mcp.structured(watch)["status"], "done", "{until}");
+    }
+}
+
+#[test]
 fn a_source_runs_only_while_it_is_read_or_watched() {
     let mut flat = Flat::new();
     let devices = flat.play(&["rover", "room"]);

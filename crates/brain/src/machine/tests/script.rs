@@ -27,7 +27,7 @@ pub struct Playback {
 impl Playback {
     pub fn of(script: &str) -> Self {
         let past = script.contains("resume").then(Vec::new);
-        let brief = Brief { task: "go".into(), past };
+        let brief = Brief { task: "go".into(), past, camera: None };
         let mut playback = Self {
             machine: Machine::new(brief, Origin::default(), None, Budgets::default()),
             now: Time::ZERO,
@@ -137,7 +137,7 @@ impl Playback {
 
     fn fail(&mut self, retry_after: Option<u64>) {
         let retry_after = retry_after.map(Duration::from_secs);
-        self.reply(Err(Failure { message: String::new(), retry_after }));
+        self.reply(Err(Failure { message: String::new(), retry_after, is_refusal: false }));
     }
 
     fn reply(&mut self, reply: Result<Reply, Failure>) {

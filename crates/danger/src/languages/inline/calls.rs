@@ -35,6 +35,8 @@ pub enum Effect {
     Always(Kind),
     /// Dangerous if no argument narrows it.
     Unfiltered(Kind),
+    /// Opens a camera if its subject is one, and else a video file.
+    Capture,
     /// Gives its arguments joined as a path.
     Join,
     Parent,
@@ -107,6 +109,8 @@ const CALLS: &[(&str, &str, Effect)] = &[
     ("delete_bucket|deleteBucket|DeleteBucketCommand|delete_objects|delete_table|deleteTable|terminate_instances|terminateInstances|delete_db_instance|delete_db_cluster|delete_stack|delete_cluster|delete_volume|delete_snapshot|delete_namespace|delete_repo|delete_dataset", "*", Always(Kind::InfraDelete)),
     ("delete", "*.bucket().object*", Always(Kind::InfraDelete)),
     ("push_to_hub|upload_folder", "*", Always(Kind::PublishDeploy)),
+    ("VideoCapture", "*", Capture),
+    ("Picamera2|PiCamera", "*", Always(Kind::Camera)),
     ("get_password", "keyring", Always(Kind::Secrets)),
 
     ("Path|PurePath|PosixPath|Pathname|joinpath", "*", Join),

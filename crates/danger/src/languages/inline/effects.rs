@@ -161,7 +161,8 @@ impl Reader<'_, '_> {
             Effect::Connect if first.word().text.ends_with(IN_MEMORY) => {
                 return Ok(Value::named(IN_MEMORY));
             }
-            Effect::Connect => {}
+            Effect::Capture if is_camera(first) => self.judge.flag(Kind::Camera, part)?,
+            Effect::Connect | Effect::Capture => {}
             Effect::Unfiltered(_) if arguments.first().is_some_and(|filter| !filter.is_empty()) => {
             }
             Effect::Always(kind) | Effect::Unfiltered(kind) => {
@@ -402,4 +403,9 @@ fn run_shell(judge: &mut Judge<'_>, call: Invocation<'_>, line: Word) -> Judged<
         None if call.stdin.is_download() => Ok(Stream::Download),
         None => Ok(Stream::Unknown),
     }
+}
+
+/// OpenCV takes a camera's number, or its path.
+fn is_camera(source: &Value) -> bool {
+    source.name.parse::<u8>().is_ok() || source.word().text.starts_with("/dev/v")
 }

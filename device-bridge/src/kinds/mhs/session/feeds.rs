@@ -71,7 +71,6 @@ impl Feed {
     fn demand(&self, now: Time) -> Option<f64> {
         let top = self.source.hz.unwrap_or(SLOW_HZ);
         match self.source.kind.as_str() {
-            "video" => None,
             _ if now < self.wanted_until => Some(top),
             "pose" => Some(top.min(SLOW_HZ)),
             _ => None,
@@ -176,10 +175,7 @@ impl Session {
 
     pub(super) fn answer_reads(&mut self) {
         let is_there = |(id, since): &(String, Time)| {
-            self.feeds
-                .all
-                .get(id)
-                .is_none_or(|feed| feed.source.kind == "video" || feed.has_data_since(*since))
+            self.feeds.all.get(id).is_none_or(|feed| feed.has_data_since(*since))
         };
         let is_ready = |read: &mut Read| read.due <= self.now || read.sources.iter().all(is_there);
         for read in Vec::from_iter(self.feeds.reads.extract_if(.., is_ready)) {
@@ -225,9 +221,6 @@ impl Session {
         let feed = self.feeds.all.get(id)?;
         let item = Item::default().with_source(id).with_kind(kind_name(&feed.source.kind));
         Some(match &feed.newest {
-            _ if feed.source.kind == "video" => {
-                item.with_text("video is not decoded; read an image source instead")
-            }
             Some(sample) => item
                 .with_text(summary::of(&feed.source, sample))
                 .with_age_ms(self.now.saturating_sub(feed.captured).as_millis() as u64)

@@ -7,7 +7,6 @@ mod control;
 mod feeds;
 mod grants;
 mod outcome;
-mod pictures;
 mod position;
 mod state;
 mod stop;
@@ -25,7 +24,6 @@ use serde_json::{Value, json};
 use self::calls::Call;
 use self::feeds::Feeds;
 use self::grants::Grants;
-use self::pictures::PictureCache;
 use self::state::State;
 use self::stop::Stop;
 use super::SET;
@@ -34,6 +32,7 @@ use super::events::{Output, PeerId};
 use super::listener::MAX_COMMAND;
 use super::rpc::{self, Close, Incoming};
 use crate::os::Time;
+use crate::pictures::PictureCache;
 
 /// Calls and requests. Stops and cancels are sent however many there are.
 const MOST_OPEN: usize = 64;

@@ -16,7 +16,7 @@ fn a_source_runs_only_while_it_is_read() {
     check("read:motor +100 ~motor{heat:1} +9800 => >configure:motor=20 1:running 1:done");
     check("read:motor +100 ~motor{heat:1} forget +10500 => >configure:motor=0");
     check("read:pose +10500 => >configure:pose=5 1:running 1:done >configure:pose=1");
-    check("read:film read:nothing => 1:done 2:rejected:invalid");
+    check("read:film read:nothing => >configure:film=25 1:running 2:rejected:invalid");
 }
 
 #[test]

@@ -35,6 +35,8 @@ pub struct Entity {
     /// What its field and its action are named after. Unlike the label, it is not edited.
     pub key: String,
     pub label: String,
+    /// What the Python original called it.
+    pub original_id: String,
     pub points: Vec<Point>,
     pub availability: Availability,
     /// It is for configuration or diagnosis.

@@ -48,6 +48,7 @@ fn action(part: &Part, feeds: &Feeds) -> Option<Action> {
     let label = if entity.label.is_empty() { &entity.key } else { &entity.label };
     let action = Action::default()
         .with_name(name)
+        .with_entity(text::line(&entity.original_id, 128))
         .with_first_name(part.first_action.clone().unwrap_or_default())
         .with_category(if name == "set" { "" } else { entity.category.name() })
         .with_description(format!("Sets {} ({}).", text::line(label, 128), entity.category.name()))

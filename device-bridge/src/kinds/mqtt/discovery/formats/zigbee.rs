@@ -106,6 +106,7 @@ pub fn read(entry: &RawValue, base: &str) -> Result<(String, Announcement), Stri
     let scenes = scenes.filter(|_| !definition.exposes.is_empty()).map(|scene| device.scene(scene));
     let entities = entities.chain(scenes).map(|entity| Entity {
         availability: availability.clone(),
+        original_id: format!("z2m:{}", entry.friendly_name),
         // It publishes a command's values once the radio has sent them, except for a lock.
         only_echoes: entity.category != Category::Lock,
         ..entity
@@ -114,7 +115,7 @@ pub fn read(entry: &RawValue, base: &str) -> Result<(String, Announcement), Stri
         aliases: vec![address.clone()],
         // Zigbee2MQTT has no rooms, so people name their devices as in `Kitchen/Lamp`.
         room: entry.friendly_name.rsplit('/').nth(1).unwrap_or_default().into(),
-        name: entry.friendly_name,
+        name: entry.friendly_name.clone(),
         model: format!("{} {}", definition.vendor, definition.model),
         entities: entities.collect(),
         territory: Some(device.0),

@@ -94,6 +94,7 @@ pub const ABBREVIATIONS: &[(&str, &str)] = &[
     ("temp_stat_t", "temperature_state_topic"),
     ("temp_stat_tpl", "temperature_state_template"),
     ("temp_unit", "temperature_unit"),
+    ("uniq_id", "unique_id"),
     ("unit_of_meas", "unit_of_measurement"),
     ("val_tpl", "value_template"),
 ];

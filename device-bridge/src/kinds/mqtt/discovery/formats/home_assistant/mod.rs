@@ -89,12 +89,14 @@ fn entity(platform: &str, key: &str, config: &Config) -> Result<Entity, String> 
         return Err(format!("it has a payload of over {MAX_PAYLOAD} bytes"));
     }
     let (category, points) = platforms::read(platform, config);
+    let original_id = format!("ha:{}", config.text("unique_id").as_deref().unwrap_or(key));
     // Zigbee2MQTT calls the left half of a switch `switch_left`.
     let key = key.strip_prefix(&format!("{platform}_")).unwrap_or(key);
     let is_battery = category == Category::Sensor
         && config.text("device_class").is_some_and(|class| class == "battery");
     let entity = Entity {
         label: config.text("name").unwrap_or_default(),
+        original_id,
         availability: availability(config)?,
         is_auxiliary: !is_battery
             && config.text("entity_category").is_some_and(|category| !category.is_empty()),

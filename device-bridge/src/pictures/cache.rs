@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use protocol::device::{Picture, Reason, Report, Values};
-use serde_json::Value;
+use protocol::device::{Action, Picture, Reason, Report, Tier, Values};
+use serde_json::{Value, json};
 use tokio_tungstenite::tungstenite::Bytes;
 
-use crate::kinds::mhs::events::PeerId;
 use crate::os::Time;
 
 const KEPT_FOR: Duration = Duration::from_secs(10);
@@ -31,8 +30,8 @@ struct Kept {
 
 impl PictureCache {
     /// Each connection has ids of its own, so that no picture is made of parts of two.
-    pub fn new(peer: PeerId) -> Self {
-        Self { last_id: peer << 24, kept: VecDeque::new() }
+    pub fn new(connection: u64) -> Self {
+        Self { last_id: connection << 24, kept: VecDeque::new() }
     }
 
     pub fn keep(&mut self, now: Time, (mime, bytes): &(&str, Bytes)) -> Picture {
@@ -49,6 +48,16 @@ impl PictureCache {
         }
         let parts = bytes.len().div_ceil(Picture::PART_BYTES) as u32;
         Picture::default().with_id(id).with_mime(*mime).with_parts(parts)
+    }
+
+    /// The action that [`part`](Self::part) answers.
+    pub fn action() -> Action {
+        let properties = json!({"id": {"type": "integer"}, "part": {"type": "integer"}});
+        (Action::default().with_name(Picture::READ).with_tier(Tier::Read).with_timeout_ms(3000_u64))
+            .with_description("Gives one part of a picture, as base64.")
+            .with_schema(
+                json!({"type": "object", "properties": properties, "required": ["id", "part"]}),
+            )
     }
 
     pub fn part(&mut self, now: Time, args: &Values) -> Report {
