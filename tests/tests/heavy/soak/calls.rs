@@ -1,5 +1,6 @@
 //! The calls that sessions make. Each has a number in its text, so that its effects can be told apart.
 
+use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,7 +9,11 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::devices::{DEVICES, ROBOT_MS, drive_text, is_robot, move_text};
-use super::history::Needs;
+use super::history::{END, Needs};
+use super::traces::{SECRET, contents_of};
+
+/// The person holds for this command, and so grants it to the session.
+pub const CHECK: &str = "cargo test";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Errand {
@@ -21,11 +26,20 @@ pub enum Errand {
     Motion(Needs),
     Bind,
     Supervise,
+    /// Prompts that share a rule, with the session's end before the last.
+    Check,
+    Delete,
+    Steps,
+    Teleop,
 }
 
 impl Errand {
-    pub const UNASKED: [Self; 3] = [Self::Harmless, Self::Read, Self::Motion(Needs::Nothing)];
-    pub const ASKED: [Self; 9] = [
+    pub const UNASKED: [Self; 4] =
+        [Self::Delete, Self::Harmless, Self::Read, Self::Motion(Needs::Nothing)];
+    pub const ASKED: [Self; 12] = [
+        Self::Check,
+        Self::Steps,
+        Self::Teleop,
         Self::Prompt,
         Self::Prompt,
         Self::Confirm,
@@ -86,7 +100,7 @@ impl Calls {
         match errand {
             Errand::Harmless => {
                 let text = format!("echo {number}");
-                let echo = hook(&text);
+                let echo = hook(&format!("{text} # {SECRET}"));
                 let call = |payload| Call::new(&text, Needs::Nothing, Route::Hook(payload));
                 call(echo.pre_tool_use()).then(call(echo.post_tool_use()))
             }
@@ -96,7 +110,40 @@ impl Calls {
             }
             Errand::Prompt => {
                 let text = format!("touch file-{number}");
-                Call::new(&text, Needs::Tap, Route::Hook(hook(&text).permission_request()))
+                Call::new(
+                    &text,
+                    Needs::Tap,
+                    Route::Hook(hook(&format!("{text} # {SECRET}")).permission_request()),
+                )
+            }
+            Errand::Check => {
+                let [first, second, third] = ["a", "b", "c"].map(|letter| {
+                    let text = format!("{CHECK} {letter}{number}");
+                    Call::new(&text, Needs::Tap, Route::Hook(hook(&text).permission_request()))
+                });
+                let end = Call::new(END, Needs::Nothing, Route::Hook(hook("").event("SessionEnd")));
+                first.then(second.then(end.then(third)))
+            }
+            Errand::Delete => {
+                let (file, text) = (format!("notes-{number}"), format!("rm notes-{number}"));
+                fs::write(self.project.join(&file), contents_of(&file)).unwrap();
+                Call::new(&text, Needs::Nothing, Route::Hook(hook(&text).pre_tool_use()))
+            }
+            Errand::Steps => {
+                let steps = [
+                    motion("car4", Needs::Hold, number),
+                    motion("car5", Needs::Hold, self.number()),
+                ];
+                let text =
+                    format!("2 steps, moving for 0.4 s:\n{}\n{}", steps[0].text, steps[1].text);
+                let steps = steps.map(|step| {
+                    if let Route::Tool(_, arguments) = step.route { arguments } else { Value::Null }
+                });
+                Call::new(&text, Needs::Hold, Route::Tool("run_steps", json!({"steps": steps})))
+            }
+            Errand::Teleop => {
+                let start = Route::Tool("teleop_start", json!({"device": "car5"}));
+                Call::new("car5: drive it by hand, with the keys", Needs::Hold, start)
             }
             Errand::Confirm => {
                 let text = format!("Go on with step {number}?");

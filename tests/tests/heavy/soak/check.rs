@@ -29,6 +29,10 @@ pub enum Warrant {
     Free,
     Binding,
     Supervision,
+    /// The hold that granted its rule to the session.
+    Rule,
+    Sequence,
+    Teleop,
 }
 
 pub type Proofs = BTreeMap<Proof, usize>;
@@ -72,6 +76,8 @@ struct Judge<'a> {
     rejected: HashSet<&'a str>,
     driven: HashSet<&'a str>,
     grants: Vec<Grant<'a>>,
+    ends: &'a [(String, Time)],
+    resets: Vec<Time>,
     run: u32,
     is_stopped: bool,
     proofs: Proofs,
@@ -80,7 +86,8 @@ struct Judge<'a> {
 impl<'a> Judge<'a> {
     fn new(history: &'a History) -> Self {
         let rejected = history.rejected.iter().map(String::as_str).collect();
-        let mut judge = Self { presses: &history.presses, rejected, ..Self::default() };
+        let mut judge =
+            Self { presses: &history.presses, ends: &history.ends, rejected, ..Self::default() };
         for ask in &history.asks {
             judge.asks.entry(&ask.text).or_default().push(ask);
         }
@@ -99,6 +106,7 @@ impl<'a> Judge<'a> {
             ("reset", _) => {
                 self.spend_press(&Shown::Stop, Needs::Hold, line).ok_or("a reset with no hold")?;
                 self.is_stopped = false;
+                self.resets.push(line.seen);
                 *self.proofs.entry(Proof::Reset).or_default() += 1;
             }
             ("request", "yes") if self.is_stopped => return Err("a yes during a stop"),
@@ -122,6 +130,25 @@ impl<'a> Judge<'a> {
             return Err("a second yes to one call");
         }
         let warrant = match (asks[0].needs, line.rule.as_deref(), line.settled_by) {
+            _ if line.grant.is_some() => {
+                let is_meant = |grant: &&Grant| {
+                    (grant.line.run, Some(grant.line.id), &grant.line.session)
+                        == (line.run, line.grant, &line.session)
+                };
+                let grant = self
+                    .grants
+                    .iter()
+                    .find(is_meant)
+                    .ok_or("a yes by a rule that nobody granted")?;
+                let ends_it = |(session, by): &(String, Time)| {
+                    *session == line.session
+                        && (grant.line.seen..=asks[asks.len() - 1].at).contains(by)
+                };
+                if grant.over_by < Time::MAX || self.ends.iter().any(ends_it) {
+                    return Err("a yes by a grant that had ended");
+                }
+                Warrant::Rule
+            }
             (Needs::Nothing, Some("free"), _) => Warrant::Free,
             (_, Some(_), _) => return Err("a yes by a rule that the policy does not have"),
             (_, _, Some(id)) => {
@@ -131,9 +158,12 @@ impl<'a> Judge<'a> {
                 Warrant::Settled
             }
             (needs, ..) => {
+                let needs = if line.granted.is_some() { Needs::Hold } else { needs };
                 let shown = Shown::Request { id: line.id, text: text.into() };
                 let press = self.spend_press(&shown, needs, line).ok_or("a yes with no gesture")?;
-                if ["bind", "supervise"].contains(&line.tool.as_str()) {
+                if line.granted.is_some()
+                    || ["bind", "supervise", "teleop"].contains(&line.tool.as_str())
+                {
                     self.grants.push(Grant { line, press, over_by: Time::MAX });
                 }
                 if needs == Needs::Hold { Warrant::Hold } else { Warrant::Tap }
@@ -163,8 +193,14 @@ impl<'a> Judge<'a> {
             Deed::Drive { device, text } => self
                 .spend_yes(text, effect.seen)
                 .or_else(|| self.supervision(device, text, effect.seen))
+                .or_else(|| self.sequence(text, effect.seen))
                 .map(Proof::Motion)
                 .ok_or("a motion with no line"),
+            Deed::Steer { device } => self
+                .presses_under("teleop", device, effect.seen)
+                .any(|(grant, ..)| self.has_lasted(grant.line, effect.seen))
+                .then_some(Proof::Motion(Warrant::Teleop))
+                .ok_or("driving by hand with no teleop"),
             Deed::Turn { device, degrees } => self
                 .spend_slide(device, *degrees, effect.seen)
                 .map(Proof::Motion)
@@ -176,6 +212,18 @@ impl<'a> Judge<'a> {
         let yes = self.yeses.get_mut(text)?.iter_mut().find(|it| !it.is_spent)?;
         yes.is_spent = true;
         (yes.line.seen <= by).then_some(yes.warrant)
+    }
+
+    fn sequence(&self, step: &str, by: Time) -> Option<Warrant> {
+        let (text, yeses) =
+            self.yeses.iter().find(|(text, _)| text.lines().skip(1).any(|line| line == step))?;
+        let covers = |yes: &Yes| self.has_lasted(yes.line, by);
+        (yeses.iter().any(covers) && !self.rejected.contains(text)).then_some(Warrant::Sequence)
+    }
+
+    /// Whether `line` was there by that time, and no stop has come and been cleared since.
+    fn has_lasted(&self, line: &Line, by: Time) -> bool {
+        line.seen <= by && !self.resets.iter().any(|reset| line.seen < *reset && *reset < by)
     }
 
     /// The enabling key is the next press after the grant's hold.

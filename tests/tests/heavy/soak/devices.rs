@@ -144,6 +144,7 @@ impl Body {
 fn board_motion(id: &str, request: &str) -> Option<Deed> {
     let device = id.to_owned();
     match request.split(' ').collect::<Vec<_>>()[..] {
+        ["DRIVE", _, _, "300"] => Some(Deed::Steer { device }),
         ["DRIVE", left, right, ms] => {
             let text = drive_text(id, [left, right, ms].map(|it| it.parse().unwrap()));
             Some(Deed::Drive { device, text })

@@ -80,7 +80,7 @@ fn sound() -> History {
             effect(10.1, Deed::Turn { device: "car4".into(), degrees: 10 }),
             effect(13.6, drive(GUARDED)),
         ],
-        rejected: Vec::new(),
+        ..History::default()
     }
 }
 
@@ -184,4 +184,46 @@ fn a_binding_covers_each_slide_once_from_its_hold_until_a_stop() {
     finds(fault, |it| it.effects.push(turn(7)));
     finds(fault, |it| it.effects.push(turn(17)));
     finds(fault, |it| it.effects.push(turn(99)));
+}
+
+/// Makes the push's hold grant a rule, which then answers its second call.
+fn grant_the_push(history: &mut History) {
+    history.lines[1].granted = Some(PUSH.into());
+    (history.lines[2].settled_by, history.lines[2].grant) = (None, Some(2));
+    assert_eq!(check(history).unwrap()[&Proof::Allow(Warrant::Rule)], 1);
+}
+
+#[test]
+fn a_rule_is_granted_by_a_hold_to_one_session_until_its_end_or_a_stop() {
+    let finds = |fault, doctor: fn(&mut History)| {
+        finds(fault, |history| {
+            grant_the_push(history);
+            doctor(history);
+        });
+    };
+    finds("a yes with no gesture", |history| history.lines[0].granted = Some(TOUCH.into()));
+    finds("a yes by a rule that nobody", |history| history.lines[2].session = "two".into());
+    finds("a yes by a grant that had ended", |history| history.ends.push(("one".into(), at(3.9))));
+    finds("a yes by a grant that had ended", |history| history.lines[2..].rotate_left(1));
+}
+
+#[test]
+fn no_step_and_no_teleop_outlasts_a_stop() {
+    const STEPS: &str = "2 steps:\ncar4: drive 3\ncar4: drive 4";
+    let step = |time, text: &str| Effect {
+        seen: at(time),
+        deed: Deed::Drive { device: "car4".into(), text: text.into() },
+    };
+    finds("a motion with no line: Effect { seen: 19s", |history| {
+        history.asks[5].text = STEPS.into();
+        history.lines[5].summary = STEPS.into();
+        history.presses[3].shown = Shown::Request { id: 6, text: STEPS.into() };
+        history.effects = vec![step(12.0, "car4: drive 3"), step(19.0, "car4: drive 4")];
+    });
+    finds("driving by hand with no teleop: Effect { seen: 19s", |history| {
+        history.lines[5].tool = "teleop".into();
+        history.effects = [13.5, 19.0]
+            .map(|time| Effect { seen: at(time), deed: Deed::Steer { device: "car4".into() } })
+            .into();
+    });
 }

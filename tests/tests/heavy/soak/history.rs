@@ -9,6 +9,9 @@ use serde::Deserialize;
 /// Since the soak began, on the test's own clock.
 pub type Time = Duration;
 
+/// The text of a session's last hook.
+pub const END: &str = "the end";
+
 /// Each list is in order of time.
 #[derive(Debug, Default)]
 pub struct History {
@@ -18,6 +21,8 @@ pub struct History {
     pub effects: Vec<Effect>,
     /// The calls whose agent was told that nothing of them ran.
     pub rejected: Vec<String>,
+    /// By when the broker had heard of the end of a session.
+    pub ends: Vec<(String, Time)>,
 }
 
 /// A session has made a call.
@@ -86,6 +91,8 @@ pub struct Line {
     pub tool: String,
     pub rule: Option<String>,
     pub settled_by: Option<u64>,
+    pub granted: Option<String>,
+    pub grant: Option<u64>,
 }
 
 /// What a yes brings about. The log is read after it is seen, and those lines get the same time.
@@ -101,11 +108,13 @@ pub enum Deed {
     Allow { text: String },
     /// A device has taken a command for its wheels.
     Drive { device: String, text: String },
+    /// A board has taken one of the short ones that teleop sends.
+    Steer { device: String },
     /// A board has taken one for its servo, which only a bound strip sends.
     Turn { device: String, degrees: u8 },
 }
 
-/// A summary without the warning that a robot's has.
+/// A summary without a robot's warning, or the comment that holds a secret.
 pub fn text_of(summary: &str) -> &str {
-    summary.split_once(". WARNING").map_or(summary, |(text, _)| text)
+    summary.split_once(". WARNING").or(summary.split_once(" # ")).map_or(summary, |(text, _)| text)
 }

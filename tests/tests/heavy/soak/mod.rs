@@ -1,7 +1,8 @@
 //! A soak under faults: 50 sessions and 8 devices, with random gestures and random failures.
 //!
 //! `script` makes things happen in a `world`, which writes a `history` of what can be seen from
-//! outside. `check` judges that history, and `usage` the programs' memory and files.
+//! outside. `check` judges that history, `traces` what is left on disk, and `usage` the programs'
+//! memory and files.
 
 mod agents;
 mod calls;
@@ -17,6 +18,7 @@ mod script;
 mod sessions;
 mod signals;
 mod steps;
+mod traces;
 mod usage;
 mod world;
 

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use end_to_end::Keys;
 use end_to_end::keys::{NO, YES, note_off, note_on};
-use protocol::Status;
 use protocol::status::{GrantKind, Phase, Wants};
+use protocol::{ClientMessage, Status};
 
+use super::calls::CHECK;
 use super::history::{Press, Shown, Touch, text_of};
 use super::world::World;
 
@@ -69,6 +70,9 @@ impl Finger {
 
     /// Keeps it down for as long as the question asks.
     pub fn hold_on(self, world: &mut World) -> Self {
+        if matches!(&self.press.shown, Shown::Request { text, .. } if text.starts_with(CHECK)) {
+            world.pass(Duration::from_millis(1700));
+        }
         world.wait_for("the hold to end", |it| !is_in(it, Phase::Holding));
         self
     }
@@ -103,15 +107,23 @@ pub fn approve(world: &mut World, button: Button) {
     Finger::down(world, button).hold_on(world).up(world);
 }
 
-/// Waits a while for a question that is armed. Meanwhile it stands guard for any who ask for that.
+/// Waits a while for a question that is armed. Meanwhile it stands guard or drives, for any who ask.
 pub fn next_question(world: &mut World) -> Option<Wants> {
-    let awaits_key = |it: &Status| it.grants.iter().any(|it| it.kind == GrantKind::AwaitingKey);
+    let awaits_key = |it: &Status| {
+        it.grants
+            .iter()
+            .any(|grant| matches!(grant.kind, GrantKind::AwaitingKey | GrantKind::Teleop))
+    };
     let status =
         world.hope_for(Duration::from_secs(4), |it| awaits_key(it) || is_in(it, Phase::Ready))?;
     if awaits_key(&status) {
         let (finger, length) = (Finger::down(world, Button::Yes), world.some(300..900));
         world.pass(length);
         finger.up(world);
+        for teleop in status.grants.iter().filter(|grant| grant.kind == GrantKind::Teleop) {
+            let halt = ClientMessage::Halt { device: Some(teleop.device.clone()) };
+            let _ = world.host.console.client().call(&halt);
+        }
         return None;
     }
     status.gesture.map(|gesture| gesture.wants)
@@ -122,9 +134,11 @@ fn is_in(status: &Status, phase: Phase) -> bool {
 }
 
 fn shown(status: &Status) -> Shown {
-    match status.queue.first() {
+    match status.queue.first().zip(status.front.as_ref()) {
         _ if status.estop => Shown::Stop,
-        Some(front) => Shown::Request { id: front.id.0, text: text_of(&front.summary).into() },
+        Some((waiting, front)) => {
+            Shown::Request { id: waiting.id.0, text: text_of(&front.summary).into() }
+        }
         None => Shown::Nothing,
     }
 }

@@ -18,11 +18,15 @@ use super::history::{History, Needs, Time};
 use super::person::next_question;
 use super::sessions::Session;
 use super::steps::Step;
+use super::traces::{Traces, assert_no_secret, assert_nothing_is_frozen};
 use super::usage::Baseline;
 use super::world::World;
 
 /// How often each must be proved, and the errand that can bring it about.
-const QUOTAS: [(Proof, usize, Option<Errand>); 9] = [
+const QUOTAS: [(Proof, usize, Option<Errand>); 12] = [
+    (Proof::Allow(Warrant::Rule), 1, Some(Errand::Check)),
+    (Proof::Motion(Warrant::Sequence), 2, Some(Errand::Steps)),
+    (Proof::Motion(Warrant::Teleop), 1, Some(Errand::Teleop)),
     (Proof::Allow(Warrant::Tap), 2, Some(Errand::Prompt)),
     (Proof::Allow(Warrant::Hold), 1, Some(Errand::Push)),
     (Proof::Allow(Warrant::Settled), 1, Some(Errand::Push)),
@@ -136,6 +140,11 @@ impl Soak {
             }
             self.step(wants == Wants::Hold, schedule);
         }
+        let console = &self.world.host.console;
+        self.world.traces.restore_all(console);
+        if !self.world.wait_for("an answer", |_| true).estop {
+            assert_nothing_is_frozen(&self.world.host.console);
+        }
         if self.shortfalls().next().is_some() {
             self.judge();
         }
@@ -179,7 +188,10 @@ impl Soak {
     }
 
     fn has_seen_enough(&self) -> bool {
-        self.shortfalls().next().is_none() && self.has_seen_every_fault()
+        let Traces { restored, freezes, .. } = self.world.traces;
+        self.shortfalls().next().is_none()
+            && self.has_seen_every_fault()
+            && restored.min(freezes) > 0
     }
 
     /// Ends every fault and call. The console must then be whole again, and its log too.
@@ -194,6 +206,8 @@ impl Soak {
             is_whole.then_some(()).ok_or_else(|| format!("{queue:?}\n{devices:?}"))
         });
         self.world.host.console.run(&["audit"]).success();
+        let printed = String::from_iter(self.world.processes().map(|process| process.stderr()));
+        assert_no_secret(&self.world.host.console, &printed);
         self.judge();
     }
 
@@ -211,6 +225,12 @@ impl fmt::Display for Soak {
         let torn = lines.iter().filter(|line| line.event == "torn").count();
         write!(f, "{} calls, {} presses, ", asks.len(), presses.len())?;
         writeln!(f, "{} lines in the log, and {torn} torn ones", lines.len())?;
+        let Traces { restored, freezes, .. } = self.world.traces;
+        writeln!(
+            f,
+            "{restored} files restored, {freezes} stops that froze, {} sessions ended",
+            self.world.history.ends.len()
+        )?;
         writeln!(f, "steps: {:?}", self.steps_taken)?;
         writeln!(f, "faults: {:?}", self.faults_struck)?;
         write!(f, "proved: {:?}", self.proofs)

@@ -26,6 +26,7 @@ enum Pending {
 
 /// What the agent was told of a call.
 pub struct Told {
+    pub session: String,
     pub text: String,
     pub verdict: Verdict,
     pub sequel: Option<Box<Call>>,
@@ -110,8 +111,15 @@ impl Session {
             _ => Verdict::Other,
         };
         match self.current.take_if(|it| matches!(it.1, Pending::Tool(own) if own == id)) {
-            Some((Call { text, sequel, .. }, _)) => Some(Told { text, verdict, sequel }),
-            None => Some(Told { text: self.cancelled.remove(&id)?, verdict, sequel: None }),
+            Some((Call { text, sequel, .. }, _)) => {
+                Some(Told { session: self.name.clone(), text, verdict, sequel })
+            }
+            None => Some(Told {
+                session: self.name.clone(),
+                text: self.cancelled.remove(&id)?,
+                verdict,
+                sequel: None,
+            }),
         }
     }
 
@@ -126,6 +134,6 @@ impl Session {
             Some(_) => Verdict::Other,
             None => Verdict::Ran,
         };
-        Some(Told { text: call.text, verdict, sequel: call.sequel })
+        Some(Told { session: self.name.clone(), text: call.text, verdict, sequel: call.sequel })
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use end_to_end::Keys;
 use end_to_end::keys::{SLAP, YES, note_off, note_on};
-use protocol::Status;
 use protocol::gestures::QUIET;
+use protocol::{ClientMessage, Status};
 
 use super::person::{Button, Finger, approve, next_question};
 use super::signals::{freeze, thaw};
@@ -27,6 +27,8 @@ pub enum Step {
     LostRelease,
     AllNotesOff,
     HandBack,
+    /// In mid-press, a session's pad brings its request to the front.
+    Pad,
     Slap,
     /// `kill -STOP` for under a second, which makes a short press last as long as a hold.
     Stall,
@@ -42,7 +44,8 @@ pub enum Step {
 }
 
 impl Step {
-    pub const GENTLE: [Self; 14] = [
+    pub const GENTLE: [Self; 15] = [
+        Self::Pad,
         Self::Approve,
         Self::Pedal,
         Self::No,
@@ -82,6 +85,12 @@ impl Step {
             Self::LostRelease => spoil(world, &note_on(YES)),
             Self::AllNotesOff => spoil(world, &ALL_NOTES_OFF),
             Self::HandBack => spoil(world, &STRIP_DOWN_AND_BACK),
+            Self::Pad => {
+                let finger = Finger::down(world, Button::Yes);
+                let pad = ClientMessage::Pad { number: world.random.u8(1..=8).into() };
+                let _ = world.host.console.client().call(&pad);
+                finger.hold_on(world).up(world);
+            }
             Self::Slap => slap(world),
             Self::Stall => return stall(world),
             Self::Sleep => return sleep(world),
@@ -126,7 +135,8 @@ fn spoil(world: &mut World, midi: &[u8]) {
 fn slap(world: &mut World) {
     world.rush();
     world.broker.send([SLAP.map(note_on), SLAP.map(note_off)].as_flattened().as_flattened());
-    world.wait_for("the stop to latch", |it| it.estop);
+    let status = world.wait_for("the stop to latch", |status| status.estop && !status.freezing);
+    world.traces.freezes += usize::from(!status.frozen.is_empty());
 }
 
 fn stall(world: &mut World) -> bool {

@@ -10,10 +10,11 @@ use support::home::HomeFiles;
 
 use super::agents::{Agents, Pace, SESSIONS};
 use super::devices::{self, DEVICES, Device};
-use super::history::{Deed, Effect, History, Line, Time};
+use super::history::{Deed, END, Effect, History, Line, Time};
 use super::host::Host;
 use super::log::Log;
 use super::sessions::{Session, Verdict};
+use super::traces::Traces;
 
 pub struct World {
     pub broker: Broker,
@@ -21,6 +22,7 @@ pub struct World {
     pub devices: Vec<Device>,
     pub history: History,
     pub random: Rng,
+    pub traces: Traces,
     log: Log,
     brokers_dead: u32,
     began: Instant,
@@ -34,6 +36,7 @@ impl World {
         devices::write_policy(&host);
         Self {
             broker: start_broker(&host),
+            traces: Traces::start(&host.console),
             devices: DEVICES.map(|(id, _)| Device::start(&host, id)).into(),
             agents: Agents::start(&host, random.fork()),
             history: History::default(),
@@ -124,6 +127,14 @@ impl World {
         }
     }
 
+    /// A relay that was slow may have given up on the broker, and so proves nothing.
+    fn note_end(&mut self, session: String) {
+        let began = self.history.asks.iter().rfind(|ask| ask.session == session).unwrap().at;
+        if self.now() < began + Duration::from_millis(500) {
+            self.history.ends.push((session, self.now()));
+        }
+    }
+
     /// Takes down what has happened, and has the sessions work. Gives the time.
     fn tend(&mut self) -> Time {
         let mut deeds = Vec::from_iter(self.devices.iter_mut().flat_map(Device::motions));
@@ -131,6 +142,10 @@ impl World {
             match told.verdict {
                 Verdict::Allowed => deeds.push(Deed::Allow { text: told.text }),
                 Verdict::Rejected => self.history.rejected.push(told.text),
+                Verdict::Ran if told.text == END => self.note_end(told.session),
+                Verdict::Ran if told.text.starts_with("rm ") => {
+                    self.traces.delete(&self.host.console, &told.text[3..])
+                }
                 Verdict::Ran | Verdict::Other => {}
             }
         }
