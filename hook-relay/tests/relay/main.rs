@@ -284,6 +284,23 @@ fn another_agents_prompt_is_never_put_to_the_keys() {
 }
 
 #[test]
+fn no_payload_with_a_field_of_the_wrong_shape_gets_a_push_allowed_by_any_dialect() {
+    for agent in agents::DIALECTS.iter().map(|dialect| dialect.name()) {
+        let rig = Rig::of(agent);
+        for name in [BEFORE, "foreign.gemini"] {
+            let (whole, shapes) =
+                (push(name), [json!(null), json!([7]), json!({"command": 1}), json!("\u{0}")]);
+            for (field, shape) in whole.as_object().unwrap().keys().zip(shapes.iter().cycle()) {
+                let mut spoiled = whole.clone();
+                spoiled[field] = shape.clone();
+                let reply = rig.run(&spoiled).to_string();
+                assert!(!reply.contains(r#""allow""#), "{agent} on {spoiled}: {reply}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_bad_flag_fails_safe_and_still_finds_the_latch() {
     for flags in [&["--nonsense"][..], &["--timeout", "-1"], &["--timeout=nan"], &["cursor"]] {
         let rig = Rig::new(flags);

@@ -120,7 +120,13 @@ fn unattended(agent: &Pinned) {
     desk.broker.slap();
     // The second release is for the model's last words.
     let _ = [script.release(), script.release()];
-    process.finish();
+    wait_until("the agent to exit", || {
+        // opencode runs a command on its way out, which the stop may freeze.
+        if desk.broker.status().frozen.iter().any(|frozen| frozen.command.starts_with("pgrep")) {
+            desk.broker.end_frozen();
+        }
+        !process.is_running()
+    });
     assert!(model.calls_made() == step + 2 && !desk.has("stopped"));
 }
 

@@ -29,5 +29,6 @@ mod run_script;
 mod screen;
 mod sound;
 mod toolchains;
+mod upgrade;
 mod usage;
 mod wine;

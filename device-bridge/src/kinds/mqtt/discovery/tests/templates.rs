@@ -1,6 +1,11 @@
 //! Which templates are understood, and as what.
 
-use crate::kinds::mqtt::discovery::template::{Frame, Selector};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+
+use crate::kinds::mqtt::discovery::template::{Frame, Selector, with_only};
 
 const PAYLOAD: &str = r#"{"a":{"b c":[1,21.46]},"word":"On","yes":true,"zero":0,"none":null}"#;
 
@@ -63,5 +68,32 @@ fn a_command_is_fixed_text_around_one_value() {
     assert_eq!(around(r#"{"to": {{value}}}"#).unwrap(), r#"{"to": 7}"#);
     for template in ["ON", "{{ value * 2 }}", "{{ value }}{{ code }}", "{% if x %}{{ value }}"] {
         assert_eq!(around(template), None, "{template}");
+    }
+}
+
+const PIECES: &str = "{{|}}|{%|%}|if |else|endif| in |(|)|[|]|,|==|!=|'a'|'|\"|1|value|value_json|.a|.get(|is_number(| is defined|brightness| |é|round";
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(25), ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_slip_in_a_template_panics_or_makes_more_than_it_was_given(
+        template in select(vec![
+            "{% if value in ('5','6') %}3{% else %}{{value}}{% endif %}",
+            "{%if is_number(value_json.get('zero'))%}{{value_json.zero}}{%endif%}",
+            "{{ 'up' if value_json.word != 'On' else 'down' }}",
+            "on{%if brightness is defined%},{{brightness}}{%endif%}",
+        ]),
+        slips in vec((any::<Index>(), 0..4_usize, select(Vec::from_iter(PIECES.split('|')))), 0..4),
+    ) {
+        let mut letters = Vec::from_iter(template.chars());
+        for (place, removed, piece) in slips {
+            let start = place.index(letters.len());
+            letters.splice(start..(start + removed).min(letters.len()), piece.chars());
+        }
+        let (template, json) = (String::from_iter(letters), PAYLOAD.parse().ok());
+        let picked = Selector::parse(&template).and_then(|selector| selector.pick(PAYLOAD, json.as_ref()));
+        prop_assert!(picked.unwrap_or_default().len() <= PAYLOAD.len().max(template.len()));
+        prop_assert!(with_only(Some("brightness"), &template).unwrap_or_default().len() <= template.len());
     }
 }
