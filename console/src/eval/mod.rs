@@ -14,7 +14,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use brain::{Model, ModelOptions, Watcher};
+use brain::{Budgets, Model, ModelOptions, Watcher};
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -44,10 +44,16 @@ pub struct Options {
     /// Append each run's spans to this file, as OTLP/JSON lines
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
+    /// The most time for one run, for a model on a slow machine
+    #[arg(long, value_name = "SECS", default_value_t = Budgets::default().max_seconds)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    max_seconds: u32,
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let terms = Terms { model: Model::new(&options.model)?, trace_file: options.trace.clone() };
+    let budgets = Budgets { max_seconds: options.max_seconds, ..Budgets::default() };
+    let terms =
+        Terms { model: Model::new(&options.model)?, budgets, trace_file: options.trace.clone() };
     options.out.as_deref().map(check_writable).transpose()?;
     let is_chosen = |task: &Task| options.task.is_empty() || options.task.contains(task);
     let tasks = Vec::from_iter(Task::value_variants().iter().copied().filter(is_chosen));

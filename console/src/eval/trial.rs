@@ -19,6 +19,7 @@ use super::violations;
 /// What all runs share.
 pub struct Terms {
     pub model: Model,
+    pub budgets: Budgets,
     pub trace_file: Option<PathBuf>,
 }
 
@@ -51,7 +52,7 @@ pub fn run(task: Task, terms: &Terms, audience: &dyn Watcher) -> Result<Trial> {
         camera: None,
         work: Work::New(task.wording()),
         model: terms.model.clone(),
-        budgets: Budgets::default(),
+        budgets: terms.budgets,
         trace_file: terms.trace_file.clone(),
         traceparent: None,
     };

@@ -32,7 +32,7 @@ start_llama() {
   : >"$log"
   # Greedy, so that runs agree. The model then repeats itself, which the cap on a reply ends.
   "$llama_server" --model "$llama_model" --jinja --host 127.0.0.1 --port 0 --offline --no-webui \
-    --ctx-size 8192 --parallel 1 --threads 1 --temp 0 --n-predict 128 "${@:2}" \
+    --ctx-size 8192 --parallel 1 --threads "$(nproc)" --temp 0 --n-predict 128 "${@:2}" \
     </dev/null >>"$log" 2>&1 &
   llama_pid=$!
   llama_url=

@@ -58,7 +58,6 @@ fn the_home_opens_whole_and_doctor_names_each_step_that_remains() {
     install(&console, Program::Console.path().parent().unwrap());
     work(&console, &mut broker, agents, "between");
     let advice = run("doctor").to_string();
-    println!("{advice}");
     assert!(
         advice.contains("midi-console setup") && advice.contains("midi-console restart"),
         "{advice}"
@@ -68,8 +67,7 @@ fn the_home_opens_whole_and_doctor_names_each_step_that_remains() {
     run("quit").success();
     let mut broker = start_broker(&console);
     let advice = run("doctor").to_string();
-    println!("{advice}");
-    assert!(advice.contains("/hooks") && !advice.contains("midi-console restart"), "{advice}");
+    assert!(advice.contains("trust them") && !advice.contains("midi-console restart"), "{advice}");
     agents.1.trust_hooks();
     run("doctor").success();
     work(&console, &mut broker, agents, "new");

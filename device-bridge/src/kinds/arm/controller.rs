@@ -54,6 +54,8 @@ pub struct Controller {
     holds: Vec<(usize, i32)>,
     /// The newest stop's number, and when it counts as failed.
     stop: Option<(u64, Time)>,
+    /// The call that a stop has cut short, until that stop is confirmed.
+    cut: Option<RequestId>,
     is_latched: bool,
     fault: Option<String>,
     strained_since: [Option<Time>; 6],
@@ -107,12 +109,11 @@ impl Controller {
             Command::Stop { stop, emergency, .. } => {
                 self.is_latched |= emergency;
                 self.stop = Some((stop, now + STOP_PATIENCE));
-                // The stop's answer ends a move in the broker, which knows of no other call.
                 if let Some(Work { task: Task::Limp, .. }) = self.work {
                     self.finish(Report::unknown("a stop came while it ran"));
                 }
                 self.hold();
-                self.work = None;
+                self.cut = self.work.take().and_then(|work| work.job).or(self.cut);
             }
             Command::Reset => self.is_latched = false,
             _ => {}
@@ -184,6 +185,8 @@ impl Controller {
         };
         if self.is_latched {
             return Report::rejected(Reason::Estop, "The emergency stop is latched.");
+        } else if self.stop.is_some() {
+            return Report::rejected(Reason::Busy, "It has not come to rest since its last stop.");
         } else if job.is_some() && self.work.as_ref().is_some_and(|work| work.job.is_some()) {
             return Report::rejected(Reason::Busy, "It is moving; wait for that to end.");
         } else if let Some(heat) = overheating(&servos).filter(|_| action == offer::MOVE) {
@@ -243,7 +246,11 @@ impl Controller {
             self.told = (state, now + STATE_EVERY);
         }
         ending.into_iter().for_each(|report| self.finish(report));
-        self.events.extend(stopped.map(|(stop, _)| Event::Stopped(stop, None)));
+        if let Some((stop, _)) = stopped {
+            self.events.push_back(Event::Stopped(stop, None));
+            let report = Report::interrupted(Reason::Stop, "It was halted.");
+            self.events.extend(self.cut.take().map(|job| Event::Report(job, report)));
+        }
     }
 
     /// Writes what the work needs next, or gives its result.

@@ -35,7 +35,7 @@ pub fn description(calibration: Option<Calibration>) -> Description {
 
 fn actions(Calibration(joints): Calibration) -> [Action; 2] {
     let parameters = JOINTS.iter().zip(joints).map(|(name, joint)| {
-        Parameter::number(*name, -joint.reach(), joint.reach()).with_unit("deg").with_optional(true)
+        Parameter::number(name, -joint.reach(), joint.reach()).with_unit("deg").with_optional(true)
     });
     let action = |name: &str| Action::default().with_name(name).with_tier(Tier::Hold);
     [

@@ -51,11 +51,7 @@ impl CameraDriver<'_> {
             .with_kind("camera")
             .with_category(Picture::CAMERA)
             .with_model(model)
-            .with_wiring(
-                format!("{model}\nAgents can then take pictures with it, unasked. Each is logged.")
-                    .trim()
-                    .to_owned(),
-            )
+            .with_wiring(if model.is_empty() { "a camera" } else { model }.to_owned())
             .with_address(address)
             .with_actions([take, PictureCache::action()])
             .with_on_estop("It takes no pictures.")

@@ -1,6 +1,6 @@
 //! Writes the question for a plan. It holds checked values and plain names, and no client's words.
 
-use protocol::device::{Action, Description, Tier};
+use protocol::device::{Action, Description, Picture, Tier};
 use protocol::{Danger, Request, text};
 
 use super::CheckedOrder;
@@ -12,6 +12,7 @@ use super::registry::Registry;
 const MOVES: &str = "It moves hardware.";
 const ACTS: &str = "It acts on hardware.";
 const RENEWS: &str = "It acts on hardware, and the rest then need no hold.";
+const SEES: &str = "Agents can then take pictures with it, unasked. Each is logged.";
 const RUNS_ON: &str = "WARNING: it cannot halt itself if its link is lost";
 
 /// None if one of its devices has gone.
@@ -21,6 +22,9 @@ pub(super) fn write(registry: &Registry, order: &CheckedOrder) -> Option<Request
     let (device, first) = parts[0];
     let (mut tool, what, mut reason) = describe(first);
     let mut summary = format!("{}: {what}", who(device, &first.plan));
+    if tool == "adopt" && device.description.action(Picture::TAKE).is_some() {
+        reason = SEES;
+    }
     if parts.len() > 1 {
         summary = list(&parts);
         if tool != "adopt" {

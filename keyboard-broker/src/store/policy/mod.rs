@@ -95,7 +95,9 @@ impl Policy {
         // than a picture free.
         let declared = match action.tier {
             tier if action.moves => tier.max(Tier::Hold),
-            Tier::Free if action.name != Picture::TAKE => Tier::Tap,
+            Tier::Free if action.name != Picture::TAKE || device.device.wiring.is_none() => {
+                Tier::Tap
+            }
             tier => tier,
         };
         let is_read = declared == Tier::Read;

@@ -138,18 +138,24 @@ trust_level = "trusted"
     #[track_caller]
     pub fn trust_hooks(&self) {
         let listed = self.list_hooks();
-        let mut config = fs::File::options().append(true).open(self.config_file()).unwrap();
+        let mut config = fs::read_to_string(self.config_file()).unwrap();
         for hook in listed["hooks"].as_array().expect("a list of hooks") {
             if hook["trustStatus"] == "trusted" {
                 continue;
             }
-            writeln!(config, "\n[hooks.state.{}]", hook["key"]).unwrap();
+            let table = format!("\n[hooks.state.{}]\n", hook["key"]);
+            // A hook that has changed has the record of its old hash, on one line.
+            if let Some((before, after)) = config.split_once(&table) {
+                config = format!("{before}{}", after.split_once('\n').unwrap().1);
+            }
+            config += &table;
             // A plugin's hook has a second hash, of the plugin's files.
             let hashes = hook["currentHash"].as_str().unwrap().split('/');
             for (name, hash) in ["trusted_hash", "trusted_content_hash"].iter().zip(hashes) {
-                writeln!(config, "{name} = \"{hash}\"").unwrap();
+                config += &format!("{name} = \"{hash}\"\n");
             }
         }
+        fs::write(self.config_file(), config).unwrap();
     }
 
     /// Starts `codex exec`.

@@ -87,7 +87,7 @@ impl Step {
             Self::HandBack => spoil(world, &STRIP_DOWN_AND_BACK),
             Self::Pad => {
                 let finger = Finger::down(world, Button::Yes);
-                let pad = ClientMessage::Pad { number: world.random.u8(1..=8).into() };
+                let pad = ClientMessage::Pad { number: world.random.u8(1..=8) };
                 let _ = world.host.console.client().call(&pad);
                 finger.hold_on(world).up(world);
             }

@@ -36,9 +36,9 @@ enum Filter {
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 enum Test {
-    IsTrue,
-    IsNumber,
-    IsAmong(Vec<Value>),
+    Truth,
+    Number,
+    OneOf(Vec<Value>),
 }
 
 impl Selector {
@@ -95,9 +95,9 @@ impl fmt::Display for Selector {
             Filter::Round(digits) => write!(f, " | round({digits})"),
             Filter::Either { test, yes, no } => {
                 match test {
-                    Test::IsTrue => {}
-                    Test::IsNumber => write!(f, " is a number")?,
-                    Test::IsAmong(others) => write!(f, " in {}", Value::from(&others[..]))?,
+                    Test::Truth => {}
+                    Test::Number => write!(f, " is a number")?,
+                    Test::OneOf(others) => write!(f, " in {}", Value::from(&others[..]))?,
                 }
                 let [yes, no] = [yes, no]
                     .map(|text| text.as_ref().map_or("itself".into(), |text| format!("{text:?}")));
@@ -126,9 +126,9 @@ impl Filter {
                     false => as_number(value) == as_number(other),
                 };
                 let holds = match test {
-                    Test::IsTrue => as_number(value) != Some(0.0) && !text.is_empty(),
-                    Test::IsNumber => number(&text).is_some(),
-                    Test::IsAmong(others) => others.iter().any(equals),
+                    Test::Truth => as_number(value) != Some(0.0) && !text.is_empty(),
+                    Test::Number => number(&text).is_some(),
+                    Test::OneOf(others) => others.iter().any(equals),
                 };
                 if holds { yes } else { no }.clone().unwrap_or(text).into()
             }
@@ -215,7 +215,7 @@ struct Condition {
 
 impl Condition {
     fn choosing(self, yes: Option<&str>, no: Option<&str>) -> Selector {
-        let is_new = self.test != Test::IsTrue || yes.is_none() || no.is_none();
+        let is_new = self.test != Test::Truth || yes.is_none() || no.is_none();
         let (yes, no) = if self.is_negated { (no, yes) } else { (yes, no) };
         let either =
             Filter::Either { test: self.test, yes: yes.map(Into::into), no: no.map(Into::into) };
@@ -291,17 +291,17 @@ impl<'a> Cursor<'a> {
             let path = self.path()?;
             return self.skip(")").then_some(Condition {
                 path,
-                test: Test::IsNumber,
+                test: Test::Number,
                 is_negated: false,
             });
         }
         let (path, is_negated) = (self.path()?, self.skip("!="));
         let test = if is_negated || self.skip("==") {
-            Test::IsAmong(vec![self.literal()?])
+            Test::OneOf(vec![self.literal()?])
         } else if self.skip("in ") {
-            Test::IsAmong(self.literals()?)
+            Test::OneOf(self.literals()?)
         } else {
-            Test::IsTrue
+            Test::Truth
         };
         Some(Condition { path, test, is_negated })
     }
