@@ -207,12 +207,12 @@ pub enum Command {
     /// press a second key, to halt.
     /// To try it with no hardware: midi-console teleop --device sim
     #[command(after_long_help = Device::SPECS)]
-    Teleop(OnDevice),
+    Teleop(Box<OnDevice>),
     /// Let a model work the car, with each step approved by you
     ///
     /// The model must be trained to call tools. `midi-console eval` shows how well it does.
     #[command(after_long_help = Device::SPECS)]
-    Brain(brain::Options),
+    Brain(Box<brain::Options>),
     /// List the brain's runs, or the steps of one
     Runs {
         /// Show the steps of the run with this id

@@ -87,7 +87,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Restart(options) => commands::control::restart(&console, options.to_args()),
         Command::Devices(options) => commands::devices::run(&console, options),
         Command::Teleop(on) => commands::teleop::run(&console, &on),
-        Command::Brain(options) => commands::brain::run(&console, options),
+        Command::Brain(options) => commands::brain::run(&console, *options),
         Command::Runs { run, json } => commands::runs::run(&console, run.as_deref(), json),
         Command::Eval(options) => eval::run(&options),
         Command::Firmware(options) => commands::firmware::run(&console, &options),

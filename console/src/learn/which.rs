@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use keyboard_broker::midi::{self, Choices, Wishes};
+use protocol::Status;
+use support::halting;
 use support::settings::Settings;
 
 use super::{save, source};
@@ -38,6 +40,17 @@ pub fn settle(console: &Console) -> Result<bool> {
         bail!("no key was heard on {names}; plug the keyboard in, and run `midi-console doctor`");
     };
     save::set(console, "usb_id", &id.to_string())?;
+    // A running broker takes a moment to read that, and would tell `doctor` of the doubt meanwhile.
+    if let Ok(broker) = console.connect() {
+        let has_read = |status: &Status| {
+            !status.inputs.is_empty()
+                && status
+                    .inputs
+                    .iter()
+                    .all(|input| input.name == port.name || !names.contains(&input.name))
+        };
+        let _ = halting::status_once(broker, has_read);
+    }
     say!("{} is your keyboard.", port.name);
     Ok(true)
 }

@@ -70,7 +70,10 @@ pub fn after_grant(client: Client, grant: RequestId, id: &str) -> Result<Option<
 }
 
 /// The first status that `is_settled`, or else the last one when time is up.
-fn status_once(mut client: Client, is_settled: impl Fn(&Status) -> bool) -> Result<Status, Error> {
+pub fn status_once(
+    mut client: Client,
+    is_settled: impl Fn(&Status) -> bool,
+) -> Result<Status, Error> {
     let deadline = Instant::now() + PATIENCE;
     let mut status = client.call(&ClientMessage::Subscribe)?.into_status()?;
     while !is_settled(&status)

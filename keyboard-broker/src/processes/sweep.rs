@@ -19,7 +19,8 @@ use super::native::{Links, TICKS_PER_SECOND};
 use super::{Process, ProcessId, System, spared};
 
 /// A child that has yet to start its own program may become a hook, and may hold up its parent.
-const STARTS_WITHIN: Duration = Duration::from_millis(100);
+/// On a busy machine that takes a while.
+const STARTS_WITHIN: Duration = Duration::from_secs(1);
 const SERVERS_START_WITHIN: u64 = 30 * TICKS_PER_SECOND;
 const MAX_NOTES: usize = 32;
 

@@ -121,8 +121,10 @@ fn unattended(agent: &Pinned) {
     // The second release is for the model's last words.
     let _ = [script.release(), script.release()];
     wait_until("the agent to exit", || {
-        // opencode runs a command on its way out, which the stop may freeze.
-        if desk.broker.status().frozen.iter().any(|frozen| frozen.command.starts_with("pgrep")) {
+        // An agent runs commands of its own, as on its way out, and the stop may freeze those.
+        let status = desk.broker.status();
+        if !status.frozen.is_empty() {
+            println!("{:?}", status.frozen);
             desk.broker.end_frozen();
         }
         !process.is_running()

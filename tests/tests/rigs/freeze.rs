@@ -87,7 +87,7 @@ fn claude_code_which_keeps_its_other_mcp_server() {
 
         // The stop denies the next call and ends the turn.
         desk.broker.wait_for("only the server", |now| {
-            now.frozen.len() == 1 && now.frozen[0].command.contains("MCP")
+            !now.frozen.is_empty() && now.frozen.iter().all(|frozen| frozen.command.contains("MCP"))
         });
         desk.broker.hold();
         session.terminal.send_keys(&["Enter"]);

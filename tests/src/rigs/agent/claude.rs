@@ -124,6 +124,8 @@ impl<'a> Claude<'a> {
         let mut claude = sandbox::command(self.console, model, program, &[MANAGED_SETTINGS]);
         claude.env("ANTHROPIC_BASE_URL", sandbox::model_url()).env("ANTHROPIC_API_KEY", DUMMY_KEY);
         claude.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        // Or it would run git and ssh of its own, which a stop then finds.
+        claude.env("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1");
         claude.env("CLAUDE_CODE_TMPDIR", self.console.root()).env("SHELL", "/bin/bash");
         claude
     }
