@@ -1,4 +1,4 @@
-//! The relay starts once for every tool call, so it loads as few libraries as it can.
+//! The relay starts once for every tool call, so it is linked to load quickly.
 
 use std::env;
 
@@ -7,6 +7,9 @@ fn main() {
     if target == [Some("linux".into()), Some("gnu".into())] {
         // With the unwinder linked in, the linker drops libgcc_s.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+        // At a fixed address, the loader need not rewrite and so copy 30 pages of pointers. The
+        // stack, the heap and libc stay at random ones.
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -49,8 +49,9 @@ pub(super) struct Calls(VecDeque<Open>);
 impl Calls {
     pub fn start(&mut self, call: Call) {
         self.0.retain(|open| !is_same(&open.call, &call));
-        for twin in self.0.iter_mut().filter(|open| is_identical(&open.call, &call)) {
-            twin.settlement.take_if(|earlier| !earlier.is_early());
+        for open in &mut self.0 {
+            open.settlement
+                .take_if(|earlier| !earlier.is_early() && is_identical(&open.call, &call));
         }
         if self.0.len() == MAX_OPEN {
             self.0.pop_front();
@@ -155,8 +156,9 @@ pub(super) fn has_ended(ended: &CallsEnded, call: &Call) -> bool {
     ended.session == call.origin.session && (ended.whole_session || ended.ids.contains(&call.id))
 }
 
+/// The id goes first, as it tells most calls apart, and a relay waits while all are compared.
 fn is_same(a: &Call, b: &Call) -> bool {
-    (&a.origin.agent, &a.origin.session, &a.id) == (&b.origin.agent, &b.origin.session, &b.id)
+    (&a.id, &a.origin.session, &a.origin.agent) == (&b.id, &b.origin.session, &b.origin.agent)
 }
 
 pub(super) fn is_identical(a: &Call, b: &Call) -> bool {
