@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -28,9 +28,9 @@ pub fn measure() {
 
 /// Each round needs a real hold to clear its stop, which takes nearly 3 s. The desks share that time.
 fn side_by_side(rounds: usize, mut desks: Vec<(&str, Desk)>) {
-    let (mut cat, mut floor) = (Cat::new(), Vec::new());
+    let (mut cats, mut floor) = (Cats::new(desks[0].1.boards.len()), Vec::new());
     for _ in 0..rounds {
-        floor.push(cat.time());
+        floor.push(cats.time());
         desks.iter_mut().for_each(|(_, desk)| desk.time());
         thread::scope(|scope| {
             desks.iter_mut().for_each(|(_, desk)| drop(scope.spawn(|| desk.broker.hold())));
@@ -125,25 +125,29 @@ fn board(seen: Sender<Instant>) -> Port {
     port
 }
 
-struct Cat {
-    keys: std::process::ChildStdin,
+/// One `cat` for each board, as there is one bridge.
+struct Cats {
+    inputs: Vec<ChildStdin>,
     stops: Receiver<Instant>,
 }
 
-impl Cat {
-    #[expect(clippy::zombie_processes, reason = "it ends with its input, as the benchmark does")]
-    fn new() -> Self {
+impl Cats {
+    /// Each ends with its input, as the benchmark does.
+    fn new(count: usize) -> Self {
         let (seen, stops) = mpsc::channel();
-        let port = board(seen).file;
-        let mut cat = Command::new("cat").stdin(Stdio::piped()).stdout(port).spawn().unwrap();
-        Self { keys: cat.stdin.take().unwrap(), stops }
+        let start = |_| {
+            let port = board(seen.clone()).file;
+            Command::new("cat").stdin(Stdio::piped()).stdout(port).spawn().unwrap().stdin.unwrap()
+        };
+        Self { inputs: (0..count).map(start).collect(), stops }
     }
 
     fn time(&mut self) -> Duration {
         thread::sleep(CALM);
         let start = Instant::now();
-        self.keys.write_all(b"1 ESTOP\n").unwrap();
+        self.inputs.iter_mut().for_each(|input| input.write_all(b"1 ESTOP\n").unwrap());
         thread::sleep(CALM);
-        self.stops.recv_timeout(PATIENCE).unwrap() - start
+        let last = self.inputs.iter().map(|_| self.stops.recv_timeout(PATIENCE).unwrap()).max();
+        last.unwrap() - start
     }
 }

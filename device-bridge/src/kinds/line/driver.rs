@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::time::Duration;
 
 use protocol::device::Description;
 use protocol::device::bridge::Command;
@@ -12,11 +13,16 @@ use super::{Board, Wire, offer};
 use crate::os::{self, Time};
 use crate::runtime::{Driver, Link, drive};
 
+/// The pause after writing an emergency stop. Every board has a bridge, and all wake at once, so
+/// reading this board's answer would take the processor from those that have yet to write.
+const GIVE_WAY: Duration = Duration::from_millis(5);
+
 /// Serves `board` as the device `id`, through any number of unplugs.
 pub async fn serve(board: &impl Board, id: &str, link: Link) -> Infallible {
     // Ids start anywhere, so that a reply to an earlier host is not taken for ours.
     let host = Host::new(os::now().subsec_micros().into());
-    let driver = LineDriver { board, id, host, capabilities: None, lend_by: None };
+    let driver =
+        LineDriver { board, id, host, capabilities: None, lend_by: None, gives_way: false };
     drive(driver, link, async || board.open().await).await
 }
 
@@ -29,6 +35,8 @@ struct LineDriver<'a, B> {
     /// Set once a flasher has asked for the port. The board is halted first, but the wait has an
     /// end, since firmware that does not answer is a good reason to flash.
     lend_by: Option<Time>,
+    /// An emergency stop has come in this turn.
+    gives_way: bool,
 }
 
 impl<B: Board> Driver for LineDriver<'_, B> {
@@ -44,7 +52,11 @@ impl<B: Board> Driver for LineDriver<'_, B> {
     }
 
     fn command(&mut self, now: Time, commands: Vec<(String, Command)>) {
-        commands.into_iter().for_each(|(_, command)| self.host.command(now, command));
+        self.gives_way = false;
+        for (_, command) in commands {
+            self.gives_way |= matches!(command, Command::Stop { emergency: true, .. });
+            self.host.command(now, command);
+        }
     }
 
     async fn act(&mut self, wire: Option<&mut B::Wire>, link: &Link) -> Result<(), String> {
@@ -58,6 +70,9 @@ impl<B: Board> Driver for LineDriver<'_, B> {
         }
         if let Some(line) = self.host.poll_transmit(os::now()) {
             wire.write(line.as_bytes()).await.map_err(lost)?;
+        }
+        if self.gives_way {
+            tokio::time::sleep(GIVE_WAY).await;
         }
         self.publish(Some(wire), link);
         if self.lend_by.is_none() && wire.is_asked_for() {
