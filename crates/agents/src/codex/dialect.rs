@@ -5,7 +5,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use support::text_file;
 
 use super::{CONFIG_FILE, Codex, FOLDER, trust};
 use crate::folder::Protected;
@@ -135,11 +134,10 @@ impl Dialect for Codex {
 fn project_has_server(cwd: &Path) -> bool {
     let own = FOLDER.find().and_then(|own| fs::canonicalize(own).ok());
     let mut folders = FOLDER.in_projects(cwd).filter(|folder| Some(folder) != own.as_ref());
-    folders.any(|folder| {
-        let text = text_file::read(&folder.join(CONFIG_FILE)).unwrap_or_default();
-        // Codex may be able to read what we cannot.
-        let Ok(config) = toml::from_str::<toml::Table>(&text) else { return true };
+    let servers_in = |text: &str| {
+        let config = toml::from_str::<toml::Table>(text).ok()?;
         let servers = config.get("mcp_servers").and_then(toml::Value::as_table);
-        servers.is_some_and(|servers| servers.keys().any(|name| own_tools::is_our_name(name)))
-    })
+        Some(servers.into_iter().flat_map(|servers| servers.keys().cloned()).collect())
+    };
+    folders.any(|folder| own_tools::lists_namesake(&folder.join(CONFIG_FILE), servers_in))
 }

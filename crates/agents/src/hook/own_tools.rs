@@ -1,19 +1,26 @@
 //! Our own MCP tools, which the broker gates itself.
 
 use std::env;
+use std::io::ErrorKind;
 use std::path::Path;
 
+use jsonc_parser::{JsonValue, ParseOptions, parse_to_value};
 use support::text_file;
 
-use crate::install::json;
-use crate::install::mcp_table::NAME;
-
+/// The name under which our MCP server is installed.
+pub const NAME: &str = "midi-console";
 /// Our MCP server as agents name it: some allow no hyphen, and Claude Code adds a plugin's name.
-const SERVERS: [&str; 3] = ["midi-console", "midi_console", "plugin_midi-console_midi-console"];
+const SERVERS: [&str; 3] = [NAME, "midi_console", "plugin_midi-console_midi-console"];
 
-/// Whether an agent may call a server of this name as it calls ours. It replaces odd characters.
-pub fn is_our_name(server: &str) -> bool {
-    SERVERS.contains(&server.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").as_str())
+/// Whether a tool of `server` could be called by the same name as one of ours.
+///
+/// An agent replaces odd characters, and joins the server's name to the tool's. So `console_look` of
+/// a server `midi` collides, and so does `confirm` of a server `midi-console_ask`.
+fn collides(server: &str) -> bool {
+    let joined =
+        |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_") + "_";
+    let theirs = joined(server);
+    SERVERS.map(joined).iter().any(|ours| ours.starts_with(&theirs) || theirs.starts_with(ours))
 }
 
 /// The rest of `tool`, if it names our server.
@@ -31,17 +38,27 @@ pub fn split_at<'a>(name: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
     ours.map(|tool| (NAME, tool)).or(others)
 }
 
-/// Whether one of a project's `files` lists, under `key`, a server whose tools could pass for ours.
+/// Whether the settings at `path` list a server whose tools could pass for ours. `servers_in` gives
+/// their names. Settings that we cannot read count, since the agent may be able to.
+pub fn lists_namesake(path: &Path, servers_in: impl Fn(&str) -> Option<Vec<String>>) -> bool {
+    match text_file::read(path) {
+        Ok(text) => servers_in(&text).is_none_or(|names| names.iter().any(|name| collides(name))),
+        Err(error) => error.kind() == ErrorKind::InvalidData,
+    }
+}
+
+/// Whether one of a project's JSON `files` lists such a server under `key`.
 pub fn project_has_namesake(cwd: &Path, files: &[&str], key: &str) -> bool {
+    let servers_in = |text: &str| match parse_to_value(text, &ParseOptions::default()).ok()? {
+        Some(JsonValue::Object(mut top)) => {
+            let servers = top.take_object(key).into_iter().flatten();
+            Some(servers.map(|(name, _)| name.to_string()).collect())
+        }
+        _ => Some(Vec::new()),
+    };
     let user = env::home_dir();
-    let folders = cwd.ancestors().filter(|folder| Some(*folder) != user.as_deref());
-    let paths = folders.flat_map(|folder| files.iter().map(|file| folder.join(file)));
-    paths.filter_map(|path| text_file::read(&path).ok()).any(|text| {
-        // The agent may be able to read what we cannot.
-        let Ok(servers) = json::read(&text, key) else { return true };
-        let mut names = servers.as_object().into_iter().flat_map(|servers| servers.keys());
-        names.any(|name| name.starts_with("midi"))
-    })
+    let mut folders = cwd.ancestors().filter(|folder| Some(*folder) != user.as_deref());
+    folders.any(|folder| files.iter().any(|file| lists_namesake(&folder.join(file), servers_in)))
 }
 
 /// How one of our tools is treated while the emergency stop is latched.
@@ -64,6 +81,32 @@ impl OwnTool {
             | "bind_control" | "unbind_control" | "teleop_start" | "teleop_stop"
             | "supervise_start" | "iot_adopt" | "control_job" => Some(Self::Ordinary),
             _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_project_has_a_namesake_only_if_its_tools_could_pass_for_ours() {
+        let project = tempfile::tempdir().unwrap();
+        let has_namesake = |text: &str| {
+            fs::write(project.path().join("servers.jsonc"), text).unwrap();
+            project_has_namesake(project.path(), &["servers.jsonc"], "mcp")
+        };
+        let listing = |name: &str| format!("{{\"mcp\": {{\"{name}\": {{}}, // Ours.\n}},}}");
+        for name in SERVERS.into_iter().chain(["midi.console", "midi", "midi-console_ask"]) {
+            assert!(has_namesake(&listing(name)), "{name}");
+        }
+        for name in ["midi-player", "midi-consoles", "github"] {
+            assert!(!has_namesake(&listing(name)), "{name}");
+        }
+        for unreadable in ["{\"mcp\": ", "{}\0"] {
+            assert!(has_namesake(unreadable), "{unreadable:?}");
         }
     }
 }

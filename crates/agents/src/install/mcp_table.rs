@@ -5,9 +5,8 @@ use protocol::Request;
 use serde_json::Value;
 
 use super::{Commands, MCP_SERVER, is_named, json};
+pub use crate::hook::own_tools::NAME;
 
-/// The relay knows our tools by this name.
-pub const NAME: &str = "midi-console";
 const ALL_OUR_TOOLS: &str = "mcp__midi-console";
 const SERVERS: &str = "mcpServers";
 const PERMISSIONS: &str = "permissions";
