@@ -143,6 +143,11 @@ fn hermess_code_and_a_commands_own_folder_are_judged() {
             json!({"command": "echo {} > settings.json", "workdir": ".claude"}),
             "agent-config",
         ),
+        (
+            "write_file",
+            json!({"path": r"C:\Users\a\AppData\Local\hermes\config.yaml"}),
+            "agent-config",
+        ),
         ("read_file", json!({"path": ".env"}), "secrets"),
         ("process", json!({"action": "submit", "data": "cat .env"}), "secrets"),
         ("patch", json!({"mode": "patch", "patch": "***Add  File:.mcp.json"}), "agent-config"),

@@ -28,7 +28,12 @@ impl Dialect for Hermes {
     }
 
     fn protected(&self) -> Protected {
-        Protected::only(FOLDER, &[".hermes/config.yaml|plugins|hooks"])
+        // The second is its folder on Windows.
+        let settings = &[
+            ".hermes/config.yaml|plugins|hooks",
+            "appdata/local/hermes/config.yaml|plugins|hooks",
+        ];
+        Protected::only(FOLDER, settings)
     }
 
     fn signature(&self) -> Signature {
