@@ -68,7 +68,9 @@ impl Agent for Codex {
     }
 
     fn allow_rule(&self, _: &str, command: Option<(&[String], bool)>) -> Option<String> {
-        let rule = format!(r#"prefix_rule(pattern={}, decision="allow")"#, json!(command?.0));
+        // Its rules allow whatever follows their words, so none fits one exact command.
+        let (words, _) = command.filter(|(_, is_open_ended)| *is_open_ended)?;
+        let rule = format!(r#"prefix_rule(pattern={}, decision="allow")"#, json!(words));
         Some(format!("{rule} in rules/default.rules, in Codex's folder"))
     }
 
@@ -104,4 +106,17 @@ fn encoding_warning() -> Option<String> {
     let warning = "Codex ignores a file with a byte-order mark, so the console guards nothing; \
                    save it as UTF-8 without one";
     (!bytes.first()?.is_ascii()).then(|| warning.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_rule_is_suggested_that_allows_more_than_was_approved() {
+        let words = ["make".to_owned(), "test".to_owned()];
+        let rule = |is_open_ended| Codex.allow_rule("Bash", Some((&words, is_open_ended)));
+        assert!(rule(true).unwrap().contains(r#"["make","test"]"#));
+        assert_eq!(rule(false), None);
+    }
 }
