@@ -65,6 +65,25 @@ fn only_the_screen_gets_a_secret() {
 }
 
 #[test]
+fn twin_calls_with_no_ids_are_listed_apart_and_give_no_secret_away() {
+    let console = Console::new();
+    let mut broker = console.broker();
+    let mut call = console.call("git push https://dana:letmein@a/b").pre_tool_use();
+    call.as_object_mut().unwrap().remove("tool_use_id");
+    let refused = console.relay(&call);
+    let front = broker.wait_for("the first", |status| status.front.is_some()).front.unwrap();
+    broker.no();
+    refused.reply();
+    let approved = console.relay(&call);
+    broker.hold();
+    approved.reply();
+
+    assert!(!json!(console.audit()).to_string().contains(&front.input_sha256));
+    let listed = console.run(&["audit", "list"]).success();
+    assert_eq!(listed.matches("dana:***").count(), 2, "{listed}");
+}
+
+#[test]
 fn what_an_mcp_tool_writes_is_shown_but_not_logged() {
     let console = Console::new();
     let mut broker = console.broker();

@@ -88,10 +88,13 @@ impl<O: DeviceOrder> Asked<O> {
     }
 
     pub(super) fn record(&self, now: Time, answer: &Answer, by: Source) -> audit::Event {
+        // For an agent that has no ids, the relay gives the input's hash. That does not tell one
+        // call from its twin, and a guess at a secret could be checked against it.
+        let is_agents_own = |id: &String| !id.is_empty() && *id != self.request.input_sha256;
         audit::Event::Request(Box::new(RequestRecord {
             granted: self.masked.rule.clone().filter(|_| self.is_granting && answer.is_yes()),
             waited_ms: Some((now - self.arrived).as_millis() as u64),
-            call: self.call.as_ref().map(|call| call.id.clone()).filter(|id| !id.is_empty()),
+            call: self.call.as_ref().map(|call| call.id.clone()).filter(is_agents_own),
             device: self.order.as_ref().map(|order| order.device().to_owned()),
             ..RequestRecord::new(self.id, &self.request, &self.masked, answer, by)
         }))
