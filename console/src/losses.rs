@@ -12,7 +12,7 @@ const MAX_CALL: usize = 200;
 
 /// The store of `home`. Broken settings must not keep anyone from their files.
 pub fn store(home: &Home) -> Store {
-    Store::of(home, Settings::load(home).map(|settings| settings.undo).unwrap_or_default())
+    Store::of(home, Settings::load(home).ok().as_ref())
 }
 
 pub fn timestamp(record: &Record) -> Timestamp {

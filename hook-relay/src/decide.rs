@@ -164,9 +164,8 @@ impl Relay {
             place.with_rules(home, settings.as_ref()).starting_in(call.shape.folder(&call.input));
         let (verdict, losses) =
             danger::assess(action::of(call.shape, &call.tool, &call.input), &place);
-        let limits = settings.as_ref().map(|settings| settings.undo).unwrap_or_default();
-        let rescue =
-            Rescue { store: home.map(|home| Store::of(home, limits)), losses, place: &place, call };
+        let store = home.map(|home| Store::of(home, settings.as_ref().ok()));
+        let rescue = Rescue { store, losses, place: &place, call };
 
         // An agent must not use the time that it is off to remove the stop, or to stay off.
         let mut dangers = verdict.iter().flat_map(|verdict| &verdict.findings);

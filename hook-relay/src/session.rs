@@ -8,7 +8,7 @@ use agents::hook::{Event, Seen, ToolCall};
 use protocol::client::Error;
 use protocol::session::{Dialog, DialogState, Turn};
 use protocol::{CallsEnded, ClientMessage, Endpoint, text};
-use support::settings::Undo;
+use support::settings::Settings;
 use support::{launch, off};
 use undo::{Ended, Store};
 
@@ -43,9 +43,8 @@ impl Relay {
             }
             _ => return,
         };
-        // Settling removes nothing for lack of room, so it needs no limits.
         if let Some(home) = &self.home {
-            Store::of(home, Undo::default()).settle(ended);
+            Store::of(home, Settings::load(home).ok().as_ref()).settle(ended);
         }
     }
 

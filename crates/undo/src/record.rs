@@ -45,6 +45,8 @@ pub struct Record {
     pub id: String,
     pub time: SystemTime,
     pub call: Call,
+    /// When the agent said that the call was over, if its command may have run on.
+    pub(crate) reported_over: Option<SystemTime>,
     pub entries: Vec<Entry>,
     /// Where it is in the store.
     #[serde(skip)]
@@ -122,7 +124,15 @@ impl Entry {
 
 impl Record {
     pub(crate) fn new(id: String, time: SystemTime, call: Call, folder: PathBuf) -> Self {
-        Self { version: FORMAT_VERSION, id, time, call, entries: Vec::new(), folder }
+        Self {
+            version: FORMAT_VERSION,
+            id,
+            time,
+            call,
+            reported_over: None,
+            entries: Vec::new(),
+            folder,
+        }
     }
 
     /// The record in `folder`. There is none if a crash cut its saving or its removal short.

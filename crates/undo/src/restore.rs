@@ -82,7 +82,7 @@ impl Store {
             project: restoring.call.project.clone(),
             ..Call::default()
         };
-        let record = self.save_locked(&call, files, Some(&restoring.folder))?;
+        let record = self.save_locked(&call, files)?;
         record.sync().map_err(|cause| self.unwritable(cause)).map(|()| record)
     }
 }

@@ -28,7 +28,7 @@ impl Store {
             return Ok(());
         }
         let _lock = self.lock()?;
-        self.settle_where(|_| false);
+        self.settle_pending(None);
         // A call comes again at its prompt, by which time its files may have changed.
         let pending = self
             .on_shelf(Stage::Pending)
@@ -44,10 +44,10 @@ impl Store {
             call.id.clone_from(&earlier.call.id);
         }
         if let Some(same) = earlier.take_if(|earlier| earlier.has_just_as_they_are(&files)) {
-            let renewed = Record { time: SystemTime::now(), call, ..same };
+            let renewed = Record { time: SystemTime::now(), call, reported_over: None, ..same };
             return renewed.write().map_err(|cause| self.unwritable(cause));
         }
-        self.save_locked(&call, files, None)?;
+        self.save_locked(&call, files)?;
         // Only now, since the agent may be running the call already.
         if let Some(earlier) = earlier {
             let _ = self.keep_lost(earlier, false);
@@ -55,16 +55,10 @@ impl Store {
         Ok(())
     }
 
-    /// No room is made by removing the record in `spared`.
-    pub(crate) fn save_locked(
-        &self,
-        call: &Call,
-        files: Vec<LostFile>,
-        spared: Option<&Path>,
-    ) -> Result<Record, Error> {
+    pub(crate) fn save_locked(&self, call: &Call, files: Vec<LostFile>) -> Result<Record, Error> {
         let sizes = files.iter().filter(|file| file.metadata.is_file());
         let (time, bytes) = (SystemTime::now(), sizes.map(|file| file.metadata.len()).sum());
-        self.make_room(bytes, spared);
+        self.check_size(bytes)?;
         self.check_room(0)?;
         let id = format!("{:06x}", RandomState::new().hash_one(time) >> 40);
         let folder = self.place_of(Stage::Pending, time, bytes, &id);

@@ -2,16 +2,16 @@
 
 use std::fs;
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use crate::record::{Content, Record};
+use crate::record::{Call, Content, Record};
 use crate::store::{Stage, Store};
 use crate::{os, save};
 
 /// An agent reports a slow command as ended when it only stops waiting for it.
 const SURELY_ENDED: Duration = Duration::from_secs(10);
-/// After this long, even a command that was left running is taken to have done its harm.
-const LONGEST_CALL: Duration = Duration::from_secs(60 * 60);
+/// This long after that, even a command that was left running is taken to have done its harm.
+const RUNS_ON_FOR: Duration = Duration::from_secs(60 * 60);
 
 /// Calls that an agent says are over.
 #[derive(Debug, Clone, Copy)]
@@ -21,6 +21,13 @@ pub struct Ended<'a> {
     pub ids: Option<&'a [String]>,
 }
 
+impl Ended<'_> {
+    fn names(&self, call: &Call) -> bool {
+        call.session == self.session
+            && self.ids.map_or(!call.by_subagent, |ids| ids.contains(&call.id))
+    }
+}
+
 impl Store {
     /// Settles the records of `ended`. With none pending, it costs one look at the disk.
     pub fn settle(&self, ended: Ended<'_>) {
@@ -28,28 +35,35 @@ impl Store {
             return;
         }
         let Ok(_lock) = self.lock() else { return };
-        self.settle_where(|Record { call, time, .. }| {
-            let is_named = call.session == ended.session
-                && ended.ids.map_or(!call.by_subagent, |ids| ids.contains(&call.id));
-            let age = time.elapsed().unwrap_or_default();
-            is_named && !call.is_background && !(call.is_command && age > SURELY_ENDED)
-        });
+        self.settle_pending(Some(ended));
     }
 
     /// A record that fails to settle stays pending, where it is just as safe.
-    pub(crate) fn settle_where(&self, is_over: impl Fn(&Record) -> bool) {
+    pub(crate) fn settle_pending(&self, ended: Option<Ended<'_>>) {
         for shelved in Vec::from_iter(self.on_shelf(Stage::Pending)) {
             let _ = match Record::read(&shelved.folder) {
                 // We have the lock, so nobody is still saving it.
                 Ok(None) => Record::remove(&shelved.folder),
-                Ok(Some(record))
-                    if is_over(&record)
-                        || record.time.elapsed().is_ok_and(|age| age > LONGEST_CALL) =>
-                {
-                    self.keep_lost(record, false).map(drop)
-                }
-                _ => Ok(()),
+                Ok(Some(record)) => self.settle_one(record, ended),
+                Err(error) => Err(error),
             };
+        }
+        self.keep_limits();
+    }
+
+    /// Time alone ends no call, since the agent's own prompt for it can stay open for days.
+    fn settle_one(&self, record: Record, ended: Option<Ended<'_>>) -> io::Result<()> {
+        let is_older = |time: SystemTime, age| time.elapsed().is_ok_and(|elapsed| elapsed > age);
+        let call = &record.call;
+        let may_run_on =
+            call.is_background || (call.is_command && is_older(record.time, SURELY_ENDED));
+        match record.reported_over {
+            None if !ended.is_some_and(|ended| ended.names(call)) => Ok(()),
+            None if may_run_on => {
+                Record { reported_over: Some(SystemTime::now()), ..record }.write()
+            }
+            Some(time) if !is_older(time, RUNS_ON_FOR) => Ok(()),
+            _ => self.keep_lost(record, false).map(drop),
         }
     }
 

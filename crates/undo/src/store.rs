@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use danger::{Losses, LostFile, Place, Unlisted};
 use protocol::Home;
 use support::home::{HomeFiles, create_private_folder, private_file};
-use support::settings::Undo;
+use support::settings::{Settings, Undo};
 
 use crate::record::Record;
 
@@ -60,8 +60,14 @@ pub(crate) struct Shelved {
 }
 
 impl Store {
-    pub fn of(home: &Home, limits: Undo) -> Self {
-        Self { folder: home.undo_folder(), limits }
+    /// `settings` is none while they are broken. The last good limits then stay in force, since
+    /// smaller ones would remove saved files.
+    pub fn of(home: &Home, settings: Option<&Settings>) -> Self {
+        let last_good = || Settings::last_good(home).unwrap_or_default().undo;
+        Self {
+            folder: home.undo_folder(),
+            limits: settings.map_or_else(last_good, |settings| settings.undo),
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -136,18 +142,22 @@ impl Store {
         lock().map_err(|cause| self.unwritable(cause))
     }
 
-    /// Removes the oldest records until `bytes` more fit. The one in `spared` stays.
-    pub(crate) fn make_room(&self, bytes: u64, spared: Option<&Path>) {
-        let all = self.shelved();
-        let mut used: u64 = all.iter().map(|shelved| shelved.bytes).sum();
-        for shelved in all.iter().filter(|shelved| Some(&*shelved.folder) != spared) {
-            if used + bytes <= self.max_bytes() && !self.is_expired(shelved) {
-                break;
-            }
-            if Record::remove(&shelved.folder).is_ok() {
-                used -= shelved.bytes;
+    /// Removes what has expired, and the oldest losses until the rest fit. A pending record does not
+    /// count: its call may yet lose all of it, or nothing.
+    pub(crate) fn keep_limits(&self) {
+        let mut used = 0;
+        for shelved in self.shelved().iter().rev() {
+            let is_kept = shelved.stage == Stage::Kept;
+            used += if is_kept { shelved.bytes } else { 0 };
+            if self.is_expired(shelved) || (is_kept && used > self.max_bytes()) {
+                let _ = Record::remove(&shelved.folder);
             }
         }
+    }
+
+    /// More than this would push every other loss out of the store, and then itself.
+    pub(crate) fn check_size(&self, bytes: u64) -> Result<(), Error> {
+        if bytes > self.max_bytes() { Err(Error::TooLarge(self.limits.max_mib)) } else { Ok(()) }
     }
 
     pub(crate) fn check_room(&self, bytes: u64) -> Result<(), Error> {

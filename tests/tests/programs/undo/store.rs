@@ -2,15 +2,32 @@
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use end_to_end::{Console, Keys, Watch};
 use protocol::{Request, Risk};
+use serde_json::{Value, json};
 use support::home::HomeFiles;
 
 use super::calls::shell;
 use super::{Tree, carry_out, losses, write};
 
 const KIB: usize = 1024;
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A record's time is both in its file and at the start of its folder's name.
+fn age_only_record(console: &Console, shelf: &str, age: Duration) {
+    let shelf = console.home().undo_folder().join(shelf);
+    let folder = fs::read_dir(&shelf).unwrap().next().unwrap().unwrap();
+    let (time, file) = (SystemTime::now() - age, folder.path().join("record.json"));
+    let mut record: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    record["time"] = json!(time);
+    fs::write(file, record.to_string()).unwrap();
+    let name = folder.file_name().into_string().unwrap();
+    let micros = time.duration_since(UNIX_EPOCH).unwrap().as_micros();
+    let rest = name.split_once('-').unwrap().1;
+    fs::rename(folder.path(), shelf.join(format!("{micros}-{rest}"))).unwrap();
+}
 
 fn lose(console: &Console, command: &str) -> Option<String> {
     carry_out(console, &console.call(command), || shell(console, command))
@@ -44,17 +61,59 @@ fn the_oldest_go_first_and_what_cannot_fit_needs_a_hold() {
 }
 
 #[test]
+fn only_a_real_loss_pushes_an_older_one_out() {
+    let console = Console::new();
+    console.write_settings("[undo]\nmax_mib = 1");
+    for name in ["lost", "spared"] {
+        write(&console, name, vec![1; 700 * KIB]);
+    }
+    lose(&console, "rm lost");
+    carry_out(&console, &console.call("rm spared"), || ());
+    write(&console, "lost", vec![2; 1025 * KIB]);
+    assert!(console.run(&["undo", "--yes"]).failure().contains("max_mib"));
+    assert_eq!(losses(&console)[0]["call"], "rm lost");
+}
+
+#[test]
+fn a_mistake_in_the_settings_leaves_their_limits_in_force() {
+    let console = Console::new();
+    console.write_settings("[undo]\ndays = 30");
+    write(&console, "a", "a");
+    lose(&console, "rm a");
+    age_only_record(&console, "kept", 10 * DAY);
+    console.write_settings("[undo]\ndays = 30\noops");
+    write(&console, "b", "b");
+    lose(&console, "rm b");
+    assert_eq!(losses(&console).len(), 2);
+}
+
+#[test]
+fn files_stay_saved_while_the_agents_own_prompt_is_open() {
+    let console = Console::new();
+    for name in ["notes/a", "other"] {
+        write(&console, name, "precious");
+    }
+    let (before, call) = (Tree::of(&console), console.call("rm -r notes"));
+    let decision = carry_out(&console, &call, || {
+        age_only_record(&console, "pending", 3 * DAY);
+        carry_out(&console, &console.call("rm other"), || ());
+        shell(&console, "rm -r notes");
+    });
+    assert_eq!(decision.as_deref(), Some("ask"));
+    console.run(&["undo", "--yes"]).success();
+    before.assert_is_in(&console, "the undo");
+}
+
+#[test]
 fn a_loss_is_forgotten_after_its_days() {
     let console = Console::new();
     write(&console, "a", "a");
     lose(&console, "rm a");
-    let kept = console.home().undo_folder().join("kept");
-    let record = fs::read_dir(&kept).unwrap().next().unwrap().unwrap();
-    let name = record.file_name().into_string().unwrap();
-    fs::rename(record.path(), kept.join(format!("1-{}", name.split_once('-').unwrap().1))).unwrap();
+    age_only_record(&console, "kept", 8 * DAY);
     assert_eq!(losses(&console).len(), 0);
     write(&console, "b", "b");
     lose(&console, "rm b");
+    let kept = console.home().undo_folder().join("kept");
     assert_eq!((losses(&console).len(), fs::read_dir(kept).unwrap().count()), (1, 1));
 }
 
