@@ -57,7 +57,9 @@ impl App {
         }
         let is_typed =
             key.kind == KeyEventKind::Press && key.modifiers.is_empty() && !input.in_burst;
-        if let Some(effects) = is_typed.then(|| self.key_in_losses(code)).flatten() {
+        if let Some(effects) =
+            (is_typed && !self.shows_help).then(|| self.key_in_losses(code)).flatten()
+        {
             return effects;
         }
         if let Some(lines) = self.scroll_step(code) {

@@ -351,6 +351,7 @@ fn a_loss_is_restored_or_forgotten_only_after_enter() {
         ("[uf] ⏎", ""),
         ("u f next ⏎", ""),
         ("next u f ⏎", ""),
+        ("? u f ⏎", ""),
     ];
     for (script, trace) in cases {
         let mut rig = Rig::new(false);
