@@ -65,7 +65,10 @@ fn rows(status: &Status) -> Vec<(&'static str, String)> {
     } else if status.inputs.is_empty() {
         rows.push(("Keyboard", "none; plug one in, or run `midi-console`".to_owned()));
     }
-    rows.extend(status.inputs.iter().map(|input| ("Keyboard", words::input(input))));
+    rows.extend(status.inputs.iter().map(|input| {
+        let step = if input.needs_c { "; it takes no yes until you tap any C" } else { "" };
+        ("Keyboard", words::input(input) + step)
+    }));
     rows.extend(status.buddy.iter().map(|buddy| ("Buddy", words::buddy(buddy))));
     if status.queue.is_empty()
         && status.sessions.iter().all(|session| session.in_terminal.is_none())

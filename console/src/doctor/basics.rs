@@ -143,7 +143,7 @@ fn input(input: &Input) -> Finding {
         Finding::good(format!("{name}, as {}", input.profile))
     } else {
         Finding::warning(format!(
-            "{name}: another program could press these keys; use a USB keyboard, without --any-port"
+            "{name}: another program could press these keys; use a USB keyboard, without --any-port or --midi-raw"
         ))
     }
 }

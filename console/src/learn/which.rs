@@ -43,11 +43,9 @@ pub fn settle(console: &Console) -> Result<bool> {
     // A running broker takes a moment to read that, and would tell `doctor` of the doubt meanwhile.
     if let Ok(broker) = console.connect() {
         let has_read = |status: &Status| {
-            !status.inputs.is_empty()
-                && status
-                    .inputs
-                    .iter()
-                    .all(|input| input.name == port.name || !names.contains(&input.name))
+            let is_other =
+                |name: &str| name != port.name && doubtful.iter().any(|port| port.name == name);
+            !status.inputs.is_empty() && !status.inputs.iter().any(|input| is_other(&input.name))
         };
         let _ = halting::status_once(broker, has_read);
     }
