@@ -48,6 +48,10 @@ pub fn stop(endpoint: &Endpoint, name: &str) -> io::Result<Stopped> {
                 ))
             })
         }
+        (Err(Error::NoBroker(socket)), _) => Err(io::Error::other(format!(
+            "NOT stopped: nothing answers at {}; stop at the keyboard, and check the link to its machine",
+            socket.display()
+        ))),
         (Err(error), _) => Err(io::Error::other(format!("NOT stopped: {error}"))),
     }
 }
