@@ -40,7 +40,9 @@ impl Rig {
         relay.env_clear().envs(["HOME", "USERPROFILE"].map(|name| (name, self.folder.path())));
         relay.envs(env::var_os("SystemRoot").map(|windows| ("SystemRoot", windows)));
         relay.args(&self.flags).arg(&self.agent).arg("--home").arg(self.folder.path());
-        relay.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // Nobody reads its messages, which must not keep it from replying.
+        let (_, unread) = std::io::pipe().unwrap();
+        relay.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(unread);
         let mut relay = relay.spawn().unwrap();
         relay.stdin.take().unwrap().write_all(payload.to_string().as_bytes()).unwrap();
         let output = relay.wait_with_output().unwrap();
