@@ -12,8 +12,9 @@ use protocol::client::{Client, Error};
 use protocol::{ClientMessage, Endpoint, Home, Status, transport};
 use support::bridges::Wanted;
 pub use support::latch::Stopped;
+use support::launch::wsl;
 use support::settings::{self, Settings};
-use support::{frozen, latch, process, run_record, wsl};
+use support::{frozen, latch, process, run_record};
 
 use crate::os;
 

@@ -11,6 +11,8 @@
 //! | `learn` | the wizard that writes a keyboard's profile |
 //! | `eval` | scoring a model on the simulated car |
 //! | `broker`, `with_device` | reaching a broker, and getting a device for a command |
+//! | `settings_file` | replacing a settings file, with a backup |
+//! | `ports`, `relay_usage` | listing MIDI and serial ports; the relay's man page |
 //! | `output`, `words`, `losses` | printing, and the phrases that the screen and the commands share |
 
 mod broker;
@@ -26,6 +28,7 @@ mod output;
 mod ports;
 mod relay_usage;
 mod screen;
+mod settings_file;
 mod setup;
 mod with_device;
 mod words;
@@ -52,7 +55,7 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     let console = Console::locate(cli.home.as_deref(), cli.socket.as_deref())?;
     if !matches!(cli.command, Some(Command::Tunnel(_) | Command::Setup(_) | Command::Hooks(_)))
-        && let Err(error) = support::wsl::ensure_tunnel(&console.endpoint)
+        && let Err(error) = support::launch::wsl::ensure_tunnel(&console.endpoint)
     {
         output::warn(&error.to_string());
     }

@@ -1,7 +1,7 @@
 //! The relay's command line in clap's terms, for its man page and completions. The console writes
 //! those, since the relay does without clap.
 
-use agents::install::RELAY;
+use agents::RELAY;
 use agents::relay::{ABOUT, DETAIL, FLAGS, Flag};
 use clap::{Arg, ArgAction, Command};
 

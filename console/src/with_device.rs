@@ -4,11 +4,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use protocol::device::{DeviceRequest, Order, Picture};
-use protocol::{ClientMessage, Status};
+use protocol::device::{DeviceRequest, JobStatus, Order, Picture};
+use protocol::{ClientMessage, Origin, Request, Status};
 use support::bridges::{self, Wanted};
-use support::launch;
 use support::settings::{self, Settings};
+use support::{halting, launch};
 
 use crate::broker::Console;
 use crate::os;
@@ -73,12 +73,19 @@ pub fn adopted_camera(
     );
     if camera.status.adopted == Some(false) {
         progress.tell("Hold a yes key to adopt the camera.");
-        crate::commands::devices::ask_to_adopt(
-            console,
-            DeviceRequest::new(Order::Adopt).with_device(id.clone()),
-        )?;
+        ask_to_adopt(console, DeviceRequest::new(Order::Adopt).with_device(id.clone()))?;
     }
     Ok((id, target))
+}
+
+pub fn ask_to_adopt(console: &Console, request: DeviceRequest) -> Result<()> {
+    let origin = Origin::default().with_agent("midi-console");
+    let report = halting::order(
+        console.connect()?,
+        request.with_origin(origin).with_timeout(Request::DEFAULT_TIMEOUT),
+    )?;
+    ensure!(report.status == JobStatus::Done, "not adopted. {}", report.message);
+    Ok(())
 }
 
 /// What `--device` or `--camera` names.

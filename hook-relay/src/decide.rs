@@ -26,7 +26,7 @@ use undo::Store;
 use crate::link::{self, Link};
 use crate::options::Options;
 use crate::rescue::{self, CANNOT, Rescue, Saved};
-use crate::{action, questions, request, session};
+use crate::{action, questions, request};
 
 /// How often to look whether the person has answered in the agent's own dialog.
 pub const DIALOG_POLL: Duration = Duration::from_millis(100);
@@ -363,7 +363,7 @@ impl Relay {
             if dialog.as_mut().is_some_and(|dialog| dialog.look() == Seen::Answered) {
                 // Hanging up with no word would say that the turn has ended.
                 let _ = self.is_answered_there.set(());
-                let _ = self.exchange(&session::dialog(call, DialogState::Answered));
+                let _ = self.exchange(&request::dialog(call, DialogState::Answered));
                 return Ok(Outcome::Withdrawn.into());
             }
             let allowed = if client.is_welcomed() { timeout } else { Duration::ZERO };

@@ -1,7 +1,8 @@
 //! The relay's way to the broker, and what it knows of the stop when that way is closed.
 //!
-//! A broker on this machine that has died is started again, as is the tunnel out of WSL. One on another machine cannot be, and
-//! its latch is out of sight, so whatever it says of the stop is written down here.
+//! A broker on this machine that has died is started again, as is the tunnel out of WSL. One on
+//! another machine cannot be, and its latch is out of sight, so whatever it says of the stop is
+//! written down here.
 
 use std::io;
 use std::sync::OnceLock;
@@ -9,8 +10,9 @@ use std::time::Duration;
 
 use protocol::client::{Client, Error, REPLY_TIMEOUT};
 use protocol::{ClientMessage, Endpoint, Home, Outcome, ServerMessage, Status};
+use support::latch;
+use support::launch::{self, wsl};
 use support::marker::Marker;
-use support::{latch, launch, wsl};
 
 const CLIENT: &str = "hook-relay";
 

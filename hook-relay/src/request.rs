@@ -4,10 +4,12 @@ use std::path::Path;
 
 use agents::hook::{Decider, Moment, Tool, ToolCall};
 use danger::{Action, NarrowRule, Place, Verdict};
-use protocol::{Danger, Request, Rule, Stage};
+use protocol::session::{Dialog, DialogState};
+use protocol::{ClientMessage, Danger, Request, Rule, Stage};
 
 use crate::{action, change};
 
+const MAX_SUMMARY: usize = 2000;
 /// Arguments of a shell tool that do not change what its command may do.
 const IDLE_ARGUMENTS: [&str; 2] = ["description", "timeout"];
 
@@ -25,6 +27,14 @@ pub fn bare(call: &ToolCall) -> Request {
             Moment::Prompt => Stage::Prompt,
             _ => Stage::BeforeCall { id: call.id.clone() },
         })
+}
+
+/// Tells the broker of the agent's own dialog about `call`.
+pub fn dialog(call: &ToolCall, state: DialogState) -> ClientMessage {
+    let request = bare(call);
+    let summary = String::from_iter(request.summary.chars().take(MAX_SUMMARY));
+    let dialog = Dialog::default().with_call(request.call().unwrap_or_default().displayable());
+    ClientMessage::Dialog(dialog.with_summary(summary).with_state(state).into())
 }
 
 pub fn judged(call: &ToolCall, verdict: Option<&Verdict>, place: &Place) -> Request {

@@ -6,17 +6,16 @@ use std::{env, thread};
 
 use agents::hook::{Event, Seen, ToolCall};
 use protocol::client::Error;
-use protocol::session::{Dialog, DialogState, Turn};
+use protocol::session::{DialogState, Turn};
 use protocol::{CallsEnded, ClientMessage, Endpoint, text};
 use support::settings::Settings;
 use support::{launch, off};
 use undo::{Ended, Store};
 
 use crate::decide::{DIALOG_POLL, Relay};
-use crate::request;
+use crate::request::dialog;
 
 const MAX_WARNING: usize = 1000;
-const MAX_SUMMARY: usize = 2000;
 /// A dialog that has not opened by then may be waiting for the relay to end.
 const OPENS_WITHIN: Duration = Duration::from_millis(500);
 const IS_OFF: &str = "The MIDI console is off, so this session has only its own prompts and rules. \
@@ -103,13 +102,6 @@ impl Relay {
         }
         let _ = broker.call(&dialog(call, state));
     }
-}
-
-pub fn dialog(call: &ToolCall, state: DialogState) -> ClientMessage {
-    let request = request::bare(call);
-    let summary = String::from_iter(request.summary.chars().take(MAX_SUMMARY));
-    let dialog = Dialog::default().with_call(request.call().unwrap_or_default().displayable());
-    ClientMessage::Dialog(dialog.with_summary(summary).with_state(state).into())
 }
 
 /// Adds the branch and the tmux pane, which the agent's payload does not have.

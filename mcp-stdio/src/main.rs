@@ -9,6 +9,7 @@
 //! | `server` | what rmcp calls; it finds the tool and makes a `Call` |
 //! | `tools` | one module for each group of tools; a tool is an async function |
 //! | `call` | a call's time limit and progress, and the session's devices and dialogs |
+//! | `broker`, `input`, `options` | reaching the broker, noticing the client's exit, and the command line |
 //! | `question`, `reason` | putting a question to the keys, and saying why there was no answer |
 
 mod broker;

@@ -1,15 +1,15 @@
 //! `devices`: lists, adopts and forgets devices, with no agent.
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use keyboard_broker::Adoptions;
-use protocol::device::{DeviceRequest, JobStatus, Order, Search, Step};
+use protocol::ClientMessage;
+use protocol::device::{DeviceRequest, Order, Search, Step};
 use protocol::status::Device;
-use protocol::{ClientMessage, Origin, Request};
 use serde_json::json;
-use support::halting;
 
 use crate::broker::Console;
 use crate::output::{plain, say};
+use crate::with_device::ask_to_adopt;
 
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -93,16 +93,6 @@ fn adopt(console: &Console, names: Vec<String>) -> Result<()> {
         ask_to_adopt(console, request)?;
     }
     say!("Adopted.");
-    Ok(())
-}
-
-pub fn ask_to_adopt(console: &Console, request: DeviceRequest) -> Result<()> {
-    let origin = Origin::default().with_agent("midi-console");
-    let report = halting::order(
-        console.connect()?,
-        request.with_origin(origin).with_timeout(Request::DEFAULT_TIMEOUT),
-    )?;
-    ensure!(report.status == JobStatus::Done, "not adopted. {}", report.message);
     Ok(())
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use agents::doctor::Finding;
-use agents::install::{self, MCP_SERVER, RELAY};
+use agents::{MCP_SERVER, RELAY, install};
 use anyhow::{Context, Result};
 use protocol::Home;
 use serde_json::Value;

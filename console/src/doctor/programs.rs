@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use agents::doctor::{Child, Finding};
-use agents::install::{MCP_SERVER, RELAY};
+use agents::{MCP_SERVER, RELAY};
 use anyhow::{Result, anyhow, ensure};
 use protocol::RELEASE;
 

@@ -18,7 +18,7 @@ use protocol::events::{EventKind, KeyEvent, note_name};
 
 use crate::broker::Console;
 use crate::output::say;
-use crate::setup::file::SettingsFile;
+use crate::settings_file::SettingsFile;
 use source::{Heard, Source};
 use wizard::Wizard;
 

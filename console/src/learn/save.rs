@@ -9,8 +9,7 @@ use toml_edit::{DocumentMut, Value};
 
 use crate::broker::Console;
 use crate::output::{self, say, warn};
-use crate::setup::FIRST_SETTINGS;
-use crate::setup::file::SettingsFile;
+use crate::settings_file::{FIRST_SETTINGS, SettingsFile};
 
 pub fn write(file: &SettingsFile, profile: &Profile) -> Result<()> {
     let text = serde_json::to_string_pretty(profile)? + "\n";

@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 
 use super::Mode;
 use super::diff;
-use super::file::SettingsFile;
 use super::programs::Programs;
 use crate::broker::Console;
 use crate::output::{self, say, warn};
+use crate::settings_file::SettingsFile;
 
 pub(super) fn install(console: &Console, agent: &dyn Agent, mode: Mode) -> Result<()> {
     let programs = Programs::locate(&console.home)?;

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use agents::Agent;
-use agents::install::{Commands, Edit, MCP_SERVER, RELAY, is_named};
+use agents::install::{Commands, Edit, is_named};
+use agents::{Agent, MCP_SERVER, RELAY};
 use anyhow::Result;
 
-use super::file::SettingsFile;
+use crate::settings_file::SettingsFile;
 
 /// An agent that is on this machine.
 pub struct Found {

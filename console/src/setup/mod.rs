@@ -1,12 +1,11 @@
 //! `setup` and `hooks`: they start nothing, and ask only which of several MIDI devices is the keyboard.
 //!
-//! The `agents` crate says what each agent's files should hold. `change` applies that, through
-//! `file`, which keeps a backup, or shows it with `diff`. `programs` finds the paths that go into
+//! The `agents` crate says what each agent's files should hold. `change` applies that, with a
+//! backup, or shows it with `diff`. `programs` finds the paths that go into
 //! those files, and `inspect` compares the files with what they should hold, for `doctor`.
 
 pub mod change;
 mod diff;
-pub mod file;
 pub mod inspect;
 pub mod programs;
 pub mod service;
@@ -26,6 +25,7 @@ use self::change::{install, uninstall};
 use crate::broker::Console;
 use crate::output::{self, say, warn};
 use crate::ports;
+use crate::settings_file::{FIRST_SETTINGS, write_atomically};
 
 #[derive(Debug, clap::Args)]
 pub struct HookTarget {
@@ -53,8 +53,6 @@ pub struct Mode {
     #[arg(long)]
     pub dry_run: bool,
 }
-
-pub const FIRST_SETTINGS: &str = include_str!("config.toml");
 
 pub fn run(console: &Console, mode: Mode) -> Result<()> {
     let console = &wsl::connect(console, mode)?;
@@ -160,9 +158,7 @@ fn write_first_settings(home: &Home, mode: Mode) -> Result<()> {
         say!("Settings: would write {path}.");
     } else {
         home.create()
-            .and_then(|()| {
-                file::write_atomically(&file, |new| new.write_all(FIRST_SETTINGS.as_bytes()))
-            })
+            .and_then(|()| write_atomically(&file, |new| new.write_all(FIRST_SETTINGS.as_bytes())))
             .with_context(|| format!("cannot write {path}"))?;
         say!("Settings: wrote {path}.");
     }

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use agents::install::{Commands, MCP_SERVER, RELAY, on_path};
+use agents::install::{Commands, on_path};
+use agents::{MCP_SERVER, RELAY};
 use anyhow::{Context, Result, ensure};
 use protocol::Home;
 use support::home::HomeFiles;
 use support::launch;
 
 use super::Mode;
-use super::file::write_atomically;
 use crate::broker::Console;
 use crate::output::{self, say};
+use crate::settings_file::write_atomically;
 
 pub const BROKER: &str = "keyboard-broker";
 pub const BRIDGE: &str = "device-bridge";
@@ -63,7 +64,7 @@ impl Programs {
 
     /// A build folder is rewritten and cleaned, so agents get copies of its programs.
     pub fn copy_out_of_build_folder(&self, mode: Mode) -> Result<()> {
-        let tunnel = support::wsl::socket(&self.home).map(|_| "midi-console");
+        let tunnel = support::launch::wsl::socket(&self.home).map(|_| "midi-console");
         for name in NEEDED_BY_AGENTS.into_iter().chain(tunnel).map(file_name) {
             let (from, to) = (self.found_in.join(&name), self.run_from.join(&name));
             if from == to || !from.is_file() || fs::read(&to).ok() == Some(fs::read(&from)?) {

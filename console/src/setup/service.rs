@@ -10,10 +10,10 @@ use anyhow::{Context, Result, ensure};
 use support::home::HomeFiles;
 
 use super::Mode;
-use super::file::write_atomically;
 use super::programs::{BROKER, Programs};
 use crate::broker::Console;
 use crate::output::{self, say};
+use crate::settings_file::write_atomically;
 
 const UNIT: &str = "midi-console.service";
 const LABEL: &str = "midi-console.broker";

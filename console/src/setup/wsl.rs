@@ -5,7 +5,7 @@ use std::{env, fs};
 use agents::install::on_path;
 use anyhow::Result;
 use support::home::HomeFiles;
-use support::wsl::{self, WINDOWS_PROGRAM};
+use support::launch::wsl::{self, WINDOWS_PROGRAM};
 
 use super::Mode;
 use crate::broker::Console;

@@ -43,7 +43,6 @@ mod claude;
 mod codex;
 mod copilot;
 mod dsh;
-mod foreign;
 mod gemini;
 mod hermes;
 mod opencode;
@@ -57,6 +56,10 @@ use anyhow::Result;
 use doctor::{Finding, Probe};
 pub use hook::Dialect;
 use install::Edit;
+
+/// The programs of ours that an agent runs.
+pub const RELAY: &str = "hook-relay";
+pub const MCP_SERVER: &str = "mcp-stdio";
 
 /// Makes two views of one list. A `dyn Agent` keeps all of an agent's code in a program, so the
 /// relay uses only [`DIALECTS`], and the linker leaves the installers and their parsers out of it.

@@ -1,20 +1,11 @@
 //! Tells agents and their hooks from other processes, by their command lines.
 
-use crate::install::{RELAY, shell_line};
-use crate::{DIALECTS, Dialect};
+use crate::install::shell_line;
+use crate::{DIALECTS, Dialect, RELAY};
 
 const SHELLS: [&str; 11] =
     ["sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "nu", "cmd", "powershell", "pwsh"];
 const INTERPRETERS: [&str; 5] = ["node", "nodejs", "bun", "python", "python3"];
-
-/// How an agent shows among the machine's processes.
-#[derive(Debug, Clone, Copy)]
-pub struct Signature {
-    /// Part of its program's path, for when that is not named after the agent.
-    pub package: &'static str,
-    /// The environment variable in which its commands get the session's id.
-    pub session_variable: Option<&'static str>,
-}
 
 /// The agent that a process with this command line is, if it is one.
 pub fn agent_of(command: &[String]) -> Option<&'static dyn Dialect> {

@@ -14,6 +14,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! Start at [`ClientMessage`] and [`ServerMessage`], which [`client`] sends and receives. [`status`],
+//! [`session`], [`events`] and [`device`] have what they carry, and [`gestures`] the keys' timings.
+//!
 //! # Compatibility
 //!
 //! What these pages show is the crate's interface. A program built on it keeps compiling, and keeps
@@ -35,6 +38,7 @@ mod compatibility;
 pub mod device;
 pub mod events;
 pub mod gestures;
+mod grant;
 mod home;
 mod message;
 mod request;

@@ -4,7 +4,7 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 
 use crate::events::note_name;
-use crate::status::Grant;
+use crate::grant::Grant;
 use crate::{Call, Origin};
 
 /// An agent session.

@@ -32,4 +32,3 @@ pub mod settings;
 pub mod text_file;
 #[cfg(feature = "clap")]
 pub mod usage;
-pub mod wsl;

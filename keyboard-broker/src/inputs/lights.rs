@@ -1,17 +1,22 @@
 //! The thread that writes one controller's lights, so that no key waits for its port.
 
+use std::io::Write;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Instant;
 
-use super::midi::Output;
 use crate::engine::{Engine, LightJob};
 use crate::machine::{Event, InputId};
 
 const END_OF_SYSEX: u8 = 0xF7;
 
 /// It writes nothing before `from`, and ends when the engine closes these lights.
-pub(super) fn start(engine: &Arc<Engine>, input: InputId, mut output: Output, from: Instant) {
+pub(super) fn start(
+    engine: &Arc<Engine>,
+    input: InputId,
+    mut output: Box<dyn Write + Send>,
+    from: Instant,
+) {
     let (sender, jobs) = mpsc::channel();
     engine.open_lights(input, sender);
     let engine = Arc::clone(engine);

@@ -5,7 +5,7 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use agents::install::RELAY;
+use agents::RELAY;
 use agents::process::{agent_of, is_shell, plain_name};
 use protocol::{Home, Origin};
 use serde::{Deserialize, Serialize};

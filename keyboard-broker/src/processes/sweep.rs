@@ -7,8 +7,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use agents::install::{MCP_SERVER, RELAY};
 use agents::process::{is_hook_shell, is_shell};
+use agents::{MCP_SERVER, RELAY};
 use protocol::Origin;
 use protocol::status::NotFrozen;
 use serde::{Deserialize, Serialize};

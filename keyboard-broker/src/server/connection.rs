@@ -107,7 +107,7 @@ impl Client {
         let Some(name) = self.name.clone() else {
             return self.greet(message).map(Some);
         };
-        if name.client.as_deref() == Some(agents::install::RELAY) {
+        if name.client.as_deref() == Some(agents::RELAY) {
             self.find_agent(&mut message).await;
         }
         let engine = &self.engine;

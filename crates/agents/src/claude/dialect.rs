@@ -10,10 +10,10 @@ use super::{Claude, FOLDER, SETTINGS, questions, status_file};
 use crate::folder::Protected;
 use crate::hook::installed::{for_every_tool, is_relay};
 use crate::hook::{
-    Dialect, Dialog, Envelope, EventKind, Harm, Moment, Question, Reply, Tool, ToolCall, replies,
+    Dialect, Dialog, Envelope, EventKind, Harm, Moment, Question, Reply, Signature, Tool, ToolCall,
+    replies,
 };
 use crate::install::is_our_plugin;
-use crate::process::Signature;
 
 /// Raised in place of `PreToolUse` for a `` !`command` `` in a skill's text.
 const SKILL_COMMAND: &str = "PreSkillShellCommand";

@@ -4,8 +4,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use similar::{Algorithm, DiffTag};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
+use crate::MCP_SERVER;
 use crate::install::mcp_table::{NAME, TOOL_TIMEOUT_SECS, own_options};
-use crate::install::{Commands, MCP_SERVER, is_named, is_our_plugin};
+use crate::install::{Commands, is_named, is_our_plugin};
 
 const SERVERS: &str = "mcp_servers";
 /// The feature's name, and an older one that Codex still obeys.

@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use super::{CONFIG_FILE, Codex, FOLDER, trust};
 use crate::folder::Protected;
 use crate::hook::{
-    Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools, replies,
+    Dialect, Envelope, EventKind, Moment, Reply, Signature, Tool, ToolCall, own_tools, replies,
 };
-use crate::process::Signature;
 
 const NETWORK: &str = "network-access ";
 

@@ -12,9 +12,9 @@ use support::text_file;
 use toml_edit::DocumentMut;
 
 use super::{CONFIG_FILE, Codex, HOOKS_FILE};
-use crate::Dialect;
 use crate::doctor::{Child, Finding};
-use crate::install::{RELAY, is_our_plugin, on_path};
+use crate::install::{is_our_plugin, on_path};
+use crate::{Dialect, RELAY};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const REVIEW: &str = "start `codex` and trust them in its review of hooks";

@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 use super::{Copilot, FOLDER};
 use crate::folder::Protected;
 use crate::hook::{
-    Decider, Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools, replies,
+    Decider, Dialect, Envelope, EventKind, Moment, Reply, Signature, Tool, ToolCall, own_tools,
+    replies,
 };
-use crate::process::Signature;
 
 impl Dialect for Copilot {
     fn name(&self) -> &'static str {

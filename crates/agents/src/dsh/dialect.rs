@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::{Dsh, FOLDER};
 use crate::folder::Protected;
-use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, replies};
-use crate::process::Signature;
+use crate::hook::{
+    Dialect, Envelope, EventKind, Moment, Reply, Signature, Tool, ToolCall, replies,
+};
 
 impl Dialect for Dsh {
     fn name(&self) -> &'static str {

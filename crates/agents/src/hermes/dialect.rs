@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use super::{FOLDER, Hermes};
 use crate::folder::Protected;
-use crate::hook::{Dialect, Envelope, EventKind, Harm, Moment, Reply, Tool, ToolCall};
-use crate::process::Signature;
+use crate::hook::{Dialect, Envelope, EventKind, Harm, Moment, Reply, Signature, Tool, ToolCall};
 
 impl Dialect for Hermes {
     fn name(&self) -> &'static str {

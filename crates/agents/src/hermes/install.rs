@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::{FOLDER, Hermes, yaml};
-use crate::install::{Commands, Edit, MCP_SERVER, is_named, mcp_table};
-use crate::{Agent, Dialect};
+use crate::install::{Commands, Edit, is_named, mcp_table};
+use crate::{Agent, Dialect, MCP_SERVER};
 
 const PLUGIN: &str = include_str!("plugin.py");
 /// The name of our plugin, its approval transport and our MCP server.

@@ -1,12 +1,11 @@
-//! Reads a hook's payload into an event.
+//! The fields of a hook's payload, and the event that they make.
 
-use std::fmt;
 use std::path::Path;
 
 use protocol::session::{Dialog, DialogState, Turn};
 use protocol::{Call, CallsEnded, Origin};
-use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -15,7 +14,6 @@ use super::event::{Decider, Event, Moment, ToolCall};
 use super::input::{canonical_sha256, parse_input};
 use super::own_tools::{self, OwnTool};
 use super::tool::Tool;
-use crate::foreign::{self, Foreign};
 
 /// How many characters of a prompt or a last line go to the broker, which masks and shortens them.
 const MAX_LINE: usize = 2000;
@@ -114,68 +112,6 @@ struct McpServer {
     source: String,
 }
 
-/// An event, and the dialect of the agent that really sent it.
-pub type Heard = (&'static dyn Dialect, Event);
-
-/// The event in a payload for the hook of `named`. One that may be a call, but cannot be understood,
-/// is `Unreadable`.
-pub fn read(named: &'static dyn Dialect, bytes: &[u8]) -> Heard {
-    let mut envelope: Envelope = match serde_json::from_slice(bytes) {
-        Ok(envelope) if bytes.trim_ascii_start().starts_with(b"{") => envelope,
-        Ok(_) => return read_damaged(named, bytes, "the payload is not a JSON object".into()),
-        Err(error) => return read_damaged(named, bytes, format!("bad JSON: {error}")),
-    };
-    envelope.fill_gaps();
-    let has_command = envelope.tool_input.or(envelope.command).is_some();
-    let kind = |dialect: &dyn Dialect| event_kind(dialect, dialect.event(&envelope), has_command);
-    let is_foreign = match kind(named) {
-        Some(EventKind::Call(Moment::BeforeCommand { event })) if is_foreign(event) => true,
-        Some(EventKind::Call(_)) => !named.recognises(&envelope),
-        _ => false,
-    };
-    let stranger = Foreign::known_by(&envelope).or(is_foreign.then(|| Foreign::other(&envelope)));
-    let dialect = stranger.map_or(named, |stranger| stranger);
-    match kind(dialect) {
-        Some(kind) => (dialect, envelope.into_event(dialect, kind)),
-        None if envelope.hook_event_name.is_empty() => {
-            read_damaged(named, bytes, "the payload names no event".into())
-        }
-        None => (dialect, Event::Irrelevant),
-    }
-}
-
-/// What little can be told from a payload that is not to be acted on, because of `cause`.
-pub fn read_damaged(named: &'static dyn Dialect, bytes: &[u8], cause: String) -> Heard {
-    let mut outline = Outline::default();
-    let _ = serde_json::Deserializer::from_slice(bytes).deserialize_map(&mut outline);
-    let Outline { event, has_command } = outline;
-    if event.is_empty() {
-        return (named, Event::Unreadable { moment: Moment::BeforeCall, cause });
-    }
-    let is_its_own = named.events().iter().any(|(name, _)| *name == event);
-    let dialect = if is_its_own || !is_foreign(&event) { named } else { &foreign::OTHER };
-    match event_kind(dialect, &event, has_command) {
-        Some(EventKind::Call(moment)) => (dialect, Event::Unreadable { moment, cause }),
-        _ => (dialect, Event::Irrelevant),
-    }
-}
-
-/// Agents gain events, so one that we do not know is taken to be about to run its command.
-fn event_kind(dialect: &dyn Dialect, event: &str, has_command: bool) -> Option<EventKind> {
-    let known = dialect.events().iter().find(|(name, _)| *name == event);
-    known.map(|(_, kind)| *kind).or_else(|| {
-        // The relay handles one event and exits, so the leak is of one name.
-        has_command
-            .then(|| EventKind::Call(Moment::BeforeCommand { event: event.to_owned().leak() }))
-    })
-}
-
-/// Whether an event that an agent's dialect does not list is another agent's, and not just new.
-fn is_foreign(event: &str) -> bool {
-    !event.starts_with(char::is_uppercase)
-        || ["PreToolUse", "PermissionRequest", "BeforeTool"].contains(&event)
-}
-
 /// A field that only informs is empty if it is not a text.
 fn text_of(field: Option<&RawValue>) -> String {
     field.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
@@ -186,8 +122,12 @@ impl Envelope<'_> {
         !self.session_id.is_empty()
     }
 
+    pub(super) fn has_command(&self) -> bool {
+        self.tool_input.or(self.command).is_some()
+    }
+
     /// Fills the usual fields from where some agents put them instead.
-    fn fill_gaps(&mut self) {
+    pub(super) fn fill_gaps(&mut self) {
         let nested_id = self.extra.take().and_then(|extra| extra.tool_use_id);
         self.tool_use_id = self.tool_use_id.take().or(nested_id);
         if self.session_id.is_empty() {
@@ -198,7 +138,7 @@ impl Envelope<'_> {
         }
     }
 
-    fn into_event(self, dialect: &dyn Dialect, kind: EventKind) -> Event {
+    pub(super) fn into_event(self, dialect: &dyn Dialect, kind: EventKind) -> Event {
         match kind {
             EventKind::Call(moment) => match self.call(dialect, moment) {
                 Ok(call) => Event::Call(Box::new(call)),
@@ -307,32 +247,5 @@ impl Envelope<'_> {
                 _ => None,
             })
             .with_whole_session(ending == EventKind::SessionEnd)
-    }
-}
-
-/// What a payload shows before it breaks off.
-#[derive(Default)]
-struct Outline {
-    event: String,
-    has_command: bool,
-}
-
-impl<'de> Visitor<'de> for &mut Outline {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        while let Some(key) = fields.next_key::<String>()? {
-            self.has_command |= key == "tool_input" || key == "command";
-            if key == "hook_event_name" && self.event.is_empty() {
-                self.event = fields.next_value()?;
-            } else {
-                fields.next_value::<IgnoredAny>()?;
-            }
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::install::RELAY;
+use crate::RELAY;
 
 /// The event's hooks that have no matcher, each with its place as `GROUP:INDEX`.
 pub fn for_every_tool<'a>(

@@ -6,11 +6,13 @@
 
 mod envelope;
 mod event;
+mod foreign;
 pub(crate) mod input;
 pub(crate) mod installed;
 pub(crate) mod own_tools;
 mod question;
 pub(crate) mod replies;
+mod sender;
 mod tool;
 
 use std::path::Path;
@@ -19,12 +21,21 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::folder::Protected;
-use crate::process::Signature;
-pub use envelope::{Envelope, EventKind, Heard, read, read_damaged};
+pub use envelope::{Envelope, EventKind};
 pub use event::{Decider, Event, Moment, Reply, ToolCall};
 pub use own_tools::OwnTool;
 pub use question::{Answered, Choice, Question};
+pub use sender::{Heard, read, read_damaged};
 pub use tool::{Change, Description, Edit, Harm, Tool};
+
+/// How an agent shows among the machine's processes.
+#[derive(Debug, Clone, Copy)]
+pub struct Signature {
+    /// Part of its program's path, for when that is not named after the agent.
+    pub package: &'static str,
+    /// The environment variable in which its commands get the session's id.
+    pub session_variable: Option<&'static str>,
+}
 
 /// The part of an agent that is needed at each tool call.
 pub trait Dialect: Sync {

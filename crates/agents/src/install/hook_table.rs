@@ -5,7 +5,8 @@ use jsonc_parser::cst::{CstArray, CstObject};
 use serde_json::{Value, json};
 
 use super::mcp_table::NAME;
-use super::{Commands, MARGIN_SECS, RELAY, is_named, json, shell_line};
+use super::{Commands, MARGIN_SECS, is_named, json, shell_line};
+use crate::RELAY;
 use crate::hook::{Dialect, EventKind};
 
 /// Enough for a hook that waits for no key, though it may have to start the broker.

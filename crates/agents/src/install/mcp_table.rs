@@ -4,7 +4,8 @@ use anyhow::{Context, Result, ensure};
 use protocol::Request;
 use serde_json::Value;
 
-use super::{Commands, MCP_SERVER, is_named, json};
+use super::{Commands, is_named, json};
+use crate::MCP_SERVER;
 pub use crate::hook::own_tools::NAME;
 
 const ALL_OUR_TOOLS: &str = "mcp__midi-console";

@@ -15,8 +15,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use protocol::Request;
 
-pub const RELAY: &str = "hook-relay";
-pub const MCP_SERVER: &str = "mcp-stdio";
+use crate::{MCP_SERVER, RELAY};
 
 /// Claude Code keeps history beside its MCP servers, so that file grows large.
 pub const MAX_SETTINGS_MIB: u64 = 512;

@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::{FOLDER, Opencode};
 use crate::folder::Protected;
 use crate::hook::{
-    Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, own_tools, replies,
+    Dialect, Envelope, EventKind, Moment, Reply, Signature, Tool, ToolCall, own_tools, replies,
 };
-use crate::process::Signature;
 
 impl Dialect for Opencode {
     fn name(&self) -> &'static str {

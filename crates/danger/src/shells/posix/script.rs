@@ -1,12 +1,11 @@
 //! Shell scripts on disk: `sh ./script`, `./script` and `source script`.
 
 use super::parser;
-use super::walk::Shell;
 use crate::arguments::fits;
 use crate::finding::shortened;
-use crate::invocation::{Invocation, Stream, Word};
+use crate::invocation::{Stream, Word};
 use crate::judge::Judge;
-use crate::judge::scripts::{blaming, enter, follow, leave};
+use crate::judge::scripts::{blaming, enter, leave};
 use crate::{Judged, Kind, MAX_TOKENS};
 
 /// Tools that come as shell scripts, by their names and a phrase in them. Like any other tool,
@@ -78,33 +77,6 @@ impl Script {
                 Some(index) => format!("{}:{}: {part}", self.name, index + 1),
                 None => format!("{}: {part}", self.name),
             }
-        })
-    }
-
-    pub fn run_in_shell(
-        &self,
-        judge: &mut Judge<'_>,
-        call: Invocation<'_>,
-        path: &Word,
-        parameters: &[Word],
-        is_fish: bool,
-    ) -> Judged<Stream> {
-        let path = judge.place.resolve(call.cwd, path);
-        // A script may call itself with other arguments, so it is then read once more, for any.
-        let (key, parameters) = match judge.is_following(&self.key) {
-            true => (format!("{} again", self.key), None),
-            false => (self.key.clone(), Some(parameters)),
-        };
-        follow(judge, key, call.source, |judge| {
-            let (outer, mark) = (judge.disk.script_path.replace(path), judge.mark());
-            let mut texts =
-                self.as_bash_reads_it().filter(|_| !is_fish).into_iter().chain([&*self.text]);
-            let printed = texts.try_fold(Stream::Empty, |_, text| {
-                Shell { is_fish, ..Shell::new(judge, parameters, call.stdin, call.cwd) }
-                    .run_to_end(text)
-            });
-            judge.disk.script_path = outer;
-            self.locate(judge, mark, printed)
         })
     }
 }

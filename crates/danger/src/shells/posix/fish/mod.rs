@@ -1,8 +1,7 @@
 //! Reads fish into the tree of a POSIX shell, so that one walk serves both.
 //!
 //! `parser` has the grammar, and `words` respells each word as bash would write it. What has no
-//! spelling in bash is in `builtins`: `set`, slices of lists, and fish's other commands.
+//! spelling in bash is left to the walk: `set`, slices of lists, and fish's other commands.
 
-mod builtins;
 pub mod parser;
 mod words;

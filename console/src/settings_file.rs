@@ -1,4 +1,4 @@
-//! Someone else's settings file: read as it was saved, backed up, and replaced in one step.
+//! A settings file, an agent's or ours: read as it was saved, backed up, and replaced in one step.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -8,6 +8,8 @@ use agents::install::MAX_SETTINGS_MIB;
 use anyhow::{Context, Result, ensure};
 use support::text_file;
 
+/// What a new `config.toml` holds.
+pub const FIRST_SETTINGS: &str = include_str!("config.toml");
 /// Links in a row, beyond which they are taken to be a loop.
 const MAX_LINKS: usize = 40;
 

@@ -1,13 +1,22 @@
 //! Follows a parsed command as the shell would run it, taking every branch that may run.
 //!
-//! Seldom does anything say which way a condition will go, so each branch is followed in turn. What a branch
-//! sets is then only a guess for the commands after it: see [`Scope::merge`]. Each method returns
-//! what its command would print, because a pipe or a substitution may go on to run that.
+//! Seldom does anything say which way a condition will go, so each branch is followed in turn. What
+//! a branch sets is then only a guess for the commands after it: see [`Scope::merge`]. Each method
+//! returns what its command would print, because a pipe or a substitution may go on to run that.
+//!
+//! `expand` turns words into arguments, `builtins` and `fish_builtins` change the variables and the
+//! working folder, and `conditions` and `functions` leave out what cannot run.
+
+mod builtins;
+mod conditions;
+mod expand;
+mod fish_builtins;
+mod functions;
 
 use std::mem;
 
+use self::functions::Functions;
 use super::fish;
-use super::functions::Functions;
 use super::parser::words::assignment;
 use super::parser::{self, heredoc};
 use super::scope::Scope;

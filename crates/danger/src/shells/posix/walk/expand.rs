@@ -1,14 +1,16 @@
 //! Turns words as they are written into the arguments that a program gets, judging each
 //! substitution on the way.
 
-use super::braces;
-use super::parser::Limits;
-use super::parser::words::{end_of_piece, name_length, past_group, unescape, unquote};
-use super::scope::{PARAMETERS, unknown_like};
-use super::walk::Shell;
+use super::Shell;
 use crate::Judged;
 use crate::invocation::{Form, Stream, Word};
 use crate::secrecy::is_secret_variable;
+use crate::shells::posix::braces;
+use crate::shells::posix::parser::Limits;
+use crate::shells::posix::parser::words::{
+    end_of_piece, name_length, past_group, unescape, unquote,
+};
+use crate::shells::posix::scope::{PARAMETERS, unknown_like};
 
 /// Where a piece of a word stands.
 #[derive(Clone, Copy, PartialEq, Eq)]

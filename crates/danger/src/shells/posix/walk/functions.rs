@@ -8,12 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::rc::Rc;
 
-use super::scope::PARAMETERS;
-use super::syntax::Command;
-use super::walk::Shell;
+use super::Shell;
 use crate::Judged;
 use crate::arguments::fits;
 use crate::invocation::{Form, Stream, Word};
+use crate::shells::posix::scope::PARAMETERS;
+use crate::shells::posix::syntax::Command;
 
 /// Functions that a shell calls by itself.
 const HOOKS: &str = "command_not_found_handle*|fish_command_not_found|trap*|zshexit|chpwd";

@@ -1,5 +1,7 @@
 //! Starts our programs in the background.
 
+pub mod wsl;
+
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -13,8 +15,8 @@ use crate::environment::{self, KEPT_VARIABLES};
 use crate::file_lock::FileLock;
 use crate::home::HomeFiles;
 use crate::log::Log;
+use crate::os;
 use crate::run_record::{self, RunRecord};
-use crate::{os, wsl};
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a new broker gets to find the keyboard, before it is taken to have none.

@@ -1,13 +1,13 @@
 //! The commands that change the shell itself.
 
-use super::parser::Limits;
-use super::parser::words::{array, assignment};
-use super::scope::{PARAMETERS, guess, unknown_like};
-use super::script::{Script, Sourced};
-use super::walk::Shell;
+use super::Shell;
 use crate::Judged;
 use crate::arguments::{Arguments, among};
 use crate::invocation::{Form, STORED_SECRET, Stream, Word};
+use crate::shells::posix::parser::Limits;
+use crate::shells::posix::parser::words::{array, assignment};
+use crate::shells::posix::scope::{PARAMETERS, guess, unknown_like};
+use crate::shells::posix::script::{Script, Sourced};
 
 impl Shell<'_, '_> {
     pub fn assign_all(&mut self, words: &[String]) -> Judged {

@@ -9,9 +9,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::{Dialect, Envelope, EventKind, Moment, Reply, Signature, Tool, ToolCall, replies};
 use crate::folder::{Folder, Protected};
-use crate::hook::{Dialect, Envelope, EventKind, Moment, Reply, Tool, ToolCall, replies};
-use crate::process::Signature;
 
 pub struct Foreign(&'static str);
 

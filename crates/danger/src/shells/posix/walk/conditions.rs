@@ -2,11 +2,11 @@
 //!
 //! Each function returns nothing unless it is sure, and then every branch is taken.
 
-use super::scope::PARAMETERS;
-use super::syntax::Arm;
-use super::walk::Shell;
+use super::Shell;
 use crate::Judged;
 use crate::invocation::{Form, Word};
+use crate::shells::posix::scope::PARAMETERS;
+use crate::shells::posix::syntax::Arm;
 
 impl Shell<'_, '_> {
     /// The positional parameters, if it is known just how many there are.
