@@ -19,6 +19,22 @@ fn a_normal_call_passes_and_its_prompt_takes_a_tap() {
 }
 
 #[test]
+fn a_hold_settles_no_prompt_that_has_gained_a_danger() {
+    let console = Console::new();
+    let mut broker = console.broker();
+    let (script, call) = (console.project().join("go.sh"), console.call("sh go.sh"));
+    fs::write(&script, "git push --force origin main\n").unwrap();
+    let hook = console.relay(&call.pre_tool_use());
+    broker.hold();
+    assert_eq!(hook.reply().decision(), Some("allow"));
+
+    fs::write(&script, "git push --force origin main\nnpm publish\n").unwrap();
+    let prompt = console.relay(&call.permission_request());
+    broker.no();
+    assert_eq!(prompt.reply().decision(), Some("deny"));
+}
+
+#[test]
 fn one_hold_settles_a_dangerous_call_and_its_prompt_once() {
     let console = Console::new();
     let mut broker = console.broker();

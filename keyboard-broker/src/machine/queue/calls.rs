@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::{Answer, Call, CallsEnded, Outcome, Request, RequestId, Stage};
+use protocol::{Answer, Call, CallsEnded, Danger, Outcome, Request, RequestId, Stage};
 
 use crate::machine::Time;
 
@@ -168,10 +168,12 @@ pub(super) fn is_identical(a: &Call, b: &Call) -> bool {
 /// Any client can claim any hash, so a yes carries over only to what the person really saw.
 fn looks_the_same(a: &Request, b: &Request) -> bool {
     let shown = |request: &Request| {
-        // The same command can become another danger, as when its script is edited. The loss is
-        // left out: it is counted against a clock, so two counts of one folder can differ.
-        let danger = request.danger.clone().map(|danger| (danger.kind, danger.reason, danger.part));
-        (danger, request.any_note, request.scale.clone(), request.options.clone())
+        // The same command can gain a danger, as when its script is edited. The loss is left out:
+        // it is counted against a clock, so two counts of one folder can differ.
+        let dangers = request.danger.iter().flat_map(Danger::each).cloned();
+        let dangers =
+            Vec::from_iter(dangers.map(|danger| (danger.kind, danger.reason, danger.part)));
+        (dangers, request.any_note, request.scale.clone(), request.options.clone())
     };
     (&a.summary, &a.detail, shown(a)) == (&b.summary, &b.detail, shown(b))
 }
