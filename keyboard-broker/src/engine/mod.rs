@@ -1,7 +1,8 @@
 //! Shares the state machine between threads, gives it the time, and hands out its effects.
 //!
-//! Whichever thread has an event runs the machine itself, and no effect waits for anything. So a
-//! stop goes from the keys to the clients without waiting in any queue.
+//! Whichever thread has an event runs the machine itself, and no effect waits for a disk or a
+//! client. So a stop goes from the keys to the clients without waiting in any queue. Only the stop
+//! itself pauses, in [`Effect::GiveWay`].
 
 mod jobs;
 
