@@ -208,13 +208,13 @@ impl Relay {
         let undo =
             verdict.as_ref().map(|verdict| rescue::in_words(verdict, &outlook)).unwrap_or_default();
         let reply = self.ask(broker, call, verdict.as_ref(), &undo, rescue.place);
-        match (reply, &verdict) {
+        let reply = match (reply, &verdict) {
             (reply @ (Reply::Allow | Reply::NoOpinion), _) => match rescue.save() {
                 // The yes was given on a promise that has not been kept.
                 failure @ Err(_)
                     if !undo.starts_with(CANNOT) && (reply == Reply::Allow || !is_prompt) =>
                 {
-                    self.ask_and_save(self.connect(), rescue, verdict, failure)
+                    return self.ask_and_save(self.connect(), rescue, verdict, failure);
                 }
                 _ => reply,
             },
@@ -224,8 +224,10 @@ impl Relay {
                     undo => Reply::Unanswered(format!("{why} It {undo}.")),
                 }
             }
-            (reply, _) => reply,
-        }
+            (reply, _) => return reply,
+        };
+        // Saving can take seconds, and a stop in that time must still win.
+        if rescue.losses.is_empty() { reply } else { self.unless_stopped(reply) }
     }
 
     /// Whether the agent can put `call` to the person itself.
