@@ -7,10 +7,10 @@ use std::{env, thread};
 use agents::hook::{Event, Seen, ToolCall};
 use protocol::client::Error;
 use protocol::session::{DialogState, Turn};
-use protocol::{CallsEnded, ClientMessage, Endpoint, text};
+use protocol::{ClientMessage, Endpoint, text};
 use support::settings::Settings;
 use support::{launch, off};
-use undo::{Ended, Store};
+use undo::{Calls, Ended, Store};
 
 use crate::decide::{DIALOG_POLL, Relay};
 use crate::request::dialog;
@@ -32,18 +32,15 @@ impl Relay {
             _ => return,
         };
         let _ = self.exchange(&message);
-        let ended = match &message {
-            ClientMessage::CallsEnded(CallsEnded { session, ids, whole_session, .. }) => {
-                Ended { session, ids: (!whole_session).then_some(ids) }
-            }
-            ClientMessage::Idle(origin) => Ended { session: &origin.session, ids: None },
-            ClientMessage::Turn(turn) if turn.is_over => {
-                Ended { session: &turn.origin.session, ids: None }
-            }
+        let (session, calls) = match &message {
+            ClientMessage::CallsEnded(ended) if ended.whole_session => (&ended.session, Calls::All),
+            ClientMessage::CallsEnded(ended) => (&ended.session, Calls::Named(&ended.ids)),
+            ClientMessage::Idle(origin) => (&origin.session, Calls::OfTurn),
+            ClientMessage::Turn(turn) if turn.is_over => (&turn.origin.session, Calls::OfTurn),
             _ => return,
         };
         if let Some(home) = &self.home {
-            Store::of(home, Settings::load(home).ok().as_ref()).settle(ended);
+            Store::of(home, Settings::load(home).ok().as_ref()).settle(Ended { session, calls });
         }
     }
 

@@ -26,5 +26,5 @@ mod store;
 
 pub use record::{Call, Entry, Record};
 pub use restore::Restored;
-pub use settle::Ended;
+pub use settle::{Calls, Ended};
 pub use store::{Error, Store};

@@ -21,7 +21,7 @@ const LANES: [&str; 2] = ["even", "odd"];
 pub struct Call {
     pub agent: String,
     pub session: String,
-    /// The agent's id for the call. A prompt has none.
+    /// The agent's id for the call, while that is pending. A prompt has none.
     pub id: String,
     /// Tells the same call when it comes again, as a prompt. It gives no secret away.
     pub key: String,

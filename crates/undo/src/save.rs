@@ -45,7 +45,9 @@ impl Store {
         }
         if let Some(same) = earlier.take_if(|earlier| earlier.has_just_as_they_are(&files)) {
             let renewed = Record { time: SystemTime::now(), call, reported_over: None, ..same };
-            return renewed.write().map_err(|cause| self.unwritable(cause));
+            let place = self.place_of(Stage::Pending, renewed.time, renewed.bytes(), &renewed.id);
+            let moved = renewed.write().and_then(|()| fs::rename(&renewed.folder, place));
+            return moved.map_err(|cause| self.unwritable(cause));
         }
         self.save_locked(&call, files)?;
         // Only now, since the agent may be running the call already.

@@ -17,19 +17,32 @@ const RUNS_ON_FOR: Duration = Duration::from_secs(60 * 60);
 #[derive(Debug, Clone, Copy)]
 pub struct Ended<'a> {
     pub session: &'a str,
-    /// The agent's ids for them, or none for all of the session's.
-    pub ids: Option<&'a [String]>,
+    pub calls: Calls<'a>,
+}
+
+/// Which of a session's calls are meant.
+#[derive(Debug, Clone, Copy)]
+pub enum Calls<'a> {
+    /// Those with these ids of the agent's.
+    Named(&'a [String]),
+    /// Those of a turn. A subagent's calls can outlast it.
+    OfTurn,
+    All,
 }
 
 impl Ended<'_> {
     fn names(&self, call: &Call) -> bool {
         call.session == self.session
-            && self.ids.map_or(!call.by_subagent, |ids| ids.contains(&call.id))
+            && match self.calls {
+                Calls::Named(ids) => ids.contains(&call.id),
+                Calls::OfTurn => !call.by_subagent,
+                Calls::All => true,
+            }
     }
 }
 
 impl Store {
-    /// Settles the records of `ended`. With none pending, it costs one look at the disk.
+    /// Settles the records of `ended`. With none pending, it takes no lock.
     pub fn settle(&self, ended: Ended<'_>) {
         if self.on_shelf(Stage::Pending).next().is_none() {
             return;
@@ -76,9 +89,9 @@ impl Store {
             return Record::remove(&record.folder).map(|()| false);
         }
         record.entries = lost;
-        if !in_place.is_empty() {
-            record.write()?;
-        }
+        // It can be the hash of the call's input, against which a guess at a secret could be checked.
+        record.call.id.clear();
+        record.write()?;
         for entry in in_place {
             if let Content::File { number, .. } = entry.content {
                 fs::remove_file(record.saved(number))?;

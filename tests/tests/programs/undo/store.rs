@@ -141,6 +141,37 @@ fn if_saving_fails_after_the_yes_the_person_is_asked_again() {
 }
 
 #[test]
+fn a_stop_while_the_files_are_being_saved_wins_over_the_yes() {
+    let console = Console::new();
+    let mut broker = console.broker();
+    write(&console, "notes/a", "a");
+    let hook = console.relay(&console.call("rm -r notes").pre_tool_use());
+    broker.wait_for_queue(1);
+    let lock = fs::File::open(console.home().undo_folder().join("lock")).unwrap();
+    lock.lock().unwrap();
+    broker.hold();
+    broker.wait_for_queue(0);
+    broker.slap();
+    drop(lock);
+    assert_eq!(hook.reply().decision(), Some("deny"));
+}
+
+#[test]
+fn a_sessions_end_settles_its_subagents_calls_and_leaves_no_id() {
+    let console = Console::new();
+    write(&console, "a", "a");
+    let mut call = console.call("rm a").pre_tool_use();
+    (call["agent_id"], call["tool_use_id"]) = ("helper".into(), "the-input-hash".into());
+    console.relay(&call).reply();
+    shell(&console, "rm a");
+    let end = json!({"hook_event_name": "SessionEnd", "session_id": call["session_id"]});
+    console.relay(&end).reply();
+    let kept = fs::read_dir(console.home().undo_folder().join("kept")).unwrap().next().unwrap();
+    let record = fs::read_to_string(kept.unwrap().path().join("record.json")).unwrap();
+    assert!(!record.contains("the-input-hash"), "{record}");
+}
+
+#[test]
 fn a_question_promises_only_what_saving_can_take_back() {
     let console = Console::new();
     let mut broker = console.broker();
