@@ -99,6 +99,9 @@ pub fn in_words(verdict: &Verdict, saved: &Saved) -> String {
         Err(why) => format!("{CANNOT}: {why}"),
         Ok(_) if !verdict.destroys() => String::new(),
         Ok(_) if !verdict.loses_only_files() => CANNOT.into(),
+        Ok(_) if verdict.loses_staged_version() => {
+            format!("{CANNOT}: a staged version differs from its file, and only files are saved")
+        }
         Ok(true) => "can be undone, with `midi-console undo`".into(),
         Ok(false) if verdict.loss.is_empty() => String::new(),
         Ok(false) => "can be undone, with git or a new build".into(),

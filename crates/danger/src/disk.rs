@@ -34,7 +34,7 @@ pub fn may_exist<T>(look: io::Result<T>) -> bool {
 }
 
 /// Opens a plain file. Opening a FIFO or a device could wait for ever, or do something.
-fn open(path: &Path) -> io::Result<File> {
+pub fn open(path: &Path) -> io::Result<File> {
     let metadata = fs::metadata(path)?;
     // The kernel's own files, some of which block, claim to be empty.
     if !metadata.is_file() || metadata.len() == 0 {

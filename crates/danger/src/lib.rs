@@ -33,7 +33,8 @@
 //! | `narrow` | the rule that a hold can grant for a normal call |
 //! | `loss` | counts the files that a danger would lose, and lists those to save |
 //! | `place` | the project, the person's rules, and what a path means there |
-//! | `git`, `paths`, `disk` | git's index, settings and pushes; spellings and patterns; safe reading |
+//! | `git`, `paths` | git's index, last commit, settings and pushes; spellings and patterns |
+//! | `disk`, `inflate` | safe reading; compressed data |
 //! | `kind`, `arguments`, `invocation` | the vocabulary: `Kind`, options, `Word` and `Stream` |
 //!
 //! # An example
@@ -62,6 +63,7 @@ mod dispatch;
 mod finding;
 mod git;
 mod grant;
+mod inflate;
 mod invocation;
 mod judge;
 mod kind;

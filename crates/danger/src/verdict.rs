@@ -67,6 +67,14 @@ impl Verdict {
         })
     }
 
+    /// Whether it may discard a staged version that is neither in the last commit nor in the file.
+    pub fn loses_staged_version(&self) -> bool {
+        let mut stakes = self.findings.iter().flat_map(|finding| &finding.stakes);
+        stakes.any(
+            |stake| matches!(stake, Stake::Discarded(discard) if discard.loses_staged_version()),
+        )
+    }
+
     pub fn worst(&self) -> &Finding {
         &self.findings[0]
     }

@@ -49,10 +49,7 @@ impl Checkout {
         if let Some(text) = self.loose(name) {
             return !text.starts_with("ref:");
         }
-        let packed = self.common.as_ref().map(|common| common.join("packed-refs"));
-        let packed = packed.and_then(|file| read_start(&file, MAX_PACKED_REFS_BYTES).ok());
-        let line_end = format!(" {name}\n");
-        packed.is_some_and(|refs| memchr::memmem::find(&refs, line_end.as_bytes()).is_some())
+        self.common.as_ref().is_some_and(|common| packed_ref(common, name).is_some())
     }
 
     fn loose(&self, name: &str) -> Option<String> {
@@ -92,4 +89,11 @@ impl Checkout {
         let fitting = fitting.filter_map(|(base, start)| Some((base, url.strip_prefix(start)?)));
         fitting.min_by_key(|(_, rest)| rest.len()).map(|(base, rest)| format!("{base}{rest}"))
     }
+}
+
+/// The object that the ref `name` points to, if it is among the packed ones in `common`.
+pub fn packed_ref(common: &Path, name: &str) -> Option<String> {
+    let refs = read_start(&common.join("packed-refs"), MAX_PACKED_REFS_BYTES).ok()?;
+    let end = memchr::memmem::find(&refs, format!(" {name}\n").as_bytes())?;
+    String::from_utf8(refs[..end].rsplit(|&byte| byte == b'\n').next()?.to_vec()).ok()
 }

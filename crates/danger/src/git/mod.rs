@@ -1,13 +1,16 @@
 //! What git knows of a folder, read from its files. No `git` is started, because a repository's
 //! settings can make almost any git command run a program.
 
+mod bytes;
 mod checkout;
 mod config;
+mod head;
 mod ignores;
 mod index;
+mod objects;
 pub mod push;
 
-use std::collections::HashSet;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
@@ -17,6 +20,7 @@ pub use config::REDIRECTING_VARIABLES;
 pub use ignores::Ignores;
 pub use index::Entry;
 
+use self::head::Head;
 use crate::disk::{self, read_start};
 use crate::invocation::Word;
 use crate::paths::disk_pattern::PathPattern;
@@ -35,8 +39,12 @@ pub struct Repository {
     pub root: PathBuf,
     git_folder: PathBuf,
     pub entries: Vec<Entry>,
-    pub may_have_staged: bool,
-    settled_folders: HashSet<String>,
+    /// The git folder of this worktree alone.
+    own_folder: PathBuf,
+    trees: index::Trees,
+    /// The index is split, and has newer versions of some entries, which are not followed.
+    has_stale_entries: bool,
+    head: OnceCell<Head>,
 }
 
 /// The top of the working tree that `path` is in.
@@ -92,7 +100,8 @@ impl Repository {
             Ok(bytes) => index::parse(&bytes, if is_sha256 { SHA256_BYTES } else { SHA1_BYTES }),
             Err(error) => (error.kind() == io::ErrorKind::NotFound).then(index::Index::default),
         };
-        let index::Index { mut entries, may_have_staged, settled_folders, shared } = load("index")?;
+        let index::Index { mut entries, trees, shared } = load("index")?;
+        let has_stale_entries = entries.iter().any(|entry| entry.path.is_empty());
         if let Some(shared) = shared {
             entries.extend(load(&shared)?.entries);
         }
@@ -105,8 +114,10 @@ impl Repository {
             root: root.to_owned(),
             git_folder: common,
             entries,
-            may_have_staged,
-            settled_folders,
+            own_folder: git_folder,
+            trees,
+            has_stale_entries,
+            head: OnceCell::new(),
         })
     }
 
@@ -138,10 +149,20 @@ impl Repository {
         self.entry_for(path).is_some_and(|entry| !entry.is_elsewhere && !self.has_changed(entry))
     }
 
-    /// Whether `entry` may differ from the last commit, as far as the index shows.
+    /// Whether `entry` may differ from the last commit.
     pub fn may_be_staged(&self, entry: &Entry) -> bool {
-        let ends = entry.path.match_indices('/').map(|(at, _)| at + 1);
-        ![0].into_iter().chain(ends).any(|end| self.settled_folders.contains(&entry.path[..end]))
+        let head = self.head.get_or_init(|| {
+            Head::read(&self.own_folder, &self.git_folder, &self.trees)
+                .unwrap_or_else(|| Head::guess(&self.trees))
+        });
+        !head.has(entry) || (self.has_stale_entries && !head.is_settled(entry))
+    }
+
+    /// Whether `entry` may be a version that is neither in the last commit nor in the file.
+    pub fn may_be_only_staged(&self, entry: &Entry) -> bool {
+        !entry.is_placeholder
+            && self.may_be_staged(entry)
+            && (self.has_stale_entries || self.has_changed(entry))
     }
 
     fn entry_for(&self, path: &Path) -> Option<&Entry> {

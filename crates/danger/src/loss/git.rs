@@ -24,8 +24,12 @@ pub struct Discard {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum Discarded {
-    Changes { also_staged: bool },
+    Changes {
+        also_staged: bool,
+    },
     Untracked(Cleaning),
+    /// That of a worktree which is removed. Its files are a stake of their own.
+    Index,
 }
 
 /// What `git clean` is told to remove.
@@ -57,7 +61,15 @@ pub fn stakes_of(place: &Place, call: Invocation<'_>) -> Vec<Stake> {
         }
 
         [worktree, _, folder] if worktree.text == "worktree" => {
-            of_deleting(place, &cwd, [*folder].into_iter(), true)
+            let index = disk::local(&place.resolve(&cwd, folder)).map(|folder| Discard {
+                folder,
+                paths: None,
+                what: Discarded::Index,
+                is_only_files: true,
+            });
+            let mut stakes = of_deleting(place, &cwd, [*folder].into_iter(), true);
+            stakes.extend(index.map(Stake::Discarded));
+            stakes
         }
         _ => Vec::from_iter(Discard::by(place, cwd, words).map(Stake::Discarded)),
     }
@@ -75,7 +87,15 @@ impl Discard {
         let (paths, what) = match subcommand.text.as_str() {
             "reset" if arguments.has("--hard") => (None, changes(true)),
             "checkout" | "switch" if is_forced => (None, changes(true)),
-            "checkout" | "restore" => (Some(named), changes(arguments.has("-S|--staged"))),
+            "restore" => (Some(named), changes(arguments.has("-S|--staged"))),
+            "checkout" => {
+                // Files that are taken from a commit replace what is staged too.
+                let names_commit = match words.iter().position(|word| word.text == "--") {
+                    Some(end) => Arguments::parse(&words[..end], "").words().next().is_some(),
+                    None => named.len() > 1 && place.look_at(&cwd, &named[0]).is_none(),
+                };
+                (Some(named), changes(names_commit))
+            }
             "clean" if !arguments.has("-e|--exclude") => {
                 let cleaning = Cleaning {
                     folders: arguments.has("-d") || !named.is_empty(),
@@ -117,6 +137,22 @@ impl Discard {
         }
     }
 
+    /// Whether it may discard a version that only the index has, which saving files does not keep.
+    pub fn loses_staged_version(&self) -> bool {
+        if !matches!(self.what, Discarded::Changes { also_staged: true } | Discarded::Index) {
+            return false;
+        }
+        self.repository().is_some_and(|repository| {
+            let is_named = self.names_in(&repository);
+            let mut named = repository.entries.iter().filter(|entry| is_named(&entry.path));
+            named.any(|entry| repository.may_be_only_staged(entry))
+        })
+    }
+
+    fn repository(&self) -> Option<Repository> {
+        Repository::open(git::root_of(&disk::real(&self.folder)?)?)
+    }
+
     /// Visits each file and folder that it may discard, erring towards more. `visit` is told whether
     /// that is removed rather than changed, and says whether to go into a folder.
     pub(super) fn each_lost(
@@ -124,7 +160,8 @@ impl Discard {
         clock: &mut Clock,
         visit: &mut dyn FnMut(&Path, bool) -> bool,
     ) -> Option<()> {
-        let Some(folder) = disk::real(&self.folder) else { return Some(()) };
+        let folder = disk::real(&self.folder).filter(|_| self.what != Discarded::Index);
+        let Some(folder) = folder else { return Some(()) };
         let Some(root) = git::root_of(&folder) else { return Some(()) };
         let repository = Repository::open(root)?;
         let Discarded::Untracked(cleaning) = &self.what else {
@@ -170,14 +207,18 @@ impl Discard {
     }
 
     pub(super) fn count(&self, clock: &mut Clock) -> Option<Count> {
-        let repository = Repository::open(git::root_of(&disk::real(&self.folder)?)?)?;
+        let repository = self.repository()?;
         let also_staged = match &self.what {
             Discarded::Untracked(cleaning) => {
                 return cleaning.count(&repository, self.paths.as_ref()?, clock);
             }
-            Discarded::Changes { also_staged } => *also_staged && repository.may_have_staged,
+            Discarded::Changes { also_staged } => *also_staged,
+            Discarded::Index => return None,
         };
         let is_named = self.names_in(&repository);
+        let is_staged =
+            |entry: &git::Entry| is_named(&entry.path) && repository.may_be_staged(entry);
+        let also_staged = also_staged && repository.entries.iter().any(is_staged);
         let entries = repository.entries.iter().take_while(|_| clock.has_time());
         let files =
             entries.filter(|entry| is_named(&entry.path) && repository.has_changed(entry)).count();

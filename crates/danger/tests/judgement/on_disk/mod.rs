@@ -53,6 +53,15 @@ impl Project {
         judge(Action::Shell(command), &self.place())
     }
 
+    /// The files that would be saved from `command`.
+    #[cfg(unix)]
+    fn saved(&self, command: &str) -> Vec<String> {
+        let (place, top) = (self.place(), self.path("").canonicalize().unwrap());
+        let losses = midi_console_danger::assess(Action::Shell(command), &place).1;
+        let files = losses.files(&place, u64::MAX).unwrap().into_iter();
+        files.map(|file| file.path.strip_prefix(&top).unwrap().display().to_string()).collect()
+    }
+
     fn kind(&self, action: Action<'_>) -> &'static str {
         crate::name(judge(action, &self.place()))
     }

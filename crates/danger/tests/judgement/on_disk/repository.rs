@@ -84,3 +84,65 @@ fn nothing_that_a_repository_controls_is_run() {
     git(&project, "status");
     assert!(mark.exists(), "git itself springs the trap");
 }
+
+#[track_caller]
+fn expect_staged_loss(project: &Project, is_lost: bool, commands: &str) {
+    for command in commands.split('|') {
+        assert_eq!(project.verdict(command).unwrap().loses_staged_version(), is_lost, "{command}");
+    }
+}
+
+#[test]
+fn a_version_that_only_the_index_has_is_known_to_be_lost() {
+    for packing in ["status", "gc -q", "-c repack.useDeltaBaseOffset=false gc -q"] {
+        let project = committed();
+        // Git stores the older of two large, similar trees as changes to the newer.
+        (0..40).for_each(|number| project.write(&format!("src/{number}"), number.to_string()));
+        for line in ["add src", "commit -qm second", "branch later", "checkout -q later"] {
+            git(&project, line);
+        }
+        project.write("src/more", "more");
+        for line in ["add src", "commit -qm third", "checkout -q -", packing] {
+            git(&project, line);
+        }
+        project.write("src/a.rs", "staged");
+        project.write("src/b.rs", "not staged");
+        project.write("src/meant", "not added yet");
+        git(&project, "add src/a.rs");
+        git(&project, "add -N src/meant");
+        expect_staged_loss(&project, false, "git reset --hard|git checkout HEAD -- src");
+
+        for text in ["one", "a third version"] {
+            project.write("src/a.rs", text);
+            expect_staged_loss(
+                &project,
+                true,
+                "git reset --hard|git checkout -f|git checkout HEAD -- src|git checkout HEAD src|\
+                git restore -SW .|git rm -f src/a.rs",
+            );
+            expect_staged_loss(
+                &project,
+                false,
+                "git checkout -- .|git checkout README src|git restore .|git restore -SW src/b.rs",
+            );
+        }
+    }
+}
+
+#[test]
+fn what_is_staged_is_still_seen_after_a_refused_commit_and_in_a_worktree() {
+    let project = committed();
+    project.write("README", "staged");
+    // This is as far as a commit gets before its hook runs.
+    ["add README", "write-tree"].iter().for_each(|line| _ = git(&project, line));
+    assert_eq!(project.saved("git reset --hard"), ["README"]);
+    project.write("README", "one");
+    expect_staged_loss(&project, true, "git reset --hard");
+
+    git(&project, "worktree add -q --detach tree");
+    project.write("tree/README", "staged");
+    git(&project, "-C tree add README");
+    expect_staged_loss(&project, false, "git worktree remove -f tree");
+    project.write("tree/README", "one");
+    expect_staged_loss(&project, true, "git worktree remove -f tree");
+}
