@@ -10,8 +10,8 @@ use crate::invocation::{Form, Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::rules::interpreters::{run_file, run_script};
 use crate::rules::{
-    console, custom, databases, deletes, git, interpreters, kills, output, pattern, runners,
-    secrets, unknown_wrappers, verbs, windows_shells, wrappers, writers,
+    console, custom, databases, deletes, git, git_aliases, interpreters, kills, output, pattern,
+    runners, secrets, unknown_wrappers, verbs, windows_shells, wrappers, writers,
 };
 use crate::shells::posix::script::{INSTALLED, Script};
 use crate::{Judged, disk, loss, patch, recipes};
@@ -61,9 +61,14 @@ fn try_each_rule(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> 
     let (mut printed, mark) = (None, judge.mark());
     // The first of these that knows the program follows what it runs. `bun` is known to two, and
     // runs a task of that name before a file.
-    for look_inside in
-        [windows_shells::run, wrappers::run, runners::run, recipes::run, interpreters::run]
-    {
+    for look_inside in [
+        git_aliases::run,
+        windows_shells::run,
+        wrappers::run,
+        runners::run,
+        recipes::run,
+        interpreters::run,
+    ] {
         if printed.is_none() {
             printed = look_inside(judge, program, call)?;
         }

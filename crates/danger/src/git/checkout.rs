@@ -33,7 +33,7 @@ impl Checkout {
             return None;
         }
         let branch = branch_of(&own);
-        let mut config = Config::load(user, &common, &own);
+        let mut config = Config::load(user, Some(&(own, common.clone())));
         config.is_doubtful |= branch.is_none();
         Some(Self { root: root.to_owned(), config, branch, common: Some(common) })
     }

@@ -27,28 +27,39 @@ pub const REDIRECTING_VARIABLES: &str =
 pub struct Config {
     /// Keys and values, in git's order. Only a key's middle part keeps its letter case.
     entries: Vec<(String, String)>,
+    /// Those of files that git may or may not read.
+    unsure: Vec<(String, String)>,
     files_read: usize,
     /// Git may see settings about pushes that are not among the entries.
     pub is_doubtful: bool,
 }
 
 impl Config {
-    /// The settings of the person whose home folder is `user`, then those in `common`, and those of
-    /// the worktree whose files are in `own`.
-    pub fn load(user: &Path, common: &Path, own: &Path) -> Self {
+    /// The settings of the person whose home folder is `user`, then those of the repository, given
+    /// a worktree's own git `folders` and the common one.
+    pub fn load(user: &Path, folders: Option<&(PathBuf, PathBuf)>) -> Self {
         let is_redirected = env::vars_os().any(|(name, _)| {
             name != "GIT_CONFIG_NOSYSTEM" && fits(REDIRECTING_VARIABLES, &name.to_string_lossy())
         });
         let mut config = Self { is_doubtful: is_redirected, ..Self::default() };
-        for file in SYSTEM_FILES.map(Path::new).into_iter().filter(|file| file.is_absolute()) {
-            config.read(file, user, false);
+        let moved = ["GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL"].into_iter().filter_map(env::var_os);
+        let files = SYSTEM_FILES.map(PathBuf::from).into_iter().chain(moved.map(PathBuf::from));
+        for file in files.filter(|file| file.is_absolute()) {
+            config.read(&file, user, false);
         }
         let xdg = env::var_os("XDG_CONFIG_HOME").filter(|folder| !folder.is_empty());
         let xdg = xdg.map_or_else(|| user.join(".config"), PathBuf::from);
-        for file in [xdg.join("git/config"), user.join(".gitconfig"), common.join("config")] {
+        for file in [xdg.join("git/config"), user.join(".gitconfig")] {
             config.read(&file, user, true);
         }
-        config.read(&own.join("config.worktree"), user, config.is_on("extensions.worktreeconfig"));
+        if let Some((own, common)) = folders {
+            config.read(&common.join("config"), user, true);
+            config.read(
+                &own.join("config.worktree"),
+                user,
+                config.is_on("extensions.worktreeconfig"),
+            );
+        }
         config
     }
 
@@ -57,7 +68,10 @@ impl Config {
         self.files_read += 1;
         let entries = match read_start(file, MAX_FILE_BYTES) {
             Ok(bytes) if bytes.len() == MAX_FILE_BYTES || self.files_read > MAX_FILES => None,
-            Ok(bytes) => str::from_utf8(&bytes).ok().and_then(parse),
+            Ok(bytes) => {
+                self.is_doubtful |= str::from_utf8(&bytes).is_err();
+                parse(&String::from_utf8_lossy(&bytes))
+            }
             Err(error) => (!is_fault(&error)).then(Vec::new),
         };
         self.is_doubtful |= entries.is_none();
@@ -76,6 +90,7 @@ impl Config {
                 self.entries.push((key, value));
             } else {
                 self.is_doubtful |= fits(ABOUT_PUSHES, &key);
+                self.unsure.push((key, value));
             }
         }
     }
@@ -87,6 +102,12 @@ impl Config {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.all(key).pop()
+    }
+
+    /// Each value that git may take for `key`.
+    pub fn possible(&self, key: &str) -> impl Iterator<Item = &str> {
+        let unsure = self.unsure.iter().filter(move |(name, _)| name == key);
+        self.get(key).into_iter().chain(unsure.map(|(_, value)| value.as_str()))
     }
 
     pub fn is_on(&self, key: &str) -> bool {
@@ -177,4 +198,16 @@ fn value(text: &str) -> Option<(String, &str)> {
     }
     value.truncate(kept);
     (!is_quoted).then_some((value, chars.as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Config;
+
+    #[test]
+    fn the_settings_of_the_person_apply_outside_a_repository() {
+        let user = tempfile::tempdir().unwrap();
+        std::fs::write(user.path().join(".gitconfig"), "[alias]\nco = checkout").unwrap();
+        assert_eq!(Config::load(user.path(), None).possible("alias.co").next(), Some("checkout"));
+    }
 }

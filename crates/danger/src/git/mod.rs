@@ -16,7 +16,7 @@ use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
 pub use checkout::Checkout;
-pub use config::REDIRECTING_VARIABLES;
+pub use config::{Config, REDIRECTING_VARIABLES};
 pub use ignores::Ignores;
 pub use index::Entry;
 
@@ -81,7 +81,7 @@ fn pointed_to(from: &Path, text: &str) -> Option<PathBuf> {
 }
 
 /// Where git keeps the files of the working tree at `root`, and those that all its worktrees share.
-fn folders_of(root: &Path) -> Option<(PathBuf, PathBuf)> {
+pub fn folders_of(root: &Path) -> Option<(PathBuf, PathBuf)> {
     let mut own = root.join(".git");
     if let Some(elsewhere) = text_of(&own).strip_prefix("gitdir:") {
         own = pointed_to(root, elsewhere)?;

@@ -9,7 +9,7 @@ use support::text_file;
 
 use super::Judge;
 use crate::disk::{is_fault, local, read_start};
-use crate::git::{self, Repository};
+use crate::git::{self, Config, Repository};
 use crate::invocation::{Stream, Word};
 use crate::{Finding, Judged};
 
@@ -31,6 +31,10 @@ pub struct Disk {
     pub products: HashSet<String>,
     /// The branch that the call has checked out by now, which the disk does not show yet.
     pub switched_to: Option<String>,
+    /// The keys and values of the git aliases that the call has set by now.
+    pub git_aliases: Vec<(String, Word)>,
+    /// Git's settings in each folder where an alias was looked for.
+    pub git_settings: HashMap<String, Rc<Config>>,
     repositories: HashMap<PathBuf, Option<Rc<Repository>>>,
 }
 

@@ -25,7 +25,7 @@ impl NormalRule {
         let is_open = self.0.len() > 1 && self.0.last().is_some_and(|last| last.as_str() == "*");
         let fixed = &self.0[..self.0.len() - usize::from(is_open)];
         let Some((start, more)) = call.argv.split_at_checked(fixed.len()) else { return false };
-        let is_push = call.program() == "git" && call.argv.iter().any(|word| word.text == "push");
+        let is_push = is_git_push(call);
         let fits = |(pattern, word): (&Pattern, &Word)| {
             pattern.as_str() == word.text
                 || (pattern.matches(&word.text) && may_stand_for(pattern.as_str(), word, is_push))
@@ -51,4 +51,8 @@ fn may_stand_for(pattern: &str, word: &Word, is_push: bool) -> bool {
         first => is_push && (adds(':') || (first == Some('+') && !pattern.starts_with('+'))),
     };
     word.is_known() && !is_harsh && !text.split(['/', '\\']).any(|name| name == "..")
+}
+
+pub fn is_git_push(call: Invocation<'_>) -> bool {
+    call.program() == "git" && call.argv.iter().any(|word| word.text == "push")
 }

@@ -5,7 +5,7 @@ use crate::invocation::{Invocation, Stream};
 use crate::judge::Judge;
 use crate::kind::Gravity;
 use crate::loss::rescue::Loss;
-use crate::place::normal::NormalRule;
+use crate::place::normal::{NormalRule, is_git_push};
 use crate::{Finding, Judged, Kind};
 
 /// Judges `call` with `built_in`, and corrects the result by the person's rules. A normal rule also
@@ -40,10 +40,11 @@ pub fn around(
 
 /// Whether `rule`, which `call` fits, sets aside a danger in that call or in what it runs.
 fn clears(rule: &NormalRule, call: Invocation<'_>, finding: &Finding) -> bool {
-    // `npm run *` says nothing of a force push in a script. Git's own words had to fit the rule.
+    // `npm run *` says nothing of a force push in a script, nor `git *` of one in an alias. The
+    // words of a `git push` itself had to fit the rule.
     let is_unforeseen = finding.kind == Kind::GitPush
         && finding.gravity >= Gravity::Destructive
-        && call.program() != "git"
+        && !is_git_push(call)
         && rule.has_wildcard();
     !finding.is_firm && !is_unforeseen
 }

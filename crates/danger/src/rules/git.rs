@@ -15,11 +15,6 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     if program != "git" {
         return Ok(());
     }
-    // An alias that is defined on the spot can stand for any command.
-    let (options, _) = Arguments::leading(call.arguments(), "-C|-c|--config-env");
-    if options.values("-c|--config-env").any(|setting| fits("alias.*", &setting.text)) {
-        judge.flag(Kind::OpaqueCode, call.source)?;
-    }
     let arguments = arguments_of(program, call);
     if let Some(branch) = switched_to(&arguments) {
         judge.disk.switched_to = Some(branch.to_owned());

@@ -32,6 +32,7 @@ pub mod databases;
 pub mod deletes;
 mod discards;
 pub mod git;
+pub mod git_aliases;
 pub mod interpreters;
 pub mod kills;
 mod options;

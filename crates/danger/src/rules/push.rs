@@ -11,10 +11,10 @@ use crate::kind::Gravity;
 use crate::{Finding, Judged, Place, disk};
 
 /// Git's own options that take a value, and then those of `git push`.
-const GIT_VALUED: &str = "-C|-c|--git-dir|--work-tree|--namespace|--config-env|--attr-source";
+pub const GIT_VALUED: &str = "-C|-c|--git-dir|--work-tree|--namespace|--config-env|--attr-source";
 const PUSH_VALUED: &str = "-o|--push-option|--repo|--receive-pack|--exec|--recurse-submodules";
 /// What reading a repository's settings and refs costs, in the judge's fuel.
-const CHECKOUT_COST: usize = 256 * 1024;
+pub const CHECKOUT_COST: usize = 256 * 1024;
 
 /// Gives `finding`, which a row of `git-push.txt` made, the reason and gravity of this very call.
 pub fn graded(

@@ -1,6 +1,8 @@
 //! The parts of the danger judgement that read the disk: scripts, repositories and settings.
 
 #[cfg(unix)]
+mod aliases;
+#[cfg(unix)]
 mod needless;
 mod own_rules;
 #[cfg(unix)]
