@@ -5,6 +5,8 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use miniz_oxide::inflate::stream::{InflateState, inflate};
 use miniz_oxide::{DataFormat, MZFlush};
 
+const MAX_GZIP_NAME: u64 = 64 * 1024;
+
 pub struct Inflated<R> {
     source: R,
     state: Box<InflateState>,
@@ -13,6 +15,25 @@ pub struct Inflated<R> {
 impl<R: BufRead> Inflated<R> {
     pub fn zlib(source: R) -> Self {
         Self { source, state: InflateState::new_boxed(DataFormat::Zlib) }
+    }
+
+    pub fn gzip(mut source: R) -> io::Result<Self> {
+        let mut header = [0; 10];
+        source.read_exact(&mut header)?;
+        // Flags say whether extra data, a name, a comment and a checksum follow.
+        let has = |flag: u8| header[3] & flag != 0;
+        let mut pair = [0; 2];
+        if has(4) {
+            source.read_exact(&mut pair)?;
+            source.read_exact(&mut vec![0; u16::from_le_bytes(pair).into()])?;
+        }
+        for _ in [8, 16].into_iter().filter(|flag| has(*flag)) {
+            source.by_ref().take(MAX_GZIP_NAME).skip_until(0)?;
+        }
+        if has(2) {
+            source.read_exact(&mut pair)?;
+        }
+        Ok(Self { source, state: InflateState::new_boxed(DataFormat::Raw) })
     }
 }
 

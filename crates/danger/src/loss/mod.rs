@@ -4,6 +4,7 @@
 //! that a file which two commands would delete counts once. [`rescue`] lists the files themselves,
 //! so that they can be saved.
 
+mod archives;
 mod deletes;
 mod git;
 pub mod rescue;

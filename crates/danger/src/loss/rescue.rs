@@ -6,12 +6,12 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::Stake;
 use super::walk::{Clock, walk};
+use super::{Stake, archives};
 use crate::arguments::{among, fits};
 use crate::git::{self, Repository};
 use crate::invocation::{Form, Word};
@@ -35,6 +35,13 @@ pub enum Loss {
         from: Word,
         to: Word,
         moves: bool,
+    },
+    /// `archive` is unpacked in `folder`, without the first `strips` folders of each name, or with
+    /// none of them.
+    Unpacked {
+        archive: Word,
+        folder: Word,
+        strips: Option<usize>,
     },
     /// It is meant to be gone for good, so it is never saved.
     Shredded(Word),
@@ -138,7 +145,40 @@ impl List<'_> {
                 }
             }
             Loss::Copied { from, to, moves } => self.add_copy(from, to, *moves, clock),
+            Loss::Unpacked { archive, folder, strips } => {
+                self.add_unpacked(archive, folder, *strips, clock);
+            }
             Loss::Shredded(_) => {}
+        }
+    }
+
+    fn add_unpacked(
+        &mut self,
+        archive: &Word,
+        folder: &Word,
+        strips: Option<usize>,
+        clock: &mut Clock,
+    ) {
+        // Most archives go to a new folder, and need not be read.
+        let has_files =
+            |folder: &PathBuf| fs::read_dir(folder).is_ok_and(|mut all| all.next().is_some());
+        let Some(folder) = disk::local(folder).filter(has_files) else { return };
+        for archive in named_by(archive, clock) {
+            // A name that cannot be read stays unseen, which is no reason for a hold.
+            archives::each_name(&archive, &mut |name| {
+                let names = Path::new(name).components().filter(|part| *part != Component::RootDir);
+                let skipped = strips.unwrap_or(names.clone().count().saturating_sub(1));
+                let path = PathBuf::from_iter(names.skip(skipped));
+                if path
+                    .components()
+                    .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+                {
+                    self.add_overwritten(&folder.join(path));
+                }
+            });
+            if !clock.has_time() {
+                return;
+            }
         }
     }
 

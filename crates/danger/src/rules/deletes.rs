@@ -32,7 +32,7 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
     check_targets(judge, call, &Vec::from_iter(targets), recursive)
 }
 
-/// Judges deleting `targets`. One file that is named is no danger.
+/// Judges deleting `targets`. One file that is named is no danger, since it can be saved.
 pub fn check_targets(
     judge: &mut Judge<'_>,
     call: Invocation<'_>,
@@ -42,7 +42,7 @@ pub fn check_targets(
     let mut missed = Vec::new();
     for &target in targets {
         judge.spend_on_disk(call.cwd, target, call.source)?;
-        if !recursive && !target.many && target.form != Form::Glob {
+        if !recursive && !target.many && target.form != Form::Glob && !is_hidden(judge, target) {
             judge.lose(call.cwd, target, Loss::Removed);
         } else if !may_go(judge, call, target)? {
             missed.push(target);
@@ -65,8 +65,23 @@ pub fn check_targets(
         }
         (None, Some(names)) if is_wild => finding.because(format!("deletes all that fits {names}")),
         (None, Some(names)) if recursive => finding.because(format!("deletes all of {names}")),
+        (None, None) if !recursive && missed.iter().all(|target| !target.many) => {
+            finding.because("deletes a file that a variable names, which cannot be saved first")
+        }
         _ => finding,
     })
+}
+
+/// Whether `target` starts with a variable that the call does not set, and so could be any file.
+/// Scripts do that all the time with files of their own.
+fn is_hidden(judge: &Judge<'_>, target: &Word) -> bool {
+    let variable = target.text.strip_prefix('$').and_then(|rest| rest.split(['/', '\\']).next());
+    let is_named =
+        |name: &str| name.starts_with(char::is_alphabetic) && !fits(PRODUCT_VARIABLES, name);
+    !target.is_known()
+        && variable.is_some_and(is_named)
+        && !judge.is_in_script()
+        && !judge.previewing
 }
 
 /// What `target` is, if it is all of a drive, a home folder or the project.

@@ -5,7 +5,7 @@ use Writes::{Copy, Download, InPlace, Move, Named, NoText, Operands, Tee, Unpack
 use super::deletes;
 use super::pattern::SHREDDERS;
 use crate::Judged;
-use crate::arguments::{Arguments, among, fits};
+use crate::arguments::{Arguments, among};
 use crate::invocation::{Invocation, Stream, Word};
 use crate::judge::Judge;
 use crate::judge::agent_texts::Change;
@@ -51,6 +51,12 @@ const WRITERS: &[(&str, Writes)] = &[
     ("aria2c|http|https|xh", Download("-o|--out|--output")),
 ];
 
+/// One slip in the script of these empties a file, and the call does not show what was in it.
+const SCRIPTED_EDITORS: &str = "sed|gsed|perl|ruby|yq|awk|gawk|sd|ed|ex";
+/// Options of rsync whose value could be taken for the destination.
+const RSYNC_VALUED: &str = "-e|--rsh|-f|--filter|--exclude|--include|--exclude-from|--include-from|\
+    --files-from|--chmod|--chown|--bwlimit|--timeout|--max-size|--min-size|--backup-dir|--suffix";
+
 pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judged {
     let Invocation { cwd, source, .. } = call;
     let parse = |valued| Arguments::parse(call.arguments(), valued);
@@ -80,7 +86,12 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
                 InPlace(_) => Some(Change::Somewhere(source)),
                 _ => None,
             };
-            parse("").words().try_for_each(|file| judge.edit(cwd, file, change.as_ref(), source))
+            parse("").words().try_for_each(|file| {
+                if among(SCRIPTED_EDITORS, program) {
+                    judge.lose(cwd, file, Loss::Overwritten);
+                }
+                judge.edit(cwd, file, change.as_ref(), source)
+            })
         }
         Named(options) => parse(options).values(options).try_for_each(|file| {
             judge.lose(cwd, file, Loss::Overwritten);
@@ -101,7 +112,8 @@ pub fn check(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>) -> Judg
 
 fn copy(judge: &mut Judge<'_>, program: &str, call: Invocation<'_>, moves: bool) -> Judged {
     let target = if program == "rsync" { "" } else { "-t|--target-directory" };
-    let arguments = Arguments::parse(call.arguments(), target);
+    let arguments =
+        Arguments::parse(call.arguments(), if program == "rsync" { RSYNC_VALUED } else { target });
     let mut originals: Vec<_> = arguments.words().collect();
     let Some(destination) = arguments.values(target).next().or_else(|| originals.pop()) else {
         return Ok(());
@@ -175,21 +187,43 @@ fn move_to_temp(
 }
 
 fn unpack(judge: &mut Judge<'_>, call: Invocation<'_>, options: &str) -> Judged {
-    let arguments = Arguments::parse(call.arguments(), options);
-    let only_reads = call
-        .arguments()
-        .first()
-        .is_some_and(|mode| fits("c*|-c*|t*|-t*|-l|--create|--list", &mode.text));
-    if only_reads && call.program() != "unzip" {
+    let is_zip = call.program() == "unzip";
+    let valued =
+        if is_zip { options.into() } else { format!("{options}|-f|--file|--strip-components") };
+    let arguments = Arguments::parse(call.arguments(), &valued);
+    // The first word may hold tar's options without a dash.
+    let has_x =
+        |mode: &Word| !mode.text.starts_with('-') && mode.text.contains('x') || !mode.is_known();
+    if !is_zip
+        && !arguments.may_have("-x|--extract|--get")
+        && !call.arguments().first().is_some_and(has_x)
+    {
         return Ok(());
     }
     let folder = arguments.values(options).next().cloned();
     folder.iter().try_for_each(|folder| judge.change(call.cwd, folder, call.source))?;
-    let mut archives = arguments.words();
+    let folder = folder.unwrap_or_else(|| Word::literal("."));
+    let named = Vec::from_iter(arguments.values("-f|--file").chain(arguments.words()));
+    if !(is_zip && arguments.has("-l|-t|-p|-v|-Z|-n")) {
+        let count =
+            arguments.values("--strip-components").last().and_then(|count| count.text.parse().ok());
+        let strips = (!is_zip || !arguments.has("-j")).then_some(count.unwrap_or(0));
+        let piped = if let Stream::File(file) = call.stdin { Some(file) } else { None };
+        let with_ending = named
+            .first()
+            .filter(|_| is_zip)
+            .map(|name| name.with_text(format!("{}.zip", name.text)));
+        // The archive is one of the first two operands. Any others name its members.
+        for archive in named.iter().copied().take(2).chain(piped).chain(&with_ending) {
+            let archive = judge.place.resolve(call.cwd, archive);
+            judge.lose(call.cwd, &folder, |folder| Loss::Unpacked { archive, folder, strips });
+        }
+    }
+    let mut archives = named.iter();
     if call.stdin.is_download()
         || archives.any(|archive| judge.content(call.cwd, archive, call.stdin).is_download())
     {
-        judge.unpack_download(call.cwd, &folder.unwrap_or_else(|| Word::literal(".")));
+        judge.unpack_download(call.cwd, &folder);
     }
     Ok(())
 }

@@ -44,6 +44,7 @@ fn each_loss_comes_back_byte_for_byte() {
         ("sort -o notes.md README; truncate -s 2 .env.example", None),
         ("echo changed > data/app.db; rm data/app.db", None),
         ("ln -sf README notes.md", None),
+        ("perl -ni -e 0 notes.md", None),
         ("rm -rf data", Some("ask")),
         ("rm -rf src other", Some("ask")),
         ("mv other away && rm -r away", Some("ask")),
@@ -136,7 +137,7 @@ fn what_is_not_worth_saving_or_was_not_lost_is_not_listed() {
     for command in [
         "rm README",
         "rm node_modules/a/b run.log $TMPDIR/a; rm -r node_modules",
-        "echo more >> notes.md; sed -i s/all/some/ notes.md",
+        "echo more >> notes.md",
         "false && rm notes.md; cp -n .env notes.md; true",
         "mv notes.md renamed.md",
         "shred .env; rm .env",

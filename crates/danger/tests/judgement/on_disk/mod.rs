@@ -12,6 +12,8 @@ mod recipes;
 #[cfg(unix)]
 mod repository;
 #[cfg(unix)]
+mod saved;
+#[cfg(unix)]
 mod scripts;
 #[cfg(unix)]
 mod several;
