@@ -29,9 +29,10 @@ fn assert_none(faults: impl Iterator<Item = String>) {
     assert!(faults.is_empty(), "\n{}", faults.join("\n"));
 }
 
-/// A seeded source of numbers below a bound.
+/// A seeded source of numbers below a bound. Set `FUZZ_SEED` for other numbers.
 fn dice() -> impl FnMut(usize) -> usize {
-    let mut seed = 0x2545_f491_4f6c_dd1d_u64;
+    let mut seed =
+        std::env::var("FUZZ_SEED").map_or(0x2545_f491_4f6c_dd1d_u64, |seed| seed.parse().unwrap());
     move |bound| {
         seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (seed >> 33) as usize % bound

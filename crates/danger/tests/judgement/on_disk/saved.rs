@@ -1,9 +1,13 @@
 //! Which files are saved from calls that need no hold.
 
+use std::fs;
 use std::process::Command;
+
+use midi_console_danger::{Action, assess};
 
 use super::Project;
 use super::repository::git;
+use crate::{dice, fuzz_rounds};
 
 /// Each line of `cases` is a normal command and the files that are saved from it.
 #[track_caller]
@@ -102,4 +106,35 @@ fn deleting_a_file_that_cannot_be_found_to_save_it_needs_a_hold() {
         normal sh tidy.sh"#,
     );
     assert!(!project.verdict(r#"rm "$F""#).unwrap().loses_only_files());
+}
+
+#[test]
+fn damaged_archives_and_git_files_never_panic() {
+    let (project, mut below) = (with_notes(), dice());
+    for line in ["archive -o a.tar @", "archive -o a.tgz @", "archive -o a.zip @", "gc -q", "add ."]
+    {
+        git(&project, line);
+    }
+    let packs = fs::read_dir(project.path(".git/objects/pack")).unwrap();
+    let names = ["a.tar", "a.tgz", "a.zip", ".git/index", ".git/packed-refs", ".git/config"];
+    let files = packs.map(|file| file.unwrap().path()).chain(names.map(|name| project.path(name)));
+    let (files, place) = (Vec::from_iter(files), project.place());
+    let command =
+        Action::Shell("tar xf a.tar; tar xf a.tgz; unzip a.zip; git co; git reset --hard");
+    for _ in 0..fuzz_rounds() / 4 {
+        let file = &files[below(files.len())];
+        let (good, replace) = (fs::read(file).unwrap(), |bytes: &[u8]| {
+            // Git's packs are read-only.
+            fs::remove_file(file).and_then(|()| fs::write(file, bytes)).unwrap();
+        });
+        let mut damaged = good.clone();
+        for _ in 0..=below(8) {
+            damaged[below(good.len())] = [0, 0xff, below(256) as u8][below(3)];
+        }
+        replace(&damaged);
+        let (verdict, losses) = assess(command, &place);
+        verdict.unwrap().loses_staged_version();
+        let _ = losses.files(&place, u64::MAX);
+        replace(&good);
+    }
 }
