@@ -410,7 +410,7 @@ fn denial(words: &str, Answer { note, end_turn, .. }: &Answer) -> Reply {
 fn in_words(verdict: &Verdict) -> String {
     let danger = mask::danger(Danger::from(verdict)).displayable();
     let sentences = danger.each().iter().map(|Danger { part, reason, .. }| {
-        let reason = reason.trim_start_matches("It ").trim_end_matches('.');
+        let reason = reason.strip_suffix('.').unwrap_or(reason).trim_start_matches("It ");
         format!("`{}` {reason}", text::line(part, MAX_QUOTED))
     });
     let loss = Some(&danger.loss).filter(|loss| !loss.is_empty());
