@@ -3,16 +3,13 @@
 use std::fmt::Write;
 use std::io::ErrorKind;
 use std::path::Path;
-use std::time::Duration;
 
 use agents::hook::{Change, Edit};
 use danger::{Action, Place};
-use similar::{ChangeTag, TextDiff};
+use support::diff::{self, ChangeTag, DiffableStr};
 use support::{mask, text_file};
 
 const CONTEXT_LINES: usize = 2;
-/// After this the diff is still right, though it may not be the shortest.
-const PATIENCE: Duration = Duration::from_millis(200);
 
 /// `change` in words, for an agent that works in the folder `cwd`.
 pub fn show(Change { path, edits }: &Change<'_>, cwd: &Path, place: &Place) -> String {
@@ -53,15 +50,15 @@ fn apply(text: String, edit: &Edit<'_>) -> Option<String> {
 
 /// Lines that come from the disk have their secrets masked. The agent's own are shown as they are.
 fn diff(verb: &str, old: &str, new: &str, is_from_disk: bool) -> String {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
+    let (old, new) = (old.tokenize_lines(), new.tokenize_lines());
     let (mut body, mut added, mut removed) = (String::new(), 0, 0);
-    for hunk in diff.grouped_ops(CONTEXT_LINES) {
+    for hunk in diff::group_diff_ops(diff::lines(&old, &new), CONTEXT_LINES) {
         let _ = match hunk.first().filter(|_| is_from_disk) {
             Some(first) => write!(body, "\n@@ line {}", first.new_range().start + 1),
             None if body.is_empty() => Ok(()),
             None => write!(body, "\n@@"),
         };
-        for change in hunk.iter().flat_map(|step| diff.iter_changes(step)) {
+        for change in hunk.iter().flat_map(|step| step.iter_changes(&old, &new)) {
             // A carriage return alone stays, and is shown escaped, since it ends no line for a shell.
             let line = change.value().lines().next().unwrap_or_default();
             added += usize::from(change.tag() == ChangeTag::Insert);

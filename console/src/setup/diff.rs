@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use protocol::text;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use support::diff::{self, DiffTag};
 use support::mask;
 
 const MAX_LINE: usize = 4096;
@@ -15,7 +15,7 @@ pub(super) fn show(old: &str, new: &str) -> String {
     // A neighbour that only gains or loses a comma has not changed.
     let [old_bare, new_bare] = [&old, &new]
         .map(|lines| Vec::from_iter(lines.iter().map(|line| line.trim_end_matches(','))));
-    let changes = capture_diff_slices(Algorithm::Myers, &old_bare, &new_bare);
+    let changes = diff::lines(&old_bare, &new_bare);
     let changes = Vec::from_iter(changes.iter().filter(|change| change.tag() != DiffTag::Equal));
     let gone = strings(changes.iter().flat_map(|change| &old[change.old_range()]));
     let come = strings(changes.iter().flat_map(|change| &new[change.new_range()]));

@@ -3,7 +3,7 @@
 //!
 //! | job | modules |
 //! |---|---|
-//! | the person's files | [`home`], [`settings`], [`off`], [`text_file`] |
+//! | the person's files | [`home`], [`settings`], [`off`], [`text_file`], [`diff`] |
 //! | starting programs, and keeping them single | [`launch`], [`environment`], [`run_record`], [`file_lock`], [`log`], `daemon` |
 //! | naming a device, and getting a bridge for it | [`bridges`], [`port_lock`] |
 //! | stopping | [`latch`], [`marker`], [`halting`], [`process`], [`frozen`] |
@@ -13,6 +13,7 @@
 pub mod bridges;
 #[cfg(feature = "tokio")]
 pub mod daemon;
+pub mod diff;
 pub mod environment;
 pub mod file_lock;
 pub mod frozen;

@@ -1,7 +1,7 @@
 //! Our MCP server in Codex's `config.toml`. Trust in hooks is kept there too, and is never ours to write.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use similar::{Algorithm, DiffTag};
+use support::diff::{self, DiffTag};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
 use crate::MCP_SERVER;
@@ -114,7 +114,7 @@ fn with_line_ends_of(original: &str, edited: &str) -> String {
     let typed: Vec<_> = original.split_inclusive('\n').collect();
     let (old, new) = (Vec::from_iter(original.lines()), Vec::from_iter(edited.lines()));
     let mut text = String::new();
-    for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
+    for step in diff::lines(&old, &new) {
         let lines = match step.tag() {
             DiffTag::Equal => &typed[step.old_range()],
             _ => &new[step.new_range()],
