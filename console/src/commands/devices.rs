@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 use keyboard_broker::Adoptions;
 use protocol::ClientMessage;
-use protocol::device::{DeviceRequest, Order, Search, Step};
+use protocol::device::{Description, DeviceRequest, Order, Search, Step};
 use protocol::status::Device;
 use serde_json::json;
 
@@ -101,15 +101,16 @@ fn forget(console: &Console, names: &[String]) -> Result<()> {
         bail!("adoptions are kept on the broker's machine; run this there");
     }
     // A device that has gone is known only by its id.
-    let id_of = |name: &String| {
+    let described = |name: &String| {
         let describe = ClientMessage::Describe { device: Some(name.clone()) };
         let found = console.connect().and_then(|mut broker| broker.call(&describe)?.into_device());
-        found.map_or_else(|_| name.clone(), |detail| detail.status.id)
+        found.map_or_else(|_| Description::default().with_id(name), |detail| detail.description)
     };
-    let ids = Vec::from_iter(names.iter().map(id_of));
+    let devices = Vec::from_iter(names.iter().map(described));
+    let ids = Vec::from_iter(devices.iter().map(|device| &*device.id));
     let edited = Adoptions::edit(&console.home, |adoptions| {
-        match ids.iter().find(|id| !adoptions.remove(id)) {
-            Some(id) => Err(format!(
+        match devices.iter().find(|device| !adoptions.remove(device)) {
+            Some(Description { id, .. }) => Err(format!(
                 "{id} is not adopted, so nothing was changed; see `midi-console devices`"
             )),
             None => Ok(()),

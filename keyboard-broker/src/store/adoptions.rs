@@ -73,6 +73,20 @@ impl Adoptions {
         self.devices.get(id).is_some_and(|approved| approved == fingerprint)
     }
 
+    /// The ids under which `device` is adopted, with its own first.
+    ///
+    /// An MQTT device's id comes from its name, but its wiring names its topics, and so tells it
+    /// from every other. Two robots of one model have the same wiring.
+    pub fn ids_of(&self, device: &Description) -> impl Iterator<Item = &String> {
+        let hashes = [fingerprint(device), first_fingerprint(device)];
+        let can_be_renamed = device.kind == "mqtt" && device.wiring.is_some();
+        let others = self.devices.iter().take_while(move |_| can_be_renamed);
+        let entries = self.devices.get_key_value(&device.id).into_iter().chain(others);
+        entries
+            .filter(move |(_, approved)| hashes.iter().flatten().any(|hash| hash == *approved))
+            .map(|(id, _)| id)
+    }
+
     pub fn names(&self, id: &str) -> Option<&Names> {
         self.names.get(id)
     }
@@ -82,10 +96,16 @@ impl Adoptions {
         self.devices.insert(id, fingerprint);
     }
 
-    /// Says whether it was adopted.
-    pub fn remove(&mut self, id: &str) -> bool {
-        self.names.remove(id);
-        self.devices.remove(id).is_some()
+    /// Removes each adoption of `device`, or else the one under its id. Says whether there was any.
+    pub fn remove(&mut self, device: &Description) -> bool {
+        let mut ids = Vec::from_iter(self.ids_of(device).cloned());
+        if ids.is_empty() {
+            ids.push(device.id.clone());
+        }
+        let count = self.devices.len();
+        self.names.retain(|id, _| !ids.contains(id));
+        self.devices.retain(|id, _| !ids.contains(id));
+        self.devices.len() < count
     }
 
     /// Changes the file. One that cannot be read is left as it is, and so is one whose `change` fails.
@@ -133,5 +153,18 @@ mod tests {
         fs::write(home.adoptions_file(), "{oops").unwrap();
         assert!(Adoptions::edit(&home, adopt).is_err());
         assert_eq!(fs::read_to_string(home.adoptions_file()).unwrap(), "{oops");
+    }
+
+    #[test]
+    fn a_renamed_device_is_forgotten_under_every_id_and_only_mqtt_has_such() {
+        let heater = Description::default().with_id("new").with_wiring("w".to_owned());
+        for (kind, left) in [("mqtt", 0), ("mhs", 1)] {
+            let (heater, mut adoptions) = (heater.clone().with_kind(kind), Adoptions::default());
+            for id in ["old", "new"] {
+                adoptions.insert(id.into(), fingerprint(&heater).unwrap(), Names::default());
+            }
+            assert!(adoptions.remove(&heater));
+            assert_eq!((adoptions.devices.len(), adoptions.ids_of(&heater).count()), (left, 0));
+        }
     }
 }

@@ -6,7 +6,7 @@ use protocol::device::bridge::{Command, FromBridge, ToBridge};
 use protocol::device::{Description, MAX_DEVICES, Reason, Report, Values, Vitals};
 use protocol::{Answer, Outcome, ServerMessage, text};
 
-use super::device::{Device, Link, Standing, State};
+use super::device::{Device, Link, State};
 use super::{Handler, registration};
 use crate::machine::{ClientId, Effect, Time};
 
@@ -69,13 +69,17 @@ impl Handler<'_> {
         let problem = problem.map(|problem| text::line(&problem, MAX_PROBLEM));
         self.end_all_for(&id, problem.as_deref().unwrap_or("it has restarted or reconnected"));
         let link = problem.map_or(Link::Online(bridge), |problem| Link::Offline(bridge, problem));
-        let gate = &self.gate;
-        let standing = Standing::of(&description, &gate.policy, &gate.adoptions, &gate.budgets);
+        let standing = self.gate.standing_of(&description);
+        let is_original = standing.is_adopted == Some(true) && standing.former_id.is_none();
         if description.is_acknowledged() {
             self.tell(bridge, ServerMessage::Bridge(ToBridge::Registered { device: id.clone() }));
         }
         self.gate.registry.insert(description, link, standing);
         self.catch_up_with_stop(&id);
+        // What passed for this device under a new name was only a copy of it.
+        if is_original && self.gate.registry.heir_of(&id).is_some() {
+            self.review();
+        }
         self.tell_followers(&id);
         Ok(())
     }

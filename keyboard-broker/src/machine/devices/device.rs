@@ -33,6 +33,8 @@ pub(super) struct Device {
 pub(super) struct Standing {
     /// None if it needs no adoption.
     pub is_adopted: Option<bool>,
+    /// The id that it was adopted under, if it has been renamed since.
+    pub former_id: Option<String>,
     /// Its adoption is of its first wiring, and so leaves out the parameters that are new.
     pub is_adopted_in_part: bool,
     pub names: Names,
@@ -48,20 +50,23 @@ pub(super) struct Standing {
 impl Standing {
     pub fn of(
         device: &Description,
+        former_id: Option<&str>,
         policy: &Policy,
         adoptions: &Adoptions,
         budgets: &Budgets,
     ) -> Self {
-        let covers = |hash: String| adoptions.covers(&device.id, &hash);
+        let id = former_id.unwrap_or(&device.id);
+        let covers = |hash: String| adoptions.covers(id, &hash);
         let is_adopted_in_part = first_fingerprint(device).is_some_and(covers);
         let is_adopted = fingerprint(device).map(|hash| covers(hash) || is_adopted_in_part);
-        let kept = adoptions.names(&device.id).filter(|_| is_adopted == Some(true));
+        let kept = adoptions.names(id).filter(|_| is_adopted == Some(true));
         Self {
             is_adopted,
+            former_id: former_id.map(String::from),
             is_adopted_in_part,
             names: kept.cloned().unwrap_or_else(|| Names::of(device)),
             has_kept_names: kept.is_some(),
-            stop_action: policy.stop_action(device),
+            stop_action: policy.stop_action(device, former_id),
             policy_mistake: policy.mistake_about(device),
             budgets: super::budgets::shown(budgets, device),
         }
@@ -129,7 +134,8 @@ impl Device {
 
     pub fn subject(&self) -> Subject<'_> {
         let adopted_room = self.standing.has_kept_names.then_some(&*self.standing.names.room);
-        Subject { device: &self.description, adopted_room }
+        let former_id = self.standing.former_id.as_deref();
+        Subject { device: &self.description, adopted_room, former_id }
     }
 
     /// Its id, after its name if that says more.

@@ -7,7 +7,7 @@ use super::device::Device;
 use super::plan::{self, Plan, StopVerb};
 use super::stops::Reply;
 use super::{Asked, CheckedOrder, Gate, Handler, question};
-use crate::machine::{Adoption, ClientId, Effect};
+use crate::machine::ClientId;
 use crate::store::audit::{Masked, Source};
 
 const NO_RESET: &str = "RESET is the person's alone. Their hold on the keyboard clears a stop.";
@@ -16,6 +16,8 @@ const NOT_ADOPTED: &str = "is read-only: it is new, or has changed since it was 
 pub(super) const ADOPTED_ALREADY: &str = "It is adopted already, or needs no adoption.";
 const ADOPTED_IN_PART: &str = "can do more than when it was adopted, and this call needs that. Call iot_adopt, \
     which asks the person for a hold.";
+const ID_TAKEN: &str = "Adopting this device would take that one out of the emergency stop. The \
+    person can rename this one, or run `midi-console devices forget` and `adopt` on that one.";
 const SPENT: &str = "Another call has used the last of its budget. Call again, to ask for more.";
 const FORBIDDEN: &str = "its tier is `deny`, which only the person can change, in iot_policy.json";
 
@@ -98,6 +100,9 @@ impl Handler<'_> {
         if plan.needs_adoption_of(device) {
             let why = if device.awaits_adoption() { NOT_ADOPTED } else { ADOPTED_IN_PART };
             return Err((Reason::Denied, format!("{id} {why}")));
+        }
+        if let (Plan::Adopt(..), Some(heir)) = (&plan, self.gate.registry.heir_of(id)) {
+            return Err((Reason::Denied, format!("{} was adopted as {id}. {ID_TAKEN}", heir.id())));
         }
         let is_leased = request.fence.is_some();
         let tier = match (self.tier(device, &plan), self.lease_bars(client, id, request.fence)) {
@@ -196,10 +201,7 @@ impl Handler<'_> {
             }
             Plan::Grant(terms) => self.begin_grant(asked, device, terms),
             Plan::Steps(steps) => self.begin_sequence(id, client, steps),
-            Plan::Adopt(fingerprint, names) => {
-                let adoption = Adoption { client, job: id, device, fingerprint, names };
-                self.cx.effects.push(Effect::Adopt(adoption))
-            }
+            Plan::Adopt(fingerprint, names) => self.adopt(id, client, device, fingerprint, names),
         }
     }
 

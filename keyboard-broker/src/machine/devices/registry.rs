@@ -20,6 +20,8 @@ pub(super) struct Registry {
     devices: BTreeMap<String, Device>,
     /// Those that a stop may concern, or that have a mistake in the policy.
     notable: BTreeSet<String>,
+    /// Each former id, and the last device that had it. See [`Self::heir_of`].
+    heirs: BTreeMap<String, String>,
     /// No device has a deadline before this.
     next_due: Option<Time>,
 }
@@ -52,6 +54,12 @@ impl Registry {
 
     pub fn get_mut(&mut self, id: &str) -> Option<&mut Device> {
         self.devices.get_mut(id)
+    }
+
+    /// The connected device that was adopted as `id`, and has another id now.
+    pub fn heir_of(&self, id: &str) -> Option<&Device> {
+        let heir = self.get(self.heirs.get(id)?)?;
+        (heir.bridge().is_some() && heir.standing.former_id.as_deref() == Some(id)).then_some(heir)
     }
 
     /// The device that a client means, or what to say instead.
@@ -111,7 +119,7 @@ impl Registry {
             was_switched_off,
             standing,
         };
-        note(&mut self.notable, &device);
+        note(&mut self.notable, &mut self.heirs, &device);
         self.devices.insert(device.id().to_owned(), device);
     }
 
@@ -120,10 +128,10 @@ impl Registry {
         self.notable.remove(id);
     }
 
-    pub fn review(&mut self, standing: impl Fn(&Description) -> Standing) {
-        for device in self.devices.values_mut() {
-            device.standing = standing(&device.description);
-            note(&mut self.notable, device);
+    pub fn set_standing(&mut self, id: &str, standing: Standing) {
+        if let Some(device) = self.devices.get_mut(id) {
+            device.standing = standing;
+            note(&mut self.notable, &mut self.heirs, device);
         }
     }
 
@@ -188,7 +196,8 @@ fn with_small_states<'a>(devices: impl Iterator<Item = &'a Device>) -> Vec<statu
     devices.map(status).collect()
 }
 
-fn note(notable: &mut BTreeSet<String>, device: &Device) {
+fn note(notable: &mut BTreeSet<String>, heirs: &mut BTreeMap<String, String>, device: &Device) {
+    heirs.extend(device.standing.former_id.clone().map(|former| (former, device.id().to_owned())));
     let is_concerned =
         device.takes_emergency_stop() || device.takes_halt() || device.stop.is_some();
     if is_concerned || device.standing.policy_mistake.is_some() {

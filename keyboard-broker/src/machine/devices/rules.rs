@@ -1,14 +1,33 @@
 //! Applies the person's policy and adoptions, also to what is under way when they change.
 
-use protocol::device::{Reason, Report, Tier};
-use protocol::{Answer, Outcome};
+use protocol::device::{Description, Reason, Report, Tier};
+use protocol::{Answer, Outcome, RequestId};
 
 use super::device::{Device, Standing};
 use super::plan::Plan;
-use super::{CheckedOrder, Handler};
-use crate::machine::Adoption;
-use crate::store::adoptions::Adoptions;
+use super::{CheckedOrder, Gate, Handler};
+use crate::machine::{Adoption, ClientId, Effect};
+use crate::store::adoptions::{Adoptions, Names};
 use crate::store::policy::Policy;
+
+impl Gate {
+    pub(super) fn standing_of(&self, device: &Description) -> Standing {
+        let former_id = self.former_id(device).map(String::as_str);
+        Standing::of(device, former_id, &self.policy, &self.adoptions, &self.budgets)
+    }
+
+    /// The id under which a renamed device was adopted. One adoption serves one device: a door that
+    /// is announced twice must not get two presses of its button from one stop.
+    fn former_id(&self, device: &Description) -> Option<&String> {
+        let id = self.adoptions.ids_of(device).next().filter(|id| **id != device.id)?;
+        let is_original = |other: &Device| {
+            other.bridge().is_some() && self.adoptions.ids_of(&other.description).next() == Some(id)
+        };
+        let is_taken = self.registry.get(id).is_some_and(is_original)
+            || self.registry.heir_of(id).is_some_and(|heir| heir.id() != device.id);
+        (!is_taken).then_some(id)
+    }
+}
 
 impl Handler<'_> {
     /// A grant or an adoption takes a hold, unless the policy denies all that it would allow.
@@ -51,6 +70,21 @@ impl Handler<'_> {
         self.review();
     }
 
+    /// A renamed device's adoption stays under its former id, to which its rules are tied.
+    pub(super) fn adopt(
+        &mut self,
+        job: RequestId,
+        client: ClientId,
+        id: String,
+        fingerprint: String,
+        names: Names,
+    ) {
+        let former_id =
+            self.gate.registry.get(&id).and_then(|known| known.standing.former_id.clone());
+        let device = former_id.unwrap_or(id);
+        self.cx.effects.push(Effect::Adopt(Adoption { client, job, device, fingerprint, names }));
+    }
+
     pub fn report_adoption(&mut self, adoption: Adoption, stored: Result<(), String>) {
         let report = match stored {
             Ok(()) => {
@@ -63,9 +97,11 @@ impl Handler<'_> {
 
     /// Applies changed rules. Orders and grants that passed under easier ones are ended.
     pub(super) fn review(&mut self) {
-        let gate = &mut self.gate;
-        gate.registry
-            .review(|device| Standing::of(device, &gate.policy, &gate.adoptions, &gate.budgets));
+        for id in self.gate.registry.all_ids(|_| true) {
+            let Some(device) = self.gate.registry.get(&id) else { continue };
+            let standing = self.gate.standing_of(&device.description);
+            self.gate.registry.set_standing(&id, standing);
+        }
 
         let device = |id: &str| self.gate.registry.get(id);
         let is_stricter =

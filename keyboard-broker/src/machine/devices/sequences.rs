@@ -14,7 +14,7 @@ use super::device::Device;
 use super::orders::ADOPTED_ALREADY;
 use super::plan::Plan;
 use super::{CheckedOrder, Handler};
-use crate::machine::{Adoption, ClientId, Effect};
+use crate::machine::ClientId;
 
 /// All their wiring has to fit in one question.
 const MAX_WIRING: usize = 28 * 1024;
@@ -233,13 +233,7 @@ impl Handler<'_> {
                 self.start_job(id, client, device, &action, checked, None)
             }
             (None, Plan::Adopt(fingerprint, names)) => {
-                self.cx.effects.push(Effect::Adopt(Adoption {
-                    client,
-                    job: id,
-                    device,
-                    fingerprint,
-                    names,
-                }));
+                self.adopt(id, client, device, fingerprint, names)
             }
             (None, Plan::Grant(_) | Plan::Steps(_)) => unreachable!("`bars_step` has refused it"),
         }

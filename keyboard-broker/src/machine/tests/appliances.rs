@@ -1,10 +1,12 @@
 //! Discovered devices: adoption, their stop actions, and homes with many. See `fake_bridge`.
 
-use protocol::device::{MAX_DEVICES, MAX_LISTED, Search};
+use protocol::device::{DeviceRequest, MAX_DEVICES, MAX_LISTED, Order, Search};
 use protocol::status::Confirmation;
 
 use super::fake_bridge::appliance;
 use super::script::Run;
+use crate::machine::Event;
+use crate::store::audit::Source;
 
 timelines! {
     a_new_device_is_read_only_until_a_hold_adopts_it: r#"
@@ -41,6 +43,24 @@ timelines! {
         light adopted stop policy:estop=off => stopped | off
         heater adopted stop +1000 hold:E4 => clear | off"#
 
+    a_renamed_device_keeps_its_adoption_and_its_rules: r#"
+        heater adopted withdraw hall:heater stop => stopped | off
+        heater adopted withdraw hall:heater adopt => done
+        heater adopted withdraw hall:cover stop => stopped
+        light adopted policy:estop=off withdraw hall:light stop => stopped | off
+        light adopted policy:deny withdraw hall:light do:SET_ON => rejected/denied
+        light adopted policy:free withdraw hall:light do:SET_ON => running | set("ON")"#
+
+    a_new_name_makes_no_rule_easier: "
+        heater adopted hallpolicy:free withdraw hall:heater do:SET_ON => waiting
+        heater adopted hallpolicy:estop=keep withdraw hall:heater stop => stopped | off
+        light adopted hallpolicy:deny withdraw hall:light do:SET_ON => rejected/denied
+        light adopted hallpolicy:estop=off withdraw hall:light stop => stopped | off"
+
+    one_adoption_serves_one_device: "
+        cover adopted hall:cover stop => stopped | stop
+        cover adopted withdraw hall:cover cover stop => stopped | stop"
+
     nothing_else_switches_an_appliance_off: r#"
         heater adopted unplug plug pause resume halt ~9000 quit => confirmed
         cover adopted unplug plug pause resume ~1500 quit => clear
@@ -49,6 +69,15 @@ timelines! {
         cover adopted disowned => clear
         cover adopted halt => confirmed | stop
         cover halt => confirmed"#
+}
+
+#[test]
+fn a_newcomer_with_a_renamed_devices_old_id_cannot_take_its_adoption_away() {
+    let mut run = Run::of("heater adopted withdraw hall:heater heater:other");
+    let (client, request) = (run.new_client(), DeviceRequest::new(Order::Adopt));
+    let request = request.with_device("appliance".to_owned()).into();
+    run.send(Event::Order(client, request, Source::client("test")));
+    assert!(run.last_report().message.starts_with("hall was adopted as appliance."));
 }
 
 #[test]

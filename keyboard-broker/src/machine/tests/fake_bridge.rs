@@ -203,16 +203,21 @@ impl Run {
                 let client = self.new_client();
                 self.send(Event::Halt(client, None));
             }
-            "policy" => {
+            "policy" | "hallpolicy" => {
                 let rules = match argument.split_once('=') {
                     Some(("estop", action)) => json!({"estop": action}),
                     Some((action, tier)) => json!({"actions": {action: tier}}),
                     None => json!({"tier": argument}),
                 };
-                let policy = json!({"devices": {"car": rules, "appliance": rules}});
+                let id = if verb == "policy" { "appliance" } else { "hall" };
+                let policy = json!({"devices": {"car": rules, id: rules}});
                 self.send(Event::SetPolicy(serde_json::from_value(policy).unwrap()));
             }
             "light" | "heater" | "cover" | "lock" => self.register(appliance(verb, argument), None),
+            "hall" => self.register(appliance(argument, "").with_id("hall"), None),
+            "withdraw" => {
+                self.send(Event::Bridge(BRIDGE, FromBridge::Remove { device: "appliance".into() }))
+            }
             "rover" => self.register(rover(), None),
             "pausejob" | "resumejob" | "canceljob" => {
                 let how = serde_json::from_value(json!(verb.trim_end_matches("job"))).unwrap();

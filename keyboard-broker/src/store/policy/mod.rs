@@ -53,6 +53,9 @@ pub struct Subject<'a> {
     /// Its room when the person adopted it. Only that one can make a call easier, since anyone who
     /// can announce a device can move it.
     pub adopted_room: Option<&'a str>,
+    /// Its id when the person adopted it, if it has been renamed since. The rules for that id still
+    /// apply. Those for its new one can only add to them, since anyone can rename it too.
+    pub former_id: Option<&'a str>,
 }
 
 /// A [`Tier`] as the person writes it. Here a slip is an error.
@@ -101,10 +104,13 @@ impl Policy {
             tier => tier,
         };
         let is_read = declared == Tier::Read;
-        match self.ruling(device, action, is_read) {
+        let tier = match self.ruling(device, action, is_read) {
             Some(ruled) if action.firm => ruled.max(declared),
             ruled => ruled.unwrap_or(declared),
-        }
+        };
+        let is_renamed = device.former_id.is_some() && !is_read;
+        let added = is_renamed.then(|| self.rule_for(&device.device.id, action, false)).flatten();
+        added.map_or(tier, |rule| tier.max(rule.tier()))
     }
 
     /// The tier of a call that a budget covers.
@@ -112,13 +118,15 @@ impl Policy {
         self.ruling(device, action, false).map_or(least, |ruled| ruled.max(least))
     }
 
+    fn rule_for(&self, id: &str, action: &Action, is_read: bool) -> Option<&Rule> {
+        let rules = self.devices.get(id)?;
+        let named = rules.actions.get(&action.name).or(rules.actions.get(&action.first_name));
+        named.or(rules.tier.as_ref().filter(|_| !is_read))
+    }
+
     /// None if the policy leaves the action as it is.
     fn ruling(&self, subject: Subject<'_>, action: &Action, is_read: bool) -> Option<Tier> {
-        let own = self.devices.get(&subject.device.id).and_then(|rules| {
-            let named = rules.actions.get(&action.name).or(rules.actions.get(&action.first_name));
-            named.or(rules.tier.as_ref().filter(|_| !is_read))
-        });
-        match own {
+        match self.rule_for(subject.former_id.unwrap_or(&subject.device.id), action, is_read) {
             Some(Rule::Free | Rule::Read) | None if is_read => None,
             None if self.unreadable => Some(Tier::Deny),
             None => {
@@ -135,7 +143,7 @@ impl Policy {
     /// The strictest of the rules by type and room that fit.
     fn group_ruling(
         &self,
-        Subject { device, adopted_room }: Subject<'_>,
+        Subject { device, adopted_room, .. }: Subject<'_>,
         action: &Action,
     ) -> Option<Tier> {
         let category = device.category_of(action);
@@ -156,8 +164,10 @@ impl Policy {
     }
 
     /// What an emergency stop does to an appliance, once it is adopted.
-    pub fn stop_action(&self, device: &Description) -> Option<StopAction> {
-        let rule = self.devices.get(&device.id).and_then(|rules| rules.estop);
+    pub fn stop_action(&self, device: &Description, former_id: Option<&str>) -> Option<StopAction> {
+        let under = |id: &str| self.devices.get(id)?.estop;
+        let added = under(&device.id).filter(|action| *action == StopAction::Off);
+        let rule = added.or(under(former_id.unwrap_or(&device.id)));
         let original = || {
             device
                 .actions
@@ -202,7 +212,11 @@ mod tests {
     impl Policy {
         fn tier_of(&self, id: &str, action: &Action) -> Tier {
             self.tier(
-                Subject { device: &Description::default().with_id(id), adopted_room: None },
+                Subject {
+                    device: &Description::default().with_id(id),
+                    adopted_room: None,
+                    former_id: None,
+                },
                 action,
             )
         }
@@ -226,7 +240,7 @@ mod tests {
             ("climate", Tier::Hold, ("Küche", Some("Küche")), Tier::Hold),
         ] {
             let device = Description::default().with_category("light").with_room(rooms.0);
-            let subject = Subject { device: &device, adopted_room: rooms.1 };
+            let subject = Subject { device: &device, adopted_room: rooms.1, former_id: None };
             assert_eq!(
                 policy.tier(subject, &action("set", usual).with_category(category)),
                 expected,
@@ -251,9 +265,9 @@ mod tests {
                 .with_category(category)
                 .with_actions([set.clone()])
                 .with_stop_action(StopAction::Stop);
-            let subject = Subject { device: &device, adopted_room: None };
+            let subject = Subject { device: &device, adopted_room: None, former_id: None };
             assert_eq!(
-                (policy.tier(subject, &set), policy.stop_action(&device)),
+                (policy.tier(subject, &set), policy.stop_action(&device, None)),
                 (tier, Some(stop)),
                 "{entity}"
             );
