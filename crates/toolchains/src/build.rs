@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use protocol::text;
 use regex_lite::Regex;
 use serde::Serialize;
+use support::mask;
 
 use crate::run::{Finished, weight};
 
@@ -125,7 +126,7 @@ impl Reader {
             None if is_error => file.to_owned(),
             None => return,
         };
-        let (file, message) = (text::line(&file, 200), text::line(message, 400));
+        let (file, message) = (text::line(&file, 200), text::line(&mask::secrets(message), 400));
         let diagnostic = Diagnostic { file, line: at.0, column: at.1, message };
         let (list, room) = match is_error {
             true => (&mut self.build.errors, ERROR_BYTES),
@@ -190,5 +191,13 @@ collect2: error: ld returned 1 exit status",
         let build = read(&format!("{core}:1:2: warning: a\n{core}:3:4: error: b\x1b[2J"));
         assert_eq!(build.warnings, []);
         assert_eq!((&*build.errors[0].file, &*build.errors[0].message), (core, r"b\u{1b}[2J"));
+    }
+
+    #[test]
+    fn a_message_loses_its_secret_and_keeps_its_place() {
+        let build = read("secrets.h:1:9: error: 'ghp_a1B2c3D4e5F6g7H8i9J0' does not name a type");
+        let error = &build.errors[0];
+        assert_eq!((&*error.file, error.line), ("secrets.h", Some(1)));
+        assert_eq!(error.message, "'ghp_***' does not name a type");
     }
 }

@@ -11,6 +11,7 @@ use std::{mem, thread};
 use anyhow::{Context, Result, bail, ensure};
 use protocol::text;
 use regex_lite::Regex;
+use support::mask;
 use tempfile::NamedTempFile;
 
 use crate::os;
@@ -66,7 +67,9 @@ impl Run<'_> {
             );
             let is_drained = output.read_some(status.is_some(), |line| {
                 read(line);
-                let line = text::line(&line.replace('\t', "    "), SHOWN_LINE_BYTES);
+                // A compiler quotes any file that the code includes, such as a `.env`.
+                let line = mask::secrets(line).replace('\t', "    ");
+                let line = text::line(&line, SHOWN_LINE_BYTES);
                 self.watch.progress(&line);
                 tail.push(line);
             })?;
@@ -235,5 +238,11 @@ mod tests {
     fn endless_output_ends_the_run() {
         let error = run("exec cat /dev/zero", 90, false).0.unwrap_err().to_string();
         assert!(error.contains("printed over 64 MiB"), "{error}");
+    }
+
+    #[test]
+    fn a_quoted_secret_is_masked_in_the_progress_and_the_tail() {
+        let (result, lines) = run("echo '    1 | API_KEY=hunter2hunter2'", 90, false);
+        assert_eq!([&lines[0], &result.unwrap().tail], ["    1 | API_KEY=***"; 2]);
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use profiles::Board;
 use protocol::text;
 use serde::Serialize;
+use support::mask;
 
 use crate::Watch;
 
@@ -81,7 +82,7 @@ fn read(wire: &mut dyn Read, markers: &[String], how: &Listening, watch: &dyn Wa
         }
     };
     bytes.truncate(MAX_BYTES);
-    let log = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+    let log = mask::secrets(&String::from_utf8_lossy(&bytes).replace("\r\n", "\n"));
     let crashes = log.lines().zip(1..).filter_map(|(words, line)| {
         let marker = markers.iter().find(|marker| words.contains(*marker))?.clone();
         Some(Crash { line, marker, text: text::line(words, 300) })
@@ -127,5 +128,12 @@ mod tests {
         assert_eq!((flood.log.len(), flood.ended_by), (MAX_BYTES, "size"));
         let awaited = heard(b"ready".chain(&b" 7\n"[..]).chain(io::repeat(b'x')), Some("ready"));
         assert_eq!((&*awaited.log, awaited.ended_by), ("ready 7\n", "until"));
+    }
+
+    #[test]
+    fn a_secret_is_masked_and_a_backtrace_is_not() {
+        let trace = "Backtrace: 0x400d1a2b:0x3ffb1f60 0x400e5c7d:0x3ffb1f80\n";
+        let log = heard(format!("password=hunter2\n{trace}").as_bytes(), None);
+        assert_eq!(log.log, format!("password=***\n{trace}"));
     }
 }
