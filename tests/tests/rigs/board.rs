@@ -235,14 +235,17 @@ fn a_port_that_is_none_costs_no_flash_of_the_budget() {
 }
 
 #[test]
-fn a_stop_lets_a_flash_finish_and_refuses_the_next() {
+fn a_stop_lets_a_flash_finish_and_then_keeps_the_port_shut() {
     let mut desk = Desk::new(Uno::blank());
     let _project = desk.project("blink");
     let flash = desk.begin_writing("blink");
     desk.broker.slap();
-    assert_eq!(desk.mcp.structured(flash)["data"]["ended_by"], "time");
+    assert!(says(&desk.mcp.structured(flash)["message"], "Flashed, but there is no boot log"));
+    for action in ["flash", "read_serial"] {
+        assert_eq!(desk.fail("blink", action)["reason"], "estop");
+    }
+    desk.broker.hold();
     assert_eq!(desk.read_until("blink", "up")["log"], "blink is up\n");
-    assert_eq!(desk.fail("blink", "flash")["reason"], "estop");
 }
 
 #[test]

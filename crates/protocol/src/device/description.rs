@@ -160,6 +160,7 @@ pub struct Action {
     /// It moves something, so a halt ends it.
     pub moves: bool,
     /// It moves nothing itself but may lead to motion, as a flash does, so a halt cancels it.
+    /// An emergency stop refuses it, even if it is a read.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cancelled_by_halt: bool,
     /// The longest time from its acceptance to its result.

@@ -144,9 +144,11 @@ impl Work<'_> {
     fn write(&self, port: &str, write: impl FnOnce() -> anyhow::Result<()>) -> Step<PortLock> {
         self.check_unchanged()?;
         let lock = PortLock::take_over(&self.detector.home, port, &self.holder()).map_err(busy)?;
+        if self.watch.is_called_off() {
+            return Err(called_off().into());
+        }
         self.watch.progress("Writing to the board.");
-        let written = self.watch.uninterrupted(write).ok_or_else(called_off)?;
-        written.map_err(|error| Report::error(Reason::Failed, format!("{error:#}")))?;
+        write().map_err(|error| Report::error(Reason::Failed, format!("{error:#}")))?;
         Ok(lock)
     }
 
@@ -155,6 +157,8 @@ impl Work<'_> {
         let (time, reset) = (Duration::from_millis(board.boot_log_ms), !board.re_enumerates);
         let how = Listening { baud: board.baud, time: time.min(LONGEST_READ), until: None, reset };
         let attempt = || {
+            // Opening the port would restart the board.
+            anyhow::ensure!(!self.watch.is_called_off(), "the call was stopped");
             let port = self.detector.detect(self.target.port.clone())?.port.unwrap_or_default();
             let lock = || PortLock::take(&self.detector.home, &port, &self.holder());
             let _lock = (port != old_port).then(lock).transpose()?;
@@ -166,7 +170,8 @@ impl Work<'_> {
             let is_missed = log
                 .as_ref()
                 .map_or(true, |read| read.log.is_empty() && read.ended_by == "unplugged");
-            if !(is_missed && board.re_enumerates && Instant::now() < deadline) {
+            let is_over = self.watch.is_called_off() || Instant::now() >= deadline;
+            if is_over || !(is_missed && board.re_enumerates) {
                 return log;
             }
             thread::sleep(POLL);

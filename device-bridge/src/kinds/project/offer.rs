@@ -32,7 +32,9 @@ pub fn description(id: &str, address: &str, target: &Target) -> Description {
         .with_model(&target.project.board.name)
         .with_actions(Action::ALL.map(|action| offer(action, target)))
         .with_fields(fields)
-        .with_on_estop("New flashes are refused. One that is being written is finished.")
+        .with_on_estop(
+            "New flashes and serial reads are refused. A flash that is being written is finished.",
+        )
         .with_halts_by_itself(true)
 }
 
@@ -44,7 +46,7 @@ fn offer(action: Action, target: &Target) -> device::Action {
         let named = device::Action::default().with_name(action.name()).with_description(meaning);
         named
             .with_tier(tier)
-            .with_cancelled_by_halt(action.writes())
+            .with_cancelled_by_halt(action.writes() || action == Action::ReadSerial)
             .with_timeout_ms((longest + SLACK).as_millis() as u64)
     };
     let target = format!("{} on {}", board.name, port.as_deref().unwrap_or("no known port"));

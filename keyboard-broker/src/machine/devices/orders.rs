@@ -174,7 +174,8 @@ impl Handler<'_> {
     /// only a tap.
     fn needs_no_question(&self, order: &CheckedOrder, pass: &str) -> bool {
         let is_covered = match order.tier {
-            Tier::Read => return true,
+            // A read that may start something, as opening a board's port does, must respect the stop.
+            Tier::Read => return !(self.conditions.is_stopped && order.plan.is_ended_by_halt()),
             Tier::Deny => false,
             tier => order.plan.moves() || (tier == Tier::Tap && order.calls_left.is_none()),
         };

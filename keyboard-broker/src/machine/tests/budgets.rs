@@ -9,6 +9,11 @@ use super::script::Run;
 use crate::machine::{Effect, Event};
 
 timelines! {
+    a_read_that_restarts_the_board_needs_no_keys_and_is_refused_during_a_stop: "
+        project unplug do:LISTEN finish => done | listen()
+        project stop do:LISTEN => rejected/estop stopped | ESTOP
+        project stop do:STATUS finish => done stopped | ESTOP status()"
+
     a_halt_cancels_a_flash: "
         project do:FLASH approve halt => running confirmed | flash() CANCEL
         project do:FLASH disk:slow approve halt disk:good => rejected/denied confirmed

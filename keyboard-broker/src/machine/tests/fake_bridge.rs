@@ -358,7 +358,9 @@ fn project(variant: &str) -> Description {
     let flash = flash.with_notice(if variant == "moved" { "On COM6" } else { "" });
     let erase = action("erase").with_tier(Tier::Hold).with_firm(true).with_by_hand("wipe -a");
     let address = if variant == "other" { "board:/other" } else { "board:/blink" };
-    car().with_address(address).with_actions([flash, erase])
+    let status = action("status").with_tier(Tier::Read);
+    let listen = action("listen").with_tier(Tier::Read).with_cancelled_by_halt(true);
+    car().with_address(address).with_actions([flash, erase, status, listen])
 }
 
 /// As an MHS hub would offer it, but needing no adoption.
