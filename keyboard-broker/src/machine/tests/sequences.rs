@@ -26,6 +26,8 @@ timelines! {
         car steps:LED_0_1_1_1/DRIVE_8_8_8 approve halt finish => interrupted/stop confirmed | led(0,1,1,1) STOP
         car steps:LED_0_1_1_1/DRIVE_8_8_8 approve pause resume finish => interrupted/no_input | led(0,1,1,1) STOP
         car steps:LED_0_1_1_1/DRIVE_8_8_8 approve policy:drive=deny finish => interrupted/denied | led(0,1,1,1)
+        car steps:LED_0_1_1_1/DRIVE_8_8_8 approve teleop approve finish => interrupted/manual running | led(0,1,1,1)
+        car steps:LED_0_1_1_1/DRIVE_8_8_8 approve supervise:9 approve finish => interrupted/stop waiting | led(0,1,1,1)
         car steps:DRIVE_9_9_9/DRIVE_8_8_8 disk:slow approve halt disk:good => rejected/denied confirmed | STOP"
 }
 

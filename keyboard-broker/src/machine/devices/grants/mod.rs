@@ -185,14 +185,17 @@ impl Handler<'_> {
         self.gate.grants.push(Grant { id, client, device, terms, headline, origin });
     }
 
-    /// A grant is about to take the keys. Ends the requests that need them, and any motion of its
-    /// device that someone else began.
+    /// A grant is about to take the keys. Ends the requests that need them, any sequence with a step
+    /// on its device, and any motion of that device that someone else began.
     fn take_over(&mut self, device: &str, by_hand: bool) {
         let busy = Answer::from(Outcome::Busy).with_note(KEYS_IN_USE);
         self.queue.end_waiting(self.cx, |_| true, busy.clone());
         self.end_orders(DeviceOrder::needs_keys, busy);
+        let reason = if by_hand { Reason::Manual } else { Reason::Stop };
+        let report = Report::interrupted(reason, "The person has taken over one of its devices.");
+        self.cut_sequences(|id| id == device, &report);
         if self.is_moving(device) {
-            self.send_stop(device, if by_hand { Reason::Manual } else { Reason::Stop });
+            self.send_stop(device, reason);
         }
     }
 
