@@ -123,7 +123,13 @@ impl Motions {
     /// Takes in what has been heard of `entity` since the last call.
     pub fn observe(&mut self, entity: &Entity, feeds: &Feeds) {
         if let Some(motor) = Motor::of(entity) {
-            self.motions.entry(motor).or_default().observe(entity, feeds, self.now);
+            let is_new = !self.motions.contains_key(&motor);
+            let motion = self.motions.entry(motor).or_default();
+            motion.observe(entity, feeds, self.now);
+            // What its topic said before it was announced may be of any age.
+            if is_new && matches!(motion.phase, Phase::Moving { .. }) {
+                motion.doubt(self.now);
+            }
         }
     }
 
@@ -224,7 +230,9 @@ impl Motion {
     fn hear_motion(&mut self, heard: &'static str, is_retained: bool, now: Time) {
         let is_recent = now < self.since + AFTER_REPORT;
         self.phase = match self.phase {
-            Phase::Stopping { .. } if is_retained => return,
+            // The server may have kept it for months, so it is only a reason for doubt.
+            Phase::Unknown | Phase::Resting if is_retained => return self.doubt(now),
+            _ if is_retained => return,
             Phase::Stopping { direction } if is_recent && direction.unwrap_or(heard) == heard => {
                 Phase::Stopping { direction: Some(heard) }
             }

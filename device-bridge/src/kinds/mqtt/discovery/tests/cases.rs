@@ -42,10 +42,20 @@ fn a_cover_at_rest_is_sent_no_stop_and_counts_as_stopped() {
 #[test]
 fn open_or_closed_confirms_the_stop_of_a_cover_that_never_says_stopped() {
     let (mut rig, case) = case("cover-that-never-says-stopped");
+    rig.say("blind/state", "opening");
     let write = rig.set("timed_blind", case["write"].clone());
     assert_eq!(rig.stop("timed_blind", StopAction::Stop), ["blind/command STOP"]);
     hear(&mut rig, &case["device_replies"], false);
     assert_eq!(rig.model.verdict(&write), Verdict::Confirmed);
+}
+
+#[test]
+fn a_report_from_before_a_covers_announcement_is_no_motion() {
+    let (mut rig, case) = case("cover-that-never-says-stopped");
+    rig.say("blind/state", "opening");
+    let rewired = case["retained_messages"][0][1].to_string().replace("blind/command", "other");
+    rig.say("homeassistant/cover/blind/b/config", &rewired);
+    assert_eq!(rig.stop("timed_blind", StopAction::Stop), [""; 0]);
 }
 
 #[test]
