@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use ihex::Record;
 use profiles::{Avr, Board, Chip};
 
@@ -44,6 +44,17 @@ pub fn erase(board: &Board, port: &str, folder: &Path) -> Result<Step> {
     }
 }
 
+/// picotool erases the one board that is in BOOTSEL mode, and refuses if there are several. Such a
+/// board has no port, so while the named port is on USB, any board that it finds is another.
+pub fn check_is_reachable(chip: Option<&Chip>, port: &str, is_on_usb: bool) -> Result<()> {
+    ensure!(
+        !(matches!(chip, Some(Chip::Rp)) && is_on_usb),
+        "the board on {port} is not in BOOTSEL mode, so picotool could only erase another; hold \
+         BOOTSEL while you plug it in, then try again"
+    );
+    Ok(())
+}
+
 /// Optiboot answers "done" to a chip erase and erases nothing, so every page is overwritten.
 pub fn blank_image(avr: &Avr, folder: &Path) -> Result<PathBuf> {
     let mut flash = vec![0xff; avr.sketch_bytes as usize];
@@ -66,4 +77,17 @@ pub fn blank_image(avr: &Avr, folder: &Path) -> Result<PathBuf> {
         fs::write(&path, image).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_rp2040_that_still_has_its_port_is_not_the_one_that_picotool_would_erase() {
+        let (rp, esp) = (Chip::Rp, Chip::Esp("esp32".into()));
+        let may_erase =
+            |(chip, is_on_usb)| check_is_reachable(Some(chip), "COM5", is_on_usb).is_ok();
+        assert_eq!([(&rp, true), (&rp, false), (&esp, true)].map(may_erase), [false, true, true]);
+    }
 }

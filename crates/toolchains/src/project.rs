@@ -111,6 +111,8 @@ impl Project {
     /// Erases the program, and cannot be called off either.
     pub fn erase(&self, port: &str, watch: &dyn Watch) -> Result<()> {
         let port = os::port_argument(port)?;
+        let is_on_usb = crate::ports::vendor_of(&port).is_some();
+        crate::chip::check_is_reachable(self.board.chip.as_ref(), &port, is_on_usb)?;
         let job = self.job()?;
         self.write("erase", &self.toolchain.erase(&job, &port)?, &job, watch)
     }
