@@ -37,7 +37,7 @@ pub struct Description {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wiring: Option<String>,
     /// The wiring as release 0.1 showed it, if that differs. An adoption of that still holds, for all
-    /// but the parameters that are [new](Parameter::is_new).
+    /// but the parameters that are [new](Parameter::is_new), and [cameras](Source::is_camera).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_wiring: Option<String>,
     /// What it can do.

@@ -35,6 +35,12 @@ pub struct Source {
 impl Source {
     /// The action that reads sources.
     pub const READ: &str = "sources.read";
+
+    /// Whether it gives pictures of its surroundings. The broker treats a read of such a source
+    /// as it does [`Picture::TAKE`].
+    pub fn is_camera(&self) -> bool {
+        matches!(&*self.kind, "image" | "video")
+    }
 }
 
 /// The newest data of one source.
@@ -77,7 +83,7 @@ pub struct Picture {
 impl Picture {
     /// The category of a device that has [`Self::TAKE`].
     pub const CAMERA: &str = "camera";
-    /// The action that takes a picture, which is then `picture` in its `data`. It alone may be
+    /// The action that takes a picture, which is then `picture` in its `data`. It may be
     /// declared [free](super::Tier::Free), so that each picture is logged and none is asked about.
     pub const TAKE: &str = "picture.take";
     /// The action that reads one part of a picture.

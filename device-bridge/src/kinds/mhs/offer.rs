@@ -41,14 +41,13 @@ pub fn describe(document: &Document, id: &str, address: &str) -> Result<Descript
     let device = &document.device;
     let category = Some(device.kind.replace(' ', "_")).filter(|kind| name_mistake(kind).is_none());
     let model = [&device.vendor, &device.model, &device.firmware].into_iter().flatten();
-    let description = Description::default()
+    let mut description = Description::default()
         .with_id(id)
         .with_kind(KIND)
         .with_address(address)
         .with_category(category.unwrap_or_default())
         .with_label(device.name.clone().unwrap_or_default())
         .with_model(Vec::from_iter(model.map(String::as_str)).join(" "))
-        .with_wiring(wiring)
         .with_actions(actions)
         .with_fields(fields(&document.state))
         .with_on_estop("its motion is stopped and its other calls are cancelled; settings stay")
@@ -62,6 +61,9 @@ pub fn describe(document: &Document, id: &str, address: &str) -> Result<Descript
                 .with_has_alerts(source.fields.values().any(|field| field.alert.is_some()))
         })))
         .with_places(places(document));
+    let cameras = wiring::cameras(&description.sources);
+    description.wiring = Some(format!("{wiring}{cameras}"));
+    description.first_wiring = (!cameras.is_empty()).then_some(wiring);
     match serde_json::to_vec(&description) {
         Ok(bytes) if bytes.len() <= LONGEST_DESCRIPTION => Ok(description),
         _ => Err("the document is too large for this hub; shorten its descriptions".into()),

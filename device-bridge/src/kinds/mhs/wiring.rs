@@ -3,7 +3,9 @@
 //! It holds all that decides what can be sent and what that takes. Descriptions, hints and the
 //! order of things are left out, so that rewording them costs no new hold.
 
-use protocol::device::Action;
+use std::collections::BTreeSet;
+
+use protocol::device::{Action, Source};
 use protocol::text;
 use serde_json::Value;
 
@@ -32,6 +34,13 @@ pub fn of(document: &Document, actions: &[Action]) -> Result<String, String> {
         Some(listing) => Ok(listing),
         None => Err("tools: there are more than a person can check; declare fewer".into()),
     }
+}
+
+/// A line for each camera, which ends the wiring. Release 0.1 listed none.
+pub fn cameras(sources: &[Source]) -> String {
+    let cameras = sources.iter().filter(|source| source.is_camera());
+    let line = |camera: &Source| format!("\n{}: takes pictures unasked", word(&camera.id));
+    BTreeSet::from_iter(cameras.map(line)).into_iter().collect()
 }
 
 fn heading(action: &Action) -> String {

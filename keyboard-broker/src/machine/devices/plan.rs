@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::device::{Action, Description, Order, Tier, Values};
+use protocol::device::{Action, Description, Order, Source, Tier, Values};
 use serde_json::Value;
 
 use super::CheckedOrder;
@@ -49,6 +49,10 @@ impl Plan {
             Self::Call(action, _) if action.tier == Tier::Read && !action.moves => false,
             Self::Adopt(..) | Self::Steps(_) => false,
             _ if device.awaits_adoption() => true,
+            // The first wiring named no cameras.
+            Self::Call(action, _) if action.name == Source::READ => {
+                device.standing.is_adopted_in_part
+            }
             Self::Call(action, checked) => {
                 is_beyond(action, &|name| checked.args().contains_key(name))
             }
@@ -104,11 +108,11 @@ pub(super) fn make(
 ) -> Result<Plan, String> {
     match order {
         Order::Call { action, args } => {
-            arguments::action(device, action).and_then(|action| call(action, args))
+            arguments::action(device, action).and_then(|action| call(device, action, args))
         }
         Order::Line { line } => Line::parse(line).and_then(|line| {
             let action = line.action(device)?;
-            call(action, &line.args(action)?)
+            call(device, action, &line.args(action)?)
         }),
         Order::Set { values } => set(device, values),
         Order::Bind { control, template, out_min, out_max } => {
@@ -127,8 +131,15 @@ pub(super) fn make(
     }
 }
 
-fn call(action: &Action, args: &Values) -> Result<Plan, String> {
-    Ok(Plan::Call(action.clone(), arguments::admit(action, args)?))
+fn call(device: &Description, action: &Action, args: &Values) -> Result<Plan, String> {
+    let (mut action, checked) = (action.clone(), arguments::admit(action, args)?);
+    let ids = checked.args().get("sources").and_then(Value::as_array).into_iter().flatten();
+    let mut sources = ids.filter_map(|id| device.source(id.as_str()?).ok());
+    // A picture is more than a read: it needs an adoption, is logged, and is refused during a stop.
+    if action.name == Source::READ && sources.any(Source::is_camera) {
+        action.tier = action.tier.max(Tier::Free);
+    }
+    Ok(Plan::Call(action, checked))
 }
 
 /// `values` as the orders that set them: one for all that the action `set` takes, and one for each
@@ -186,5 +197,5 @@ fn set(device: &Description, values: &Values) -> Result<Plan, String> {
         return Err(format!("{name} takes [{}]", listed(names())));
     }
     let filled = names().cloned().zip(items.iter().cloned());
-    call(action, &shortcut.args.clone().into_iter().chain(filled).collect())
+    call(device, action, &shortcut.args.clone().into_iter().chain(filled).collect())
 }

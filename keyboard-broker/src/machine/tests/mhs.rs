@@ -1,11 +1,12 @@
 //! Devices of the MHS kind: fitted arguments, control of a running call, and manual axes.
 
 use protocol::device::bridge::FromBridge;
-use protocol::device::{Health, Vitals};
+use protocol::device::{Action, Description, Health, Order, Source, Tier, Vitals};
+use serde_json::json;
 
-use super::fake_bridge::BRIDGE;
+use super::fake_bridge::{BRIDGE, car};
 use super::script::Run;
-use crate::machine::Event;
+use crate::machine::{ClientId, Event};
 
 timelines! {
     what_is_sent_is_what_was_clamped: "
@@ -104,4 +105,36 @@ fn status_has_a_devices_jobs_and_while_it_is_online_its_vitals() {
     assert!(!reasons[0].contains('\x1b') && reasons[5] == "and 4 more", "{reasons:?}");
     run.step("gone");
     assert_eq!(run.machine.status().devices[0].vitals, None);
+}
+
+fn with_camera(wiring: &str) -> Description {
+    let properties = json!({"sources": {"type": "array", "items": {"type": "string"}}});
+    let read = (Action::default().with_name(Source::READ).with_tier(Tier::Read))
+        .with_schema(json!({"type": "object", "properties": properties}));
+    let sources =
+        ["image", "video", "values"].map(|kind| Source::default().with_id(kind).with_kind(kind));
+    car().with_actions([read]).with_sources(sources).with_wiring(wiring.to_owned())
+}
+
+#[test]
+fn a_picture_needs_an_adoption_that_names_the_camera_and_a_record_and_no_stop() {
+    for (adopted_as, steps, source, expected) in [
+        ("new", "disowned", "image", "rejected/denied"),
+        ("new", "disowned", "video", "rejected/denied"),
+        ("old", "+1", "image", "rejected/denied"),
+        ("new", "stop", "image", "rejected/estop"),
+        ("new", "disk:full", "image", "rejected/failed"),
+        ("new", "unplug", "image", "running"),
+        ("new", "disowned stop disk:full", "values", "running"),
+    ] {
+        let mut run = Run::of("");
+        run.register(with_camera(adopted_as), None);
+        run.step("adopted");
+        run.register(with_camera("new").with_first_wiring("old".to_owned()), None);
+        steps.split(' ').for_each(|step| run.step(step));
+        let args = json!({"sources": ["values", source]}).as_object().unwrap().clone();
+        run.order(Order::Call { action: Source::READ.into(), args }, "");
+        let client = ClientId(run.answers.len() as u64 - 1);
+        assert_eq!(run.bridge.outcome(client).unwrap(), expected, "{adopted_as} {steps} {source}");
+    }
 }

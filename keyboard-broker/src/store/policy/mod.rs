@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use protocol::device::{Action, Description, Picture, StopAction, Tier};
+use protocol::device::{Action, Description, Picture, Source, StopAction, Tier};
 use serde::Deserialize;
 use support::text_file::format_version;
 
@@ -94,13 +94,12 @@ impl Policy {
     }
 
     pub fn tier(&self, device: Subject<'_>, action: &Action) -> Tier {
+        let is_picture = [Picture::TAKE, Source::READ].contains(&&*action.name);
         // Any client can be a bridge, so no bridge can spare a motion its hold, or make more
         // than a picture free.
         let declared = match action.tier {
             tier if action.moves => tier.max(Tier::Hold),
-            Tier::Free if action.name != Picture::TAKE || device.device.wiring.is_none() => {
-                Tier::Tap
-            }
+            Tier::Free if !is_picture || device.device.wiring.is_none() => Tier::Tap,
             tier => tier,
         };
         let is_read = declared == Tier::Read;

@@ -14,8 +14,9 @@ fn look(server: &str) -> Script {
 
 #[test]
 fn claude_code_shows_its_model_the_picture_and_the_text() {
-    let flat = Flat::new();
+    let mut flat = Flat::new();
     let _devices = flat.play(&["rover"]);
+    flat.adopt("rover");
     let mut session = Claude::set_up(&flat.console).headless("manual", look("midi-console"));
     session.complete();
     let heard = session.model.result(0).text;
@@ -24,8 +25,9 @@ fn claude_code_shows_its_model_the_picture_and_the_text() {
 
 #[test]
 fn codex_shows_its_model_the_picture_and_the_text() {
-    let flat = Flat::new();
+    let mut flat = Flat::new();
     let _devices = flat.play(&["rover"]);
+    flat.adopt("rover");
     let codex = Codex::set_up(&flat.console);
     // Otherwise the first turn does not wait for the server, which a busy machine starts late.
     let config = fs::read_to_string(codex.config_file()).unwrap();

@@ -65,6 +65,9 @@ fn a_picture_of_many_parts_arrives_whole_as_an_image_and_never_as_text() {
     peer.register("command", &document);
     peer.hello("nerve");
     flat.wait_until_well("rail");
+    let early = flat.mcp.begin("look", json!({}));
+    assert_says(&flat.mcp.failure(early), "iot_adopt");
+    flat.adopt("rail");
     let file = flat.console.root().join("frame.jpg");
     let filling = (0..200_000_u32).map(|index| (index % 251) as u8);
     fs::write(&file, Vec::from_iter([0xff, 0xd8, 0xff, 0xe0].into_iter().chain(filling))).unwrap();
@@ -102,6 +105,7 @@ fn look_gives_the_newest_keyframe_of_a_video_and_a_watch_finds_a_label_or_words(
     peer.register("command", &document);
     peer.hello("nerve");
     flat.wait_until_well("rail");
+    flat.adopt("rail");
     let file = flat.console.root().join("key.h264");
     let encode =
         "-v error -f lavfi -i testsrc=size=320x240 -frames:v 1 -pix_fmt yuv420p -c:v libx264";
@@ -148,6 +152,7 @@ fn a_source_runs_only_while_it_is_read_or_watched() {
     for (device, source) in [("rover", "camera"), ("room", "air")] {
         wait_for_switch(&devices, device, source, false);
     }
+    flat.adopt("rover");
     let never = json!({"source": "air", "field": "co2", "gt": 5000});
     flat.mcp.begin("watch_device", json!({"device": "room", "until": never}));
     wait_for_switch(&devices, "room", "air", true);
@@ -159,7 +164,7 @@ fn a_source_runs_only_while_it_is_read_or_watched() {
     wait_for_switch(&devices, "rover", "camera", false);
     assert_eq!(switches(&devices, "room", "air"), [false, true]);
     assert!(!switches(&devices, "rover", "odometry").contains(&true));
-    flat.mcp.call("unwatch_device", json!({"watch": 1}));
+    flat.mcp.call("unwatch_device", json!({"watch": 2}));
     wait_for_switch(&devices, "room", "air", false);
 }
 

@@ -133,7 +133,9 @@ fn the_wiring_changes_with_what_can_be_sent_and_not_with_wording() {
     let expected = "heat: tap\nlook: read\nmanual: hold, moves\n  (halts after 0.3 s unheard)\n  \
         jog: strafe from -0.1 to 0.1 m/s\nset: tap\n  glow: integer from 0 to 7\n\
         slide: hold, moves\n  mm: number from 0 to 600, required";
-    assert_eq!(wiring.as_deref(), Some(expected));
+    assert_eq!(described(&rail()).first_wiring.as_deref(), Some(expected));
+    let expected = format!("{expected}\ncam: takes pictures unasked\nfilm: takes pictures unasked");
+    assert_eq!(wiring.as_ref(), Some(&expected));
     assert!(
         include_str!("../../../../../docs/hardware/mhs.md").contains(&format!("\n{expected}\n```"))
     );

@@ -100,7 +100,7 @@ pub fn sources_for(until: &Condition, device: &Description) -> Vec<String> {
         Condition::Health { .. } => device
             .sources
             .iter()
-            .filter(|source| source.has_alerts)
+            .filter(|source| source.has_alerts && !source.is_camera())
             .map(|source| source.id.clone())
             .collect(),
         _ => Vec::new(),
@@ -131,6 +131,9 @@ pub fn in_words(until: &Condition) -> String {
 
 fn readable<'a>(device: &'a Description, id: &str) -> Result<&'a Source, String> {
     let source = device.source(id)?;
+    if source.is_camera() {
+        return Err(format!("{id} is a camera, and cannot be watched; use `look`"));
+    }
     // Each of the watch's reads would be a question.
     match device.action(Source::READ).is_some_and(|action| action.tier == Tier::Read) {
         true => Ok(source),
