@@ -7,7 +7,7 @@ use std::ffi::OsString;
 pub const NO_DESKTOP: &str = "MIDI_CONSOLE_NO_DESKTOP";
 
 /// What a background program keeps of its starter's environment. An agent's API keys are not its business.
-pub(crate) const KEPT_VARIABLES: [&str; 13] = [
+pub(crate) const KEPT_VARIABLES: [&str; 16] = [
     NO_DESKTOP,
     "HOME",
     "PATH",
@@ -21,6 +21,10 @@ pub(crate) const KEPT_VARIABLES: [&str; 13] = [
     "LOCALAPPDATA",
     "TEMP",
     "TMP",
+    // Where LeRobot keeps an arm's calibration.
+    "HF_LEROBOT_CALIBRATION",
+    "HF_LEROBOT_HOME",
+    "HF_HOME",
 ];
 
 pub(crate) fn kept<'a>() -> impl Iterator<Item = (&'a str, OsString)> {

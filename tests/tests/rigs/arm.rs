@@ -28,8 +28,18 @@ impl Bench {
     /// The servos hold a homing offset of -120.
     fn with_calibration(homing_offset: i32) -> Self {
         let console = Console::new();
-        let folder =
-            console.user_folder().join(".cache/huggingface/lerobot/calibration/robots/so_follower");
+        let cache = console.user_folder().join(".cache/huggingface");
+        let (bus, spec) = Self::calibrated_bus(&console, &cache, homing_offset);
+        let broker = console.broker();
+        let bridge = Running::start(console.command(Program::Bridge).arg(spec), "");
+        broker.wait_for("the arm", |status| status.devices.iter().any(|arm| !arm.state.is_empty()));
+        let mcp = Mcp::start(&mut console.command(Program::Mcp), NEW, json!({}));
+        Self { mcp, bridge, bus, broker, _console: console }
+    }
+
+    /// Writes LeRobot's file under `cache`, and gives the servos with their `SPEC`.
+    fn calibrated_bus(console: &Console, cache: &Path, homing_offset: i32) -> (Example, String) {
+        let folder = cache.join("lerobot/calibration/robots/so_follower");
         let joint = |id| json!({"id": id, "drive_mode": 0, "homing_offset": homing_offset, "range_min": 1000, "range_max": 3000});
         fs::create_dir_all(&folder).unwrap();
         let file = Value::from_iter(JOINTS.into_iter().zip((1..).map(joint)));
@@ -38,11 +48,8 @@ impl Bench {
         let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("rigs/arm/bus.py");
         let mut bus =
             Example::run(console.scrubbed(installed("MIDI_CONSOLE_RIG_FEETECH")).arg(script));
-        let (broker, spec) = (console.broker(), bus.expect("port ").replace("port ", "arm:"));
-        let bridge = Running::start(console.command(Program::Bridge).arg(spec), "");
-        broker.wait_for("the arm", |status| status.devices.iter().any(|arm| !arm.state.is_empty()));
-        let mcp = Mcp::start(&mut console.command(Program::Mcp), NEW, json!({}));
-        Self { mcp, bridge, bus, broker, _console: console }
+        let spec = bus.expect("port ").replace("port ", "arm:");
+        (bus, spec)
     }
 
     /// In the middle of a move of the elbow. It gives that call too.
@@ -136,4 +143,16 @@ fn it_stops_by_itself_when_its_bridge_is_killed() {
     bench.bridge.kill();
     assert_eq!(bench.mcp.failure(call)["reason"], "unknown");
     assert!(bench.held_at() < FAR);
+}
+
+#[test]
+fn a_bridge_that_a_session_starts_finds_the_calibration_in_hf_home() {
+    let console = Console::new();
+    let (broker, cache) = (console.broker(), console.root().join("models"));
+    let (_bus, spec) = Bench::calibrated_bus(&console, &cache, -120);
+    let mut command = console.command(Program::Mcp);
+    let _mcp = Mcp::start(command.args(["--device", &spec]).env("HF_HOME", cache), NEW, json!({}));
+    broker.wait_for("an arm that can move", |status| {
+        status.devices.iter().any(|arm| arm.online && arm.moves)
+    });
 }
