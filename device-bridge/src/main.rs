@@ -25,6 +25,7 @@ mod config;
 mod kinds;
 mod options;
 mod os;
+mod password;
 mod pictures;
 mod runtime;
 mod tls;

@@ -73,7 +73,7 @@ pub async fn serve(
         }
         Spec::Project(folder) => project::serve(config, folder, home, link).await,
         Spec::Arm(port) => arm::serve(config, port.as_ref(), home, link).await,
-        Spec::Camera(source) => Ok(camera::serve(config, source, link).await),
+        Spec::Camera(source) => camera::serve(config, source, link).await,
         Spec::Mqtt(server) => mqtt::serve(config, server, link).await,
         Spec::Mhs(socket) => mhs::serve(config, socket, link).await,
     }

@@ -1,5 +1,7 @@
 //! Pictures, through the real ffmpeg.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::{env, fs};
 
 use end_to_end::mcp::{Mcp, NEW};
@@ -71,6 +73,34 @@ fn a_missing_ffmpeg_is_named_with_how_to_install_it() {
     mcp.structured(adoption);
     let look = mcp.begin("look", json!({}));
     assert!(mcp.failure(look)["message"].as_str().unwrap().contains("apt install ffmpeg"));
+}
+
+#[test]
+fn a_streams_password_reaches_the_camera_and_no_process_has_it_in_its_arguments() {
+    let (console, server) = (Console::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (mut broker, file) = (console.broker(), console.root().join("still.jpg"));
+    let encode = "-v error -f lavfi -i testsrc=size=320x240 -frames:v 1";
+    Finished::run(console.scrubbed("ffmpeg").args(encode.split(' ')).arg(&file)).success();
+    let spec = format!("camera:http://{}/now?pwd={{password}}", server.local_addr().unwrap());
+    let mut command = console.command(Program::Mcp);
+    command.args(["--device", &spec, "--camera-password-env", "DOOR"]).env("DOOR", "sesame&7");
+    let mut mcp = Mcp::start(&mut command, NEW, json!({}));
+    broker.wait_for("the camera", |status| !status.devices.is_empty());
+    let adoption = mcp.begin("iot_adopt", json!({"device": "camera"}));
+    broker.hold();
+    mcp.structured(adoption);
+
+    let look = mcp.begin("look", json!({}));
+    let mut stream = server.accept().unwrap().0;
+    let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+    let request = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
+    assert_eq!(request[0], "GET /now?pwd=sesame%267 HTTP/1.1");
+    let processes = Finished::run(console.scrubbed("ps").args(["-eww", "-o", "args"])).success();
+    assert!(processes.contains("ffmpeg") && !processes.contains("sesame"), "{processes}");
+    stream.write_all(&[b"HTTP/1.0 200 OK\r\n\r\n", &*fs::read(file).unwrap()].concat()).unwrap();
+    drop((stream, server));
+    let result = mcp.result(look);
+    assert_eq!(size_of(&console, result["content"][0]["data"].as_str().unwrap()), "320,240");
 }
 
 /// Runs a brain that looks once. `describe` answers the request with the picture. It gives what the

@@ -9,18 +9,24 @@ const NAME_ONE: &str = "name the camera, since none is picked for you: camera:/d
     camera:NAME on Windows and macOS, camera:rtsp://HOST/PATH or camera:http://HOST/PATH for a stream, \
     or camera:test";
 
+const NO_SECRET: &str = "a password or a key in a camera's SPEC would show in `ps`; write {password} \
+    in its place, and give --camera-password-file or --camera-password-env";
+
 /// Where pictures come from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Camera {
     /// ffmpeg's test pattern.
     Test,
-    /// A URL, which may hold a password.
+    /// A URL, which may hold [`Self::PASSWORD`].
     Stream(String),
     /// A device's path on Linux, and elsewhere its name.
     Local(String),
 }
 
 impl Camera {
+    /// Stands for the password in a stream's URL.
+    pub const PASSWORD: &str = "{password}";
+
     /// There is no default and no number, since the first camera is usually the built-in one, which
     /// faces the person.
     pub(super) fn of(source: &str) -> Result<Self, String> {
@@ -29,7 +35,9 @@ impl Camera {
         match source {
             "test" => Ok(Self::Test),
             _ if SCHEMES.iter().any(|scheme| source.starts_with(scheme)) => {
-                Ok(Self::Stream(source.into()))
+                let url = source.replace(Self::PASSWORD, mask::MASK);
+                let is_clean = mask::secrets(&url) == url;
+                is_clean.then(|| Self::Stream(source.into())).ok_or_else(|| NO_SECRET.into())
             }
             _ if cfg!(target_os = "linux") && Path::new(source).is_absolute() => {
                 Ok(Self::Local(source.into()))
@@ -43,7 +51,7 @@ impl Camera {
     pub(super) fn address(&self) -> String {
         match self {
             Self::Test => "test".into(),
-            Self::Stream(url) => mask::secrets(url),
+            Self::Stream(url) => url.replace(Self::PASSWORD, mask::MASK),
             Self::Local(name) => name.clone(),
         }
     }

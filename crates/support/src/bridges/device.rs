@@ -13,6 +13,8 @@ use crate::text_file::path;
 const FOR_SERVERS: &str = "Options for MQTT and ROS devices";
 #[cfg(feature = "clap")]
 const FOR_PROJECTS: &str = "Options for a firmware project";
+#[cfg(feature = "clap")]
+const FOR_CAMERAS: &str = "Options for a camera";
 
 /// A `SPEC` and its options. As arguments it is the options alone, to go beside a `SPEC`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
@@ -83,6 +85,16 @@ pub struct Device {
     #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", value_parser = absolute))]
     #[cfg_attr(feature = "clap", arg(help_heading = "Options for an arm", hide_short_help = true))]
     pub calibration: Option<String>,
+    /// The environment variable that holds the {password} in a stream's URL
+    #[serde(default)]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "VARIABLE"))]
+    #[cfg_attr(feature = "clap", arg(help_heading = FOR_CAMERAS, hide_short_help = true))]
+    pub camera_password_env: Option<String>,
+    /// A file that holds the password instead
+    #[serde(default, deserialize_with = "path")]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", value_parser = absolute))]
+    #[cfg_attr(feature = "clap", arg(help_heading = FOR_CAMERAS, hide_short_help = true))]
+    pub camera_password_file: Option<String>,
 }
 
 impl Device {
@@ -122,6 +134,8 @@ A device's SPEC is one of:
             ("--mqtt-zigbee-topic=", words(&self.mqtt_zigbee_topic)),
             ("--ca-file=", file(&self.ca_file)),
             ("--calibration=", file(&self.calibration)),
+            ("--camera-password-env=", words(&self.camera_password_env)),
+            ("--camera-password-file=", file(&self.camera_password_file)),
             ("--board=", words(&self.board)),
             ("--port=", words(&self.port)),
             ("--toolchain=", words(&self.toolchain)),

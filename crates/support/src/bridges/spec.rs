@@ -196,7 +196,14 @@ mod tests {
             ("com5@9600", None, "COM5"),
             (r"\\.\COM12", None, "COM12"),
             ("arm:com5", None, "arm:COM5"),
-            ("camera:rtsp://me:hunter2@door/live", None, "camera:rtsp://me:***@door/live"),
+            ("camera:rtsp://me:{password}@door/live", None, "camera:rtsp://me:***@door/live"),
+            (
+                "camera:http://door/a?password={password}&n=1",
+                None,
+                "camera:http://door/a?password=***&n=1",
+            ),
+            ("camera:rtsp://me:hunter2@door/live", None, "a faulty address"),
+            ("camera:http://door/a?password=hunter2", None, "a faulty address"),
             ("ws://robot:9090/x", None, "ws://robot:9090/x"),
         ] {
             let device = Device { name: name.map(Into::into), ..Device::new(spec) };

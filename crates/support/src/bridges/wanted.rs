@@ -138,9 +138,12 @@ impl Supervisor {
         }
         options.extend(self.device.to_args(self.home.path()));
         let log = Log::open(&Files::of(&self.home, &self.spec.address_as_written()).log)?;
-        let password = self.device.mqtt_password_env.as_deref();
-        let password = password.and_then(|name| Some((name, std::env::var_os(name)?)));
-        let environment = environment::kept().chain(password);
+        let passwords = [&self.device.mqtt_password_env, &self.device.camera_password_env];
+        let passwords = passwords
+            .into_iter()
+            .flatten()
+            .filter_map(|name| Some((&**name, std::env::var_os(name)?)));
+        let environment = environment::kept().chain(passwords);
         let child = launch::spawn_detached(
             PROGRAM,
             &self.home,

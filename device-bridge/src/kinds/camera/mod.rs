@@ -22,16 +22,18 @@ use crate::runtime::{Driver, Event, Link, drive};
 
 type Taking = Pin<Box<dyn Future<Output = Result<Bytes, String>>>>;
 
-pub async fn serve(config: &Config, camera: &Camera, link: Link) -> Infallible {
-    let model = source::model(camera);
+/// It fails only at the start, if the password cannot be found.
+pub async fn serve(config: &Config, camera: &Camera, link: Link) -> anyhow::Result<Infallible> {
+    let (model, password) = (source::model(camera), source::password(camera, &config.device)?);
     let (pictures, events) = (PictureCache::new(0), vec![Event::Online(())]);
-    let driver = CameraDriver { config, camera, model, taking: None, pictures, events };
-    drive(driver, link, async || Ok(())).await
+    let driver = CameraDriver { config, camera, password, model, taking: None, pictures, events };
+    Ok(drive(driver, link, async || Ok(())).await)
 }
 
 struct CameraDriver<'a> {
     config: &'a Config,
     camera: &'a Camera,
+    password: Option<String>,
     /// What the system called it when it was registered.
     model: String,
     taking: Option<(RequestId, Taking)>,
@@ -69,8 +71,9 @@ impl CameraDriver<'_> {
         if self.taking.is_some() {
             return Report::rejected(Reason::Busy, "It is taking a picture; try again.");
         }
-        let camera = self.camera.clone();
-        self.taking = Some((job, Box::pin(async move { source::picture(&camera).await })));
+        let (camera, password) = (self.camera.clone(), self.password.clone());
+        self.taking =
+            Some((job, Box::pin(async move { source::picture(&camera, password).await })));
         Report::running()
     }
 
