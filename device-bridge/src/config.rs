@@ -31,6 +31,9 @@ impl Config {
         if let Spec::Project(_) = spec {
             device.port = device.port.as_deref().map(port_name).transpose()?;
         }
+        if spec == Spec::Arm(None) && device.calibration.is_some() {
+            bail!("arm:sim has a calibration of its own; leave out --calibration");
+        }
         let id = device.name.clone().unwrap_or_else(|| usual_id(&spec));
         let folder = std::env::current_dir().unwrap_or_default();
         Ok(Self { id, spec, device, folder, recording })
@@ -104,5 +107,12 @@ mod tests {
             let said = parse(spec, name).unwrap_err().to_string();
             assert!(said.contains(fix) && !said.contains('\x1b'), "{said}");
         }
+    }
+
+    #[test]
+    fn the_simulated_arm_takes_no_calibration() {
+        let mut device = Device::new("arm:sim");
+        device.calibration = Some("nope.json".into());
+        assert!(Config::new(device, None).unwrap_err().to_string().contains("leave out"));
     }
 }

@@ -35,6 +35,8 @@ fn a_camera_gives_pictures_once_it_is_adopted_and_each_is_logged() {
     let console = Console::new();
     let mut broker = console.broker();
     let mut mcp = session(&console);
+    let blind = mcp.begin("look", json!({"device": "sim"}));
+    assert!(mcp.failure(blind)["message"].as_str().unwrap().starts_with("sim has no camera."));
     let early = mcp.begin("look", json!({}));
     assert!(mcp.failure(early)["message"].as_str().unwrap().contains("iot_adopt"));
     let adoption = mcp.begin("iot_adopt", json!({"device": "camera"}));

@@ -28,8 +28,14 @@ pub struct Joint {
 
 impl Calibration {
     pub fn read(file: &Path) -> Result<Self> {
+        let content = text_file::read(file).with_context(|| {
+            format!(
+                "cannot read {}; give --calibration the file that lerobot-calibrate wrote",
+                file.display()
+            )
+        })?;
         let parse = || {
-            let joints: HashMap<String, Joint> = serde_json::from_str(&text_file::read(file)?)?;
+            let joints: HashMap<String, Joint> = serde_json::from_str(&content)?;
             let in_order: Vec<_> =
                 JOINTS.iter().filter_map(|name| joints.get(*name).copied()).collect();
             in_order
@@ -84,5 +90,16 @@ impl Joint {
 
     fn middle(self) -> f64 {
         f64::from(self.range_min).midpoint(self.range_max.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_file_is_not_called_a_bad_calibration() {
+        let said = Calibration::read(Path::new("nope.json")).unwrap_err().to_string();
+        assert!(said.starts_with("cannot read nope.json; give --calibration"), "{said}");
     }
 }

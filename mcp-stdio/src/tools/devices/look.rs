@@ -39,10 +39,13 @@ pub async fn look(call: Call, OneDevice { mut device }: OneDevice) -> Reported<S
             }
         }
         None => {
-            return Err(Verdict::invalid(format!(
-                "{} has no camera; the person can connect one with --device camera:SOURCE",
-                described.id
-            )));
+            return Err(Verdict::rejected(
+                Reason::Invalid,
+                format!(
+                    "{} has no camera. The person can connect one with --device camera:SOURCE.",
+                    described.id
+                ),
+            ));
         }
     };
     Ok(Verdict::done().with(Seen { device: described.id }).showing(images))
