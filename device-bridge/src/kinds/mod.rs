@@ -15,7 +15,7 @@
 //! 1. Add a variant to [`Spec`], and a line to `Device::SPECS` for the help. The compiler then asks
 //!    for its address, which must hold no secret, its usual id, and its arms in this file.
 //! 2. Make a folder here, with a `serve` that checks the options and calls
-//!    [`drive`](crate::runtime::drive). [`ros`] is the smallest example.
+//!    [`drive`](crate::runtime::drive). [`camera`] is the smallest example.
 //! 3. In `offer.rs`, describe the device: its actions, their limits and tiers, and which of them
 //!    move. The broker's gate checks each call against that before you see it.
 //! 4. Put the logic in a type with no I/O and no clock, and test it in virtual time.

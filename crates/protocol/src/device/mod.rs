@@ -5,6 +5,7 @@
 pub mod bridge;
 pub(crate) mod condition;
 mod description;
+mod field;
 mod lease;
 mod listing;
 mod order;
@@ -13,7 +14,8 @@ mod report;
 mod sensing;
 mod watch;
 
-pub use description::{Action, Budget, Description, Detail, Field, Shortcut, StopAction, Tier};
+pub use description::{Action, Budget, Description, Detail, StopAction, Tier};
+pub use field::{Field, Shortcut};
 pub use lease::{Lease, Receipt};
 pub use listing::{Page, Search};
 pub use order::{DeviceRequest, JobControl, Order, Step};

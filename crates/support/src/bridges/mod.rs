@@ -8,7 +8,6 @@ mod claim;
 mod device;
 mod files;
 mod server;
-mod slug;
 mod spec;
 mod wanted;
 
@@ -16,7 +15,6 @@ pub use camera::Camera;
 pub use claim::Claim;
 pub use device::Device;
 pub use server::{Server, Service};
-pub use slug::slug;
 pub use spec::{Port, SIMULATOR, Spec, address};
 pub use wanted::Wanted;
 

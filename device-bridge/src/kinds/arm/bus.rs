@@ -43,6 +43,11 @@ pub struct Servo {
 }
 
 impl Servo {
+    /// Whether `joint` is its own calibration, and one by which it can be moved.
+    pub fn fits(&self, joint: Joint) -> bool {
+        joint == self.stored && self.goes_to_positions && joint.reach() > 0.0
+    }
+
     /// None unless `data` is the whole of [`READ`].
     pub fn parse(data: &[u8]) -> Option<Self> {
         let byte = |register: usize| data[register - READ.start];

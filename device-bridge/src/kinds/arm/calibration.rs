@@ -10,7 +10,6 @@ use serde::Deserialize;
 use support::text_file;
 
 use super::JOINTS;
-use super::bus::Servo;
 
 pub const STEPS_PER_DEGREE: f64 = 4095.0 / 360.0;
 /// In degrees. A range is recorded by pushing the joint against its end stops.
@@ -63,13 +62,6 @@ impl Calibration {
         let files =
             folder.into_iter().flat_map(|folder| entries(folder.join("robots"))).flat_map(entries);
         files.filter_map(|file| Self::read(&file).ok()).collect()
-    }
-
-    pub fn fits(&self, servos: &[Servo; 6]) -> bool {
-        let fits = |(joint, servo): (&Joint, &Servo)| {
-            *joint == servo.stored && servo.goes_to_positions && joint.reach() > 0.0
-        };
-        self.0.iter().zip(servos).all(fits)
     }
 }
 

@@ -217,7 +217,10 @@ impl Controller {
     }
 
     fn take_reading(&mut self, now: Time, servos: [Servo; 6]) {
-        let calibration = self.calibrations.iter().copied().find(|known| known.fits(&servos));
+        let fits = |known: &Calibration| {
+            servos.iter().zip(known.0).all(|(servo, joint)| servo.fits(joint))
+        };
+        let calibration = self.calibrations.iter().copied().find(fits);
         let before = self.arm.replace(Arm { servos, calibration });
         if before.is_none_or(|before| before.calibration != calibration) {
             self.finish(Report::unknown("its calibration has changed"));

@@ -1,10 +1,13 @@
 //! An order that has passed the gate's checks, as it waits in the queue for its answer.
 
-use protocol::device::{Reason, Report, Tier};
+use protocol::device::{Action, Reason, Report, Source, Tier};
 use protocol::{Answer, Outcome, RequestId};
 
-use super::plan::Plan;
+use super::arguments::Checked;
+use super::device::Device;
+use super::grants::Terms;
 use crate::machine::queue::DeviceOrder;
+use crate::store::adoptions::Names;
 
 pub(super) const STOPPED: &str = "The emergency stop is latched. Stop work and tell the person; only their \
     hold on the keyboard clears it.";
@@ -31,6 +34,61 @@ impl CheckedOrder {
 
     pub(super) fn concerns(&self, device: &str) -> bool {
         self.parts().iter().any(|part| part.device == device)
+    }
+}
+
+/// What a checked order does, which is all that a yes allows.
+#[derive(Debug)]
+pub(super) enum Plan {
+    Call(Action, Checked),
+    Grant(Terms),
+    /// With the fingerprint and the names of what the question shows.
+    Adopt(String, Names),
+    Steps(Vec<CheckedOrder>),
+}
+
+impl Plan {
+    pub fn moves(&self) -> bool {
+        match self {
+            Self::Call(action, _) => action.moves,
+            Self::Grant(terms) => terms.moves(),
+            Self::Adopt(..) => false,
+            Self::Steps(steps) => steps.iter().any(|step| step.plan.moves()),
+        }
+    }
+
+    pub fn is_ended_by_halt(&self) -> bool {
+        self.moves()
+            || matches!(self, Self::Steps(_))
+            || matches!(self, Self::Call(action, _) if action.cancelled_by_halt)
+    }
+
+    /// Whether it does more than the person's adoption of `device`, if any, allows.
+    pub fn needs_adoption_of(&self, device: &Device) -> bool {
+        let is_beyond = |action: &Action, is_used: &dyn Fn(&str) -> bool| {
+            let mut new = action.parameters.iter().filter(|parameter| parameter.is_new);
+            device.standing.is_adopted_in_part && new.any(|parameter| is_used(&parameter.name))
+        };
+        match self {
+            Self::Call(action, _) if action.tier == Tier::Read && !action.moves => false,
+            Self::Adopt(..) | Self::Steps(_) => false,
+            _ if device.awaits_adoption() => true,
+            // The first wiring named no cameras.
+            Self::Call(action, _) if action.name == Source::READ => {
+                device.standing.is_adopted_in_part
+            }
+            Self::Call(action, checked) => {
+                is_beyond(action, &|name| checked.args().contains_key(name))
+            }
+            Self::Grant(Terms::Binding(binding)) => is_beyond(&binding.action, &|name| {
+                binding
+                    .action
+                    .parameters
+                    .iter()
+                    .any(|known| known.name == name && binding.span_of(known).is_some())
+            }),
+            Self::Grant(_) => false,
+        }
     }
 }
 

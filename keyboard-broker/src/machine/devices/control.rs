@@ -4,8 +4,8 @@ use protocol::RequestId;
 use protocol::device::bridge::Command;
 use protocol::device::{Action, DeviceRequest, JobControl, Reason, Report, Tier};
 
+use super::checked_order::Plan;
 use super::jobs::Job;
-use super::plan::Plan;
 use super::stops::Reply;
 use super::{CheckedOrder, Handler};
 use crate::machine::ClientId;

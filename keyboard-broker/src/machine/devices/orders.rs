@@ -3,8 +3,9 @@
 use protocol::device::{DeviceRequest, Order, Reason, Report, Step, Tier};
 use protocol::{Answer, Outcome};
 
+use super::checked_order::Plan;
 use super::device::Device;
-use super::plan::{self, Plan, StopVerb};
+use super::plan::{self, StopVerb};
 use super::stops::Reply;
 use super::{Asked, CheckedOrder, Gate, Handler, question};
 use crate::machine::ClientId;

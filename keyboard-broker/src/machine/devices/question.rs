@@ -4,9 +4,9 @@ use protocol::device::{Action, Description, Picture, Tier};
 use protocol::{Danger, Request, text};
 
 use super::CheckedOrder;
+use super::checked_order::Plan;
 use super::device::Device;
 use super::grants::Terms;
-use super::plan::Plan;
 use super::registry::Registry;
 
 const MOVES: &str = "It moves hardware.";

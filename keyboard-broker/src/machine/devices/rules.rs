@@ -3,8 +3,8 @@
 use protocol::device::{Description, Reason, Report, Tier};
 use protocol::{Answer, Outcome, RequestId};
 
+use super::checked_order::Plan;
 use super::device::{Device, Standing};
-use super::plan::Plan;
 use super::{CheckedOrder, Gate, Handler};
 use crate::machine::{Adoption, ClientId, Effect};
 use crate::store::adoptions::{Adoptions, Names};

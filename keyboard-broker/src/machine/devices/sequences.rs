@@ -9,10 +9,9 @@ use protocol::RequestId;
 use protocol::device::{DeviceRequest, JobStatus, Order, Reason, Report, Step, Tier, Values};
 use serde_json::json;
 
-use super::checked_order::STOPPED;
+use super::checked_order::{Plan, STOPPED};
 use super::device::Device;
 use super::orders::ADOPTED_ALREADY;
-use super::plan::Plan;
 use super::{CheckedOrder, Handler};
 use crate::machine::ClientId;
 

@@ -2,8 +2,7 @@
 
 use super::MAX_PAYLOAD;
 use super::config::Config;
-use super::platforms::power;
-use super::points::Draft;
+use super::points::{Draft, power};
 use crate::kinds::mqtt::discovery::point::{
     BRIGHTNESS, COLOUR, Input, Meaning, Notation, Point, STATE, WHITE, verbatim,
 };

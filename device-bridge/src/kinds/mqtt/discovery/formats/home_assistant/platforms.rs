@@ -2,7 +2,7 @@
 
 use super::config::Config;
 use super::lights;
-use super::points::{Draft, Keys, vocabulary};
+use super::points::{COMMAND, Draft, ON_OFF, REPORT, power, vocabulary};
 use crate::kinds::mqtt::discovery::entity::Category;
 use crate::kinds::mqtt::discovery::point::{
     CURRENT_TEMPERATURE, Input, MODE, Meaning, POSITION, Point, STATE, TEMPERATURE, Travel, VALUE,
@@ -10,9 +10,6 @@ use crate::kinds::mqtt::discovery::point::{
 };
 use crate::kinds::mqtt::discovery::template::Frame;
 
-const REPORT: Keys = ("state_topic", "value_template");
-const COMMAND: Keys = ("command_topic", "command_template");
-const ON_OFF: &[(&str, &str, &str)] = &[("ON", "payload_on", "ON"), ("OFF", "payload_off", "OFF")];
 const TRAVEL_STATES: &[(&str, &str, &str)] = &[
     ("OPEN", "state_open", "open"),
     ("CLOSE", "state_closed", "closed"),
@@ -151,14 +148,6 @@ fn heating(config: &Config, default_modes: &[&str], celsius: (f64, f64)) -> Vec<
 }
 
 /// The state of a fan or of a basic light.
-pub fn power(config: &Config) -> Point {
-    let words = vocabulary(config, ON_OFF);
-    let own = "state_value_template";
-    let report = if config.has(own) { ("state_topic", own) } else { REPORT };
-    let state = Draft::new(config, STATE).read(report, Meaning::Words(words.clone()));
-    state.set_words(COMMAND, words).done()
-}
-
 fn switch(config: &Config) -> Point {
     let commands = vocabulary(config, ON_OFF);
     let state = |(word, payload): &(String, String)| {

@@ -2,11 +2,18 @@
 
 use super::config::Config;
 use crate::kinds::mqtt::discovery::feeds::Feed;
-use crate::kinds::mqtt::discovery::point::{Control, Input, Meaning, Point, Reading, Vocabulary};
+use crate::kinds::mqtt::discovery::point::{
+    Control, Input, Meaning, Point, Reading, STATE, Vocabulary,
+};
 use crate::kinds::mqtt::discovery::template::{Frame, Selector};
 
 /// The keys of a topic and of its template.
 pub type Keys = (&'static str, &'static str);
+
+pub const REPORT: Keys = ("state_topic", "value_template");
+pub const COMMAND: Keys = ("command_topic", "command_template");
+pub const ON_OFF: &[(&str, &str, &str)] =
+    &[("ON", "payload_on", "ON"), ("OFF", "payload_off", "OFF")];
 
 /// A point in the making.
 pub struct Draft<'a> {
@@ -77,4 +84,13 @@ pub fn vocabulary(config: &Config, rows: &[(&str, &str, &str)]) -> Vocabulary {
     let pair =
         |&(word, key, default): &(&str, _, _)| Some((word.into(), config.text_or(key, default)?));
     rows.iter().filter_map(pair).collect()
+}
+
+/// The switch of a light or a fan.
+pub fn power(config: &Config) -> Point {
+    let words = vocabulary(config, ON_OFF);
+    let own = "state_value_template";
+    let report = if config.has(own) { ("state_topic", own) } else { REPORT };
+    let state = Draft::new(config, STATE).read(report, Meaning::Words(words.clone()));
+    state.set_words(COMMAND, words).done()
 }
