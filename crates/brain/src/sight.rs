@@ -5,12 +5,12 @@ use std::time::Duration;
 use protocol::client::Client;
 use protocol::device::{DeviceRequest, JobStatus, Order, Picture, Values};
 use protocol::{Endpoint, Origin};
-use serde::Deserialize;
-use serde_json::{Value, json};
 use support::halting;
 
 use crate::conversation;
 use crate::model::{Model, Reply};
+
+const GARBLED: &str = "The bridge sent a picture that cannot be read.";
 
 #[derive(Debug, Clone)]
 pub struct Eyes {
@@ -21,11 +21,8 @@ pub struct Eyes {
 
 impl Eyes {
     pub fn look(&self, camera: &str, patience: Duration) -> Result<Reply, String> {
-        let call = |action: &str, args: Value| -> Result<Values, String> {
-            let order = Order::Call {
-                action: action.into(),
-                args: args.as_object().cloned().unwrap_or_default(),
-            };
+        let call = |action: &str, args: Values| -> Result<Values, String> {
+            let order = Order::Call { action: action.into(), args };
             let request = DeviceRequest::new(order)
                 .with_device(camera.to_owned())
                 .with_origin(self.origin.clone());
@@ -34,12 +31,10 @@ impl Eyes {
                 .map_err(|lost| lost.to_string())?;
             if report.status == JobStatus::Done { Ok(report.data) } else { Err(report.message) }
         };
-        let taken = Value::from(call(Picture::TAKE, Value::Null)?);
-        let picture = Picture::deserialize(&taken["picture"]).map_err(|error| error.to_string())?;
+        let picture = Picture::taken(&call(Picture::TAKE, Values::new())?).ok_or(GARBLED)?;
         let mut base64 = String::new();
-        for part in 0..picture.parts.min(Picture::MAX_BYTES.div_ceil(Picture::PART_BYTES) as u32) {
-            let data = Value::from(call(Picture::READ, json!({ "id": picture.id, "part": part }))?);
-            base64 += data["base64"].as_str().unwrap_or_default();
+        for args in picture.reads().ok_or(GARBLED)? {
+            base64 += Picture::part(&call(Picture::READ, args)?).ok_or(GARBLED)?;
         }
         self.model
             .ask(conversation::about_picture(&base64), patience)

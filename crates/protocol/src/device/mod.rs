@@ -18,7 +18,7 @@ pub use description::{Action, Budget, Description, Detail, StopAction, Tier};
 pub use field::{Field, Shortcut};
 pub use lease::{Lease, Receipt};
 pub use listing::{Page, Search};
-pub use order::{DeviceRequest, JobControl, Order, Step};
+pub use order::{DeviceRequest, JobControl, Order, Step, StopVerb};
 pub use parameter::{Kind, Narrowing, Parameter};
 pub use report::{Halted, JobStatus, Reason, Report};
 pub use sensing::{Health, Item, Picture, Place, Position, Source, Trust, Vitals};

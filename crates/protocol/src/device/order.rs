@@ -170,6 +170,26 @@ impl Order {
             Self::Call { action, .. } => action,
             _ => return false,
         };
-        verb.eq_ignore_ascii_case("stop") || verb.eq_ignore_ascii_case("estop")
+        matches!(StopVerb::named(verb), Some(StopVerb::Stop | StopVerb::Estop))
+    }
+}
+
+/// A verb that is about the stop, and so is not a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(clippy::exhaustive_enums, reason = "the line protocol has no others")]
+pub enum StopVerb {
+    /// A halt.
+    Stop,
+    /// The emergency stop.
+    Estop,
+    /// Clears a board's latch. No client may send it.
+    Reset,
+}
+
+impl StopVerb {
+    /// The verb that `word` is, in any case.
+    pub fn named(word: &str) -> Option<Self> {
+        let verbs = [("stop", Self::Stop), ("estop", Self::Estop), ("reset", Self::Reset)];
+        verbs.into_iter().find(|(name, _)| word.eq_ignore_ascii_case(name)).map(|(_, verb)| verb)
     }
 }

@@ -92,6 +92,31 @@ impl Picture {
     pub const PART_BYTES: usize = 48 * 1024;
     /// A larger picture is not passed on, since models take none.
     pub const MAX_BYTES: usize = 3 * 1024 * 1024;
+
+    /// The picture in the `data` of a [`Self::TAKE`].
+    pub fn taken(data: &Values) -> Option<Self> {
+        Self::deserialize(data.get("picture")?).ok()
+    }
+
+    /// The arguments of each [`Self::READ`] that fetches it. None if no model would take it.
+    pub fn reads(&self) -> Option<Vec<Values>> {
+        let is_known = matches!(&*self.mime, "image/jpeg" | "image/png");
+        let fits =
+            (1..=Self::MAX_BYTES.div_ceil(Self::PART_BYTES)).contains(&(self.parts as usize));
+        let args = |part: u32| {
+            Values::from_iter([("id".into(), self.id.into()), ("part".into(), part.into())])
+        };
+        (is_known && fits).then(|| (0..self.parts).map(args).collect())
+    }
+
+    /// The base64 in the `data` of a [`Self::READ`]. It is checked, since a model's API refuses a
+    /// whole conversation that has one bad image in it.
+    pub fn part(data: &Values) -> Option<&str> {
+        let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
+        let text = data.get("base64")?.as_str()?;
+        (!text.is_empty() && text.len().is_multiple_of(4) && text.bytes().all(is_digit))
+            .then_some(text)
+    }
 }
 
 /// How a device is, and where.

@@ -1,13 +1,12 @@
 //! An order's way through the gate: checked, put to the person, recorded, and only then sent.
 
-use protocol::device::{DeviceRequest, Order, Reason, Report, Step, Tier};
+use protocol::device::{DeviceRequest, Order, Reason, Report, Step, StopVerb, Tier};
 use protocol::{Answer, Outcome};
 
 use super::checked_order::Plan;
 use super::device::Device;
-use super::plan::{self, StopVerb};
 use super::stops::Reply;
-use super::{Asked, CheckedOrder, Gate, Handler, question};
+use super::{Asked, CheckedOrder, Gate, Handler, plan, question};
 use crate::machine::ClientId;
 use crate::store::audit::{Masked, Source};
 
@@ -30,7 +29,7 @@ impl Gate {
 
     fn stop_verb(&self, request: &DeviceRequest) -> Option<StopVerb> {
         let device = self.registry.find(request.device.as_deref()).ok();
-        StopVerb::of(&request.order, device.map(|device| &device.description))
+        plan::stop_verb(&request.order, device.map(|device| &device.description))
     }
 }
 

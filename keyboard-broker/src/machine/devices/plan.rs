@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::device::{Action, Description, Order, Source, Tier, Values};
+use protocol::device::{Action, Description, Order, Source, StopVerb, Tier, Values};
 use serde_json::Value;
 
 use super::arguments::{self, listed, usage};
@@ -12,35 +12,17 @@ use super::line::Line;
 use crate::machine::gestures::keyboard::Keyboard;
 use crate::store::adoptions::{Names, fingerprint};
 
-/// An order that is about the stop, and so is not a call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum StopVerb {
-    Stop,
-    Estop,
-    Reset,
-}
-
-impl StopVerb {
-    /// A line always means the stop. A call does unless the device has an action of that name.
-    pub fn of(order: &Order, device: Option<&Description>) -> Option<Self> {
-        let verb = match order {
-            Order::Line { line } | Order::Bind { template: line, .. } => {
-                Line::parse(line).ok()?.verb
-            }
-            Order::Call { action, .. }
-                if device.and_then(|device| device.action(action)).is_none() =>
-            {
-                action.to_ascii_lowercase()
-            }
-            _ => return None,
-        };
-        match (verb.as_str(), order) {
-            ("reset", _) => Some(Self::Reset),
-            (_, Order::Bind { .. }) => None,
-            ("stop", _) => Some(Self::Stop),
-            ("estop", _) => Some(Self::Estop),
-            _ => None,
+/// What `order` says about the stop, if anything. A line always means the stop. A call does unless
+/// the device has an action of that name.
+pub(super) fn stop_verb(order: &Order, device: Option<&Description>) -> Option<StopVerb> {
+    let verb_of = |line| StopVerb::named(&Line::parse(line).ok()?.verb);
+    match order {
+        Order::Line { line } => verb_of(line),
+        Order::Bind { template, .. } => verb_of(template).filter(|verb| *verb == StopVerb::Reset),
+        Order::Call { action, .. } if device.and_then(|device| device.action(action)).is_none() => {
+            StopVerb::named(action)
         }
+        _ => None,
     }
 }
 

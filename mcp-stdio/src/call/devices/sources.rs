@@ -13,8 +13,6 @@ use super::is_final;
 use super::outcome::Verdict;
 use crate::call::Call;
 
-const MAX_PARTS: usize = Picture::MAX_BYTES.div_ceil(Picture::PART_BYTES);
-
 /// What a model is told of one source.
 #[derive(Debug, Serialize)]
 pub struct Sensed {
@@ -60,25 +58,30 @@ pub async fn read(
             }
             sensed.push(Sensed { source, text, age_ms, image });
         }
-        Ok::<_, Box<Report>>((sensed, images))
+        Ok((sensed, images))
     };
-    match call.wait("the device's sources", async { Ok(reading.await) }).await {
-        Ok(read) => read.map_err(|report| Verdict::of(&report)),
-        Err(_) => Err(Verdict::rejected(Reason::Timeout, "The sources were not read in time.")),
-    }
+    wait(call, "the device's sources", "The sources were not read in time.", reading).await
 }
 
 /// Has a camera take one picture.
 pub async fn take(call: &Call, client: AsyncClient, camera: &str) -> Result<ContentBlock, Verdict> {
     let mut reader = Reader::new(call, client, camera);
     let taking = async {
-        let data = reader.run(Picture::TAKE, []).await?;
-        let picture = data.get("picture").and_then(|picture| Picture::deserialize(picture).ok());
-        reader.image(&picture.ok_or_else(|| garbled("a picture"))?).await
+        let data = reader.run(Picture::TAKE, Values::new()).await?;
+        reader.image(&Picture::taken(&data).ok_or_else(|| garbled("a picture"))?).await
     };
-    match call.wait("the camera", async { Ok(taking.await) }).await {
-        Ok(taken) => taken.map_err(|report| Verdict::of(&report)),
-        Err(_) => Err(Verdict::rejected(Reason::Timeout, "No picture came in time.")),
+    wait(call, "the camera", "No picture came in time.", taking).await
+}
+
+async fn wait<T>(
+    call: &Call,
+    what: &str,
+    too_late: &str,
+    work: impl Future<Output = Result<T, Box<Report>>>,
+) -> Result<T, Verdict> {
+    match call.wait(what, async { Ok(work.await) }).await {
+        Ok(result) => result.map_err(|report| Verdict::of(&report)),
+        Err(_) => Err(Verdict::rejected(Reason::Timeout, too_late)),
     }
 }
 
@@ -95,33 +98,21 @@ impl Reader {
     }
 
     async fn items(&mut self, ids: &[String]) -> Result<Vec<Item>, Box<Report>> {
-        let data =
-            self.run(Source::READ, [("sources", json!(ids)), ("fresh", json!(false))]).await?;
+        let args = [("sources".into(), json!(ids)), ("fresh".into(), json!(false))];
+        let data = self.run(Source::READ, Values::from_iter(args)).await?;
         Vec::deserialize(data.get("items").unwrap_or(&Value::Null)).map_err(|_| garbled("data"))
     }
 
     async fn image(&mut self, picture: &Picture) -> Result<ContentBlock, Box<Report>> {
-        let is_known = matches!(&*picture.mime, "image/jpeg" | "image/png");
-        if !is_known || !(1..=MAX_PARTS).contains(&(picture.parts as usize)) {
-            return Err(garbled("a picture"));
-        }
         let mut base64 = String::new();
-        for part in 0..picture.parts {
-            let args = [("id", json!(picture.id)), ("part", json!(part))];
+        for args in picture.reads().ok_or_else(|| garbled("a picture"))? {
             let data = self.run(Picture::READ, args).await?;
-            let text =
-                data.get("base64").and_then(Value::as_str).filter(|encoded| is_base64(encoded));
-            base64 += text.ok_or_else(|| garbled("a picture"))?;
+            base64 += Picture::part(&data).ok_or_else(|| garbled("a picture"))?;
         }
         Ok(ContentBlock::image(base64, &picture.mime))
     }
 
-    async fn run(
-        &mut self,
-        action: &str,
-        args: impl IntoIterator<Item = (&str, Value)>,
-    ) -> Result<Values, Box<Report>> {
-        let args = args.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+    async fn run(&mut self, action: &str, args: Values) -> Result<Values, Box<Report>> {
         let request = DeviceRequest::new(Order::Call { action: action.to_owned(), args })
             .with_device(self.device.clone())
             .with_origin(self.origin.clone());
@@ -142,12 +133,6 @@ impl Reader {
             }
         }
     }
-}
-
-/// A model's API refuses a whole conversation that has one bad image in it.
-fn is_base64(text: &str) -> bool {
-    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte);
-    !text.is_empty() && text.len().is_multiple_of(4) && text.bytes().all(is_digit)
 }
 
 fn garbled(what: &str) -> Box<Report> {
