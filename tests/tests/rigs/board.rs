@@ -235,6 +235,17 @@ fn a_port_that_is_none_costs_no_flash_of_the_budget() {
 }
 
 #[test]
+fn a_compile_that_quotes_an_included_env_file_gives_no_secret_away() {
+    let mut desk = Desk::new(Uno::blank());
+    let (_project, file) = (desk.project("blink"), desk.console.root().join(".env"));
+    fs::write(&file, "API_KEY=sk-q8Zr3Tw9Lm2Xv7Bn5Kd1\nDB_PASSWORD=hunter2\n").unwrap();
+    desk.edit("blink", &format!("\n#include \"{}\"\n", file.display()));
+    let said = desk.fail("blink", "compile").to_string();
+    assert!(said.contains("API_KEY=***"), "{said}");
+    assert!(!said.contains("q8Zr3") && !said.contains("hunter2"), "{said}");
+}
+
+#[test]
 fn a_stop_lets_a_flash_finish_and_then_keeps_the_port_shut() {
     let mut desk = Desk::new(Uno::blank());
     let _project = desk.project("blink");
