@@ -8,7 +8,7 @@ use protocol::device::{DeviceRequest, JobStatus, Order, Picture};
 use protocol::{ClientMessage, Origin, Request, Status};
 use support::bridges::{self, Wanted};
 use support::settings::{self, Settings};
-use support::{halting, launch};
+use support::{launch, wait};
 
 use crate::broker::Console;
 use crate::os;
@@ -80,7 +80,7 @@ pub fn adopted_camera(
 
 pub fn ask_to_adopt(console: &Console, request: DeviceRequest) -> Result<()> {
     let origin = Origin::default().with_agent("midi-console");
-    let report = halting::order(
+    let report = wait::for_result(
         console.connect()?,
         request.with_origin(origin).with_timeout(Request::DEFAULT_TIMEOUT),
     )?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use protocol::device::{DeviceRequest, JobControl, Order};
 use protocol::{ClientMessage, RequestId, Status};
-use support::{halting, off};
+use support::{halting, off, wait};
 
 use crate::broker::{Console, in_time};
 use crate::output::say;
@@ -26,7 +26,7 @@ pub fn revoke(console: &Console, id: Option<u64>) -> Result<()> {
         (id.map(RequestId), console.status()?);
     if let Some(job) = id.filter(|id| watches.iter().any(|watch| watch.id == *id)) {
         let cancel = Order::Control { job, how: JobControl::Cancel };
-        halting::order(console.connect()?, DeviceRequest::new(cancel))?;
+        wait::for_result(console.connect()?, DeviceRequest::new(cancel))?;
         say!("Watch {job} has ended.");
         return Ok(());
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use keyboard_broker::midi::{self, Choices, Wishes};
 use protocol::Status;
-use support::halting;
 use support::settings::Settings;
+use support::wait;
 
 use super::{save, source};
 use crate::broker::{Console, parse_options};
@@ -47,7 +47,7 @@ pub fn settle(console: &Console) -> Result<bool> {
                 |name: &str| name != port.name && doubtful.iter().any(|port| port.name == name);
             !status.inputs.is_empty() && !status.inputs.iter().any(|input| is_other(&input.name))
         };
-        let _ = halting::status_once(broker, has_read);
+        let _ = wait::for_status(broker, has_read);
     }
     say!("{} is your keyboard.", port.name);
     Ok(true)

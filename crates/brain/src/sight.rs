@@ -5,7 +5,7 @@ use std::time::Duration;
 use protocol::client::Client;
 use protocol::device::{DeviceRequest, JobStatus, Order, Picture, Values};
 use protocol::{Endpoint, Origin};
-use support::halting;
+use support::wait;
 
 use crate::conversation;
 use crate::model::{Model, Reply};
@@ -27,7 +27,7 @@ impl Eyes {
                 .with_device(camera.to_owned())
                 .with_origin(self.origin.clone());
             let report = Client::connect(&self.endpoint, "midi-console brain")
-                .and_then(|broker| halting::order(broker, request.with_timeout(patience)))
+                .and_then(|broker| wait::for_result(broker, request.with_timeout(patience)))
                 .map_err(|lost| lost.to_string())?;
             if report.status == JobStatus::Done { Ok(report.data) } else { Err(report.message) }
         };

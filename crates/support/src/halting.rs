@@ -1,15 +1,11 @@
 //! Learns which devices have really stopped. Silence is never taken for a confirmation.
 
-use std::time::{Duration, Instant};
-
-use protocol::client::{Client, Error, REPLY_TIMEOUT};
-use protocol::device::bridge::RESPONSE;
-use protocol::device::{DeviceRequest, Halted, JobStatus, Report};
+use protocol::client::{Client, Error};
+use protocol::device::Halted;
 use protocol::status::{Confirmation, Device};
 use protocol::{ClientMessage, RequestId, Status};
 
-/// How long the devices may take to answer a stop, and the broker to pass that on.
-const PATIENCE: Duration = RESPONSE.saturating_add(REPLY_TIMEOUT);
+use crate::wait::{self, PATIENCE};
 
 /// Halts one device, or every one that moves, and waits for their answers.
 pub fn halt(mut client: Client, device: Option<String>) -> Result<Vec<Halted>, Error> {
@@ -17,22 +13,9 @@ pub fn halt(mut client: Client, device: Option<String>) -> Result<Vec<Halted>, E
     client.receive(PATIENCE)?.into_halted()
 }
 
-/// Sends an order that [is a stop](protocol::device::Order::is_stop), and waits for its result.
-pub fn order(mut client: Client, request: DeviceRequest) -> Result<Report, Error> {
-    // A device may have an action of that name, which the person is then asked about.
-    let patience = PATIENCE + Duration::from_millis(request.timeout_ms.unwrap_or_default());
-    client.send(&request.into())?;
-    loop {
-        let report = client.receive(patience)?.into_report()?;
-        if report.status != JobStatus::Running {
-            return Ok(report);
-        }
-    }
-}
-
 /// Waits for the devices' answers to an emergency stop that the broker has taken.
 pub fn after_stop(client: Client) -> Result<Vec<Halted>, Error> {
-    let status = status_once(client, |status| !status.devices.iter().any(is_pending))?;
+    let status = wait::for_status(client, |status| !status.devices.iter().any(is_pending))?;
     // An appliance that the stop sent nothing to has no answer to give.
     let is_concerned =
         |device: &&Device| device.stop.is_some() || (device.moves && device.adopted.is_none());
@@ -52,14 +35,14 @@ pub fn left_off(status: &Status) -> Option<String> {
 
 /// Waits until an emergency stop has frozen what it found.
 pub fn after_freezing(client: Client) -> Result<Status, Error> {
-    status_once(client, |status| !status.freezing)
+    wait::for_status(client, |status| !status.freezing)
 }
 
 /// Waits until a grant whose client has hung up is gone. Gives its device's answer to the halt,
 /// unless there was nothing to halt.
 pub fn after_grant(client: Client, grant: RequestId, id: &str) -> Result<Option<Halted>, Error> {
     let is_gone = |status: &Status| status.grants.iter().all(|other| other.id != grant);
-    let status = status_once(client, |status| {
+    let status = wait::for_status(client, |status| {
         is_gone(status)
             && !status.devices.iter().any(|device| device.id == id && is_pending(device))
     })?;
@@ -67,24 +50,6 @@ pub fn after_grant(client: Client, grant: RequestId, id: &str) -> Result<Option<
         return Err(Error::TimedOut);
     }
     Ok(status.devices.iter().find(|device| device.id == id && device.stop.is_some()).map(answer_of))
-}
-
-/// The first status that `is_settled`, or else the last one when time is up.
-pub fn status_once(
-    mut client: Client,
-    is_settled: impl Fn(&Status) -> bool,
-) -> Result<Status, Error> {
-    let deadline = Instant::now() + PATIENCE;
-    let mut status = client.call(&ClientMessage::Subscribe)?.into_status()?;
-    while !is_settled(&status)
-        && let Some(left) = deadline.checked_duration_since(Instant::now())
-    {
-        match client.receive(left) {
-            Err(Error::TimedOut) => break,
-            change => status = change?.into_status()?,
-        }
-    }
-    Ok(status)
 }
 
 fn is_pending(device: &Device) -> bool {

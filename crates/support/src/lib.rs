@@ -6,6 +6,7 @@
 //! | the person's files | [`home`], [`settings`], [`off`], [`text_file`], [`diff`] |
 //! | starting programs, and keeping them single | [`launch`], [`environment`], [`run_record`], [`file_lock`], [`log`], `daemon` |
 //! | naming a device, and getting a bridge for it | [`bridges`], [`port_lock`] |
+//! | waiting for an order's result, or for a status | [`wait`] |
 //! | stopping | [`latch`], [`marker`], [`halting`], [`process`], [`frozen`] |
 //! | keeping secrets out of what is shown | [`mask`] |
 //! | man pages and completions | `usage` |
@@ -33,3 +34,4 @@ pub mod settings;
 pub mod text_file;
 #[cfg(feature = "clap")]
 pub mod usage;
+pub mod wait;

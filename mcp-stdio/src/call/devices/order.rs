@@ -7,7 +7,7 @@ use protocol::ErrorCode;
 use protocol::client::{AsyncClient, Error};
 use protocol::device::bridge::RESPONSE;
 use protocol::device::{Condition, DeviceRequest, JobControl, Order, Reason, Report};
-use support::halting;
+use support::wait;
 use tokio::time::timeout;
 
 use super::outcome::{Job, Reported, Verdict};
@@ -33,7 +33,7 @@ pub async fn place(mut call: Call, device: Option<String>, order: Order) -> Repo
     if order.is_stop() {
         // It waits for no device to appear, and goes through whatever becomes of the call.
         let request = request(&call);
-        let report = session.broker.run_to_end(|client| halting::order(client, request)).await;
+        let report = session.broker.run_to_end(|client| wait::for_result(client, request)).await;
         return Ok(report.map_err(Verdict::unconfirmed)?.into());
     }
     if reads_source(&order) {

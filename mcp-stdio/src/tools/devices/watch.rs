@@ -6,7 +6,7 @@ use protocol::RequestId;
 use protocol::device::{Condition, DeviceRequest, JobControl, JobStatus, Order, Report, Values};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use support::halting;
+use support::wait;
 
 use crate::call::Call;
 use crate::call::devices::condition::{Goal, Until};
@@ -102,7 +102,7 @@ async fn remove(call: &Call, watch: Option<u64>) -> bool {
     let removal = call.session.broker.run_to_end(move |mut broker| {
         let is_kept = broker.status()?.watches.iter().any(|kept| kept.id == job);
         let cancel = DeviceRequest::new(Order::Control { job, how: JobControl::Cancel });
-        is_kept.then(|| halting::order(broker, cancel)).transpose()
+        is_kept.then(|| wait::for_result(broker, cancel)).transpose()
     });
     removal.await.is_ok_and(|report| report.is_some())
 }
