@@ -63,7 +63,6 @@ mod dispatch;
 mod finding;
 mod git;
 mod grant;
-mod inflate;
 mod invocation;
 mod judge;
 mod kind;

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use flate2::bufread::ZlibDecoder;
+
 use super::bytes::{Bytes, hex};
 use super::{pointed_to, text_of};
 use crate::disk;
-use crate::inflate::Inflated;
 
 /// How much is unpacked in all. Each object also counts as `OBJECT_COST`, which bounds their number.
 const MAX_BYTES: usize = 64 * 1024 * 1024;
@@ -71,7 +72,10 @@ impl Objects {
 
     fn inflate(&mut self, file: impl Read) -> Option<Vec<u8>> {
         let mut data = Vec::new();
-        Inflated::zlib(BufReader::new(file)).take(self.room as u64).read_to_end(&mut data).ok()?;
+        ZlibDecoder::new(BufReader::new(file))
+            .take(self.room as u64)
+            .read_to_end(&mut data)
+            .ok()?;
         self.spend(data.len() + OBJECT_COST).map(|()| data)
     }
 
