@@ -272,5 +272,6 @@ mod real_agents {
         let config = fs::read_to_string(codex.config_file()).unwrap();
         fs::write(codex.config_file(), config.replacen("sha256:", "sha256:0", 1)).unwrap();
         assert_line(&codex.under_console(&["doctor"]).failure(), "FAIL", &["skips 1 of our"]);
+        assert_line(&without_codex().failure(), "FAIL", &["Codex", "records no trust"]);
     }
 }

@@ -5,15 +5,12 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use heck::ToSnakeCase;
 use protocol::RELEASE;
 use serde_json::{Value, json};
-use support::text_file;
-use toml_edit::DocumentMut;
 
-use super::{CONFIG_FILE, Codex, HOOKS_FILE};
+use super::{Codex, trust};
 use crate::doctor::{Child, Finding};
-use crate::install::{is_our_plugin, on_path};
+use crate::install::on_path;
 use crate::{Dialect, RELAY};
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -22,7 +19,7 @@ const REVIEW: &str = "start `codex` and trust them in its review of hooks";
 pub fn trust(folder: &Path) -> Finding {
     match list_hooks(folder) {
         Ok(listing) => judge(&listing),
-        Err(error) if is_trust_recorded(folder) == Some(true) => Finding::warning(format!(
+        Err(error) if trust::is_recorded(folder) => Finding::warning(format!(
             "config.toml records trust in our hooks, but Codex could not say whether it still \
              holds ({error}); start `codex` and see that it asks for no review"
         )),
@@ -69,57 +66,10 @@ fn judge(listing: &Value) -> Finding {
     }
 }
 
-/// Trust is kept by file, event and position, as a hash that only Codex can check.
-fn is_trust_recorded(folder: &Path) -> Option<bool> {
-    let read = |name| text_file::read(&folder.join(name)).ok();
-    let config: DocumentMut = read(CONFIG_FILE)?.parse().ok()?;
-    let states = config.get("hooks")?.get("state")?.as_table_like()?;
-    if states.iter().any(|(key, state)| is_our_plugin(key) && state.get("trusted_hash").is_some()) {
-        return Some(true);
-    }
-    let is_recorded = |ending: String| {
-        states
-            .iter()
-            .any(|(key, state)| key.ends_with(&ending) && state.get("trusted_hash").is_some())
-    };
-    let file: Value = serde_json::from_str(&read(HOOKS_FILE)?).ok()?;
-    let mut endings = Vec::new();
-    for (event, groups) in file["hooks"].as_object()? {
-        for (group, hooks) in items(groups).enumerate() {
-            let ours = items(&hooks["hooks"]).enumerate().filter(|(_, hook)| is_ours(hook));
-            let event = event.to_snake_case();
-            endings.extend(ours.map(|(index, _)| format!("hooks.json:{event}:{group}:{index}")));
-        }
-    }
-    Some(!endings.is_empty() && endings.into_iter().all(is_recorded))
-}
-
 fn is_ours(hook: &Value) -> bool {
     hook["command"].as_str().is_some_and(|command| command.contains(RELAY))
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use super::*;
-
-    #[test]
-    fn trust_in_someone_elses_hook_is_not_trust_in_ours() {
-        let folder = tempfile::tempdir().unwrap();
-        let groups =
-            ["lint", "hook-relay codex"].map(|command| json!({"hooks": [{"command": command}]}));
-        let hooks = json!({"hooks": {"PreToolUse": groups}});
-        fs::write(folder.path().join("hooks.json"), hooks.to_string()).unwrap();
-        for (group, is_ours) in [(0, false), (1, true)] {
-            let key = format!("/c/hooks.json:pre_tool_use:{group}:0");
-            let config = format!("[hooks.state.\"{key}\"]\ntrusted_hash = \"sha256:0\"\n");
-            fs::write(folder.path().join("config.toml"), config).unwrap();
-            assert_eq!(is_trust_recorded(folder.path()), Some(is_ours));
-        }
-    }
 }

@@ -2,16 +2,34 @@
 //! as it is now, and keeps that trust as a hash in `config.toml`.
 
 use std::fs;
+use std::path::Path;
 
 use heck::ToSnakeCase;
 use serde_json::{Value, json};
 
-use super::{CONFIG_FILE, FOLDER, HOOKS_FILE};
+use super::{CONFIG_FILE, Codex, FOLDER, HOOKS_FILE};
+use crate::Dialect;
 use crate::hook::input::canonical_sha256;
 use crate::hook::installed::{for_every_tool, is_relay};
+use crate::install::is_our_plugin;
 
 pub fn runs_hook_for(event: &str) -> bool {
     trusted_hook(event).is_some()
+}
+
+/// Whether all our hooks are trusted, or else our plugin's were once, which only Codex can check.
+pub fn is_recorded(folder: &Path) -> bool {
+    let trusts_plugin = |(key, state): (&String, &toml::Value)| {
+        is_our_plugin(key) && state.get("trusted_hash").is_some()
+    };
+    Codex.events().iter().all(|(event, _)| runs_hook_for(event))
+        || hook_states(folder).is_some_and(|states| states.iter().any(trusts_plugin))
+}
+
+fn hook_states(folder: &Path) -> Option<toml::Table> {
+    let config = support::text_file::read(&folder.join(CONFIG_FILE)).ok()?;
+    let config: toml::Table = toml::from_str(&config).ok()?;
+    config.get("hooks")?.get("state")?.as_table().cloned()
 }
 
 fn trusted_hook(event: &str) -> Option<()> {
@@ -22,16 +40,13 @@ fn trusted_hook(event: &str) -> Option<()> {
         hook["command"].as_str().is_some_and(|line| is_relay(&first_word(line)))
     })?;
 
-    let config = support::text_file::read(&folder.join(CONFIG_FILE)).ok()?;
-    let config: toml::Table = toml::from_str(&config).ok()?;
     let event = event.to_snake_case();
     let ending = format!(":{event}:{place}");
     let is_its_key = |key: &str| {
         key.strip_suffix(&ending).and_then(|path| fs::canonicalize(path).ok()).as_ref()
             == Some(&file)
     };
-    let mut states = config.get("hooks")?.get("state")?.as_table()?.iter();
-    let (_, state) = states.find(|(key, _)| is_its_key(key))?;
+    let (_, state) = hook_states(&folder)?.into_iter().find(|(key, _)| is_its_key(key))?;
     let is_enabled = state.get("enabled").and_then(toml::Value::as_bool) != Some(false);
     (is_enabled && state.get("trusted_hash")?.as_str()? == hash(&event, hook)).then_some(())
 }
