@@ -66,20 +66,21 @@ pub fn check_targets(
         (None, Some(names)) if is_wild => finding.because(format!("deletes all that fits {names}")),
         (None, Some(names)) if recursive => finding.because(format!("deletes all of {names}")),
         (None, None) if !recursive && missed.iter().all(|target| !target.many) => {
-            finding.because("deletes a file that a variable names, which cannot be saved first")
+            finding.because("deletes a file that is not known beforehand, and so cannot be saved")
         }
         _ => finding,
     })
 }
 
-/// Whether `target` starts with a variable that the call does not set, and so could be any file.
-/// Scripts do that all the time with files of their own.
+/// Whether `target` could be any file: it starts with a variable that the call does not set, or
+/// with `$_`, which is worked out as it runs. Scripts do that all the time with files of their own.
 fn is_hidden(judge: &Judge<'_>, target: &Word) -> bool {
     let variable = target.text.strip_prefix('$').and_then(|rest| rest.split(['/', '\\']).next());
-    let is_named =
-        |name: &str| name.starts_with(char::is_alphabetic) && !fits(PRODUCT_VARIABLES, name);
+    let is_open = |name: &str| {
+        name == "_" || (name.starts_with(char::is_alphabetic) && !fits(PRODUCT_VARIABLES, name))
+    };
     !target.is_known()
-        && variable.is_some_and(is_named)
+        && variable.is_some_and(is_open)
         && !judge.is_in_script()
         && !judge.previewing
 }

@@ -3,6 +3,9 @@
 use crate::Kind;
 use crate::arguments::{among, fits};
 
+/// Stands for a new temporary file. Its name stays unknown, since not every write to it is seen.
+pub const TEMP_FILE: &str = "TMPFILE";
+
 /// What a call does. Its subject is its first argument, or the path that it is a method of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
@@ -43,6 +46,8 @@ pub enum Effect {
     /// Gives this path.
     Folder(&'static str),
     Scratch,
+    /// Gives a path that is as unknown as a variable of this name.
+    Gap(&'static str),
     Glob,
     List,
     Variable,
@@ -82,7 +87,7 @@ const CALLS: &[(&str, &str, Effect)] = &[
     ("read|readlines|binread|foreach|file|readJson|readJsonSync", "file|io|bun|fs-extra", Read),
     ("write_text|write_bytes|writeFile|writeFileSync|appendFile|appendFileSync|writeTextFile|writeTextFileSync|createWriteStream|file_put_contents|outputFileSync|writeJsonSync", "*", Write),
     ("write|binwrite", "file|io|bun", Write),
-    ("write", "open()", WriteTo),
+    ("write", "open()|*namedtemporaryfile()", WriteTo),
     ("chmod|chmodSync|chown|truncate|truncateSync", FILES, Change),
     ("touch|symlink_to|chmod", "_|*()", Change),
     ("copy|copy2|copyfile|copytree|copyFile|copyFileSync|cp|cpSync|cp_r|symlink|symlinkSync|link|ln_s", FILES, Copy),
@@ -119,6 +124,8 @@ const CALLS: &[(&str, &str, Effect)] = &[
     ("home|homedir", "*", Folder("~")),
     ("cwd|getcwd|pwd", "*", Folder(".")),
     ("mkdtemp|mkdtempSync|mktmpdir|TemporaryDirectory|makeTempDir|tempdir", "*", Scratch),
+    ("mkstemp|mktemp|NamedTemporaryFile|makeTempFile|tempnam", "*", Gap(TEMP_FILE)),
+    ("tmpdir|gettempdir|sys_get_temp_dir", "*", Gap("TMPDIR")),
     ("glob|iglob|rglob|globSync", "*", Glob),
     ("listdir|scandir|iterdir|readdir|readdirSync|children|walk", "*", List),
     ("getenv", "*", Variable),

@@ -172,6 +172,7 @@ impl Reader<'_, '_> {
             Effect::Parent => return Ok(first.clone().parent()),
             Effect::Folder(path) => return Ok(Value::of(Word::literal(path))),
             Effect::Scratch => return Ok(Value::of(Word::literal(format!("/tmp/{SCRATCH}")))),
+            Effect::Gap(name) => return Ok(Value { words: vec![Word::unknown(name)], ..result }),
             Effect::Glob => return self.path(&given).map(Value::matches),
             Effect::List => {
                 return Ok(self.path(&[first.clone(), Value::of(Word::literal("*"))])?.matches());

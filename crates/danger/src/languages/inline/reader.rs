@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Dialect::{self, Awk, JavaScript, Perl, Python, Ruby};
+use super::calls::TEMP_FILE;
 use super::tokens::Token::{self, Name, Symbol, Text};
 use super::tokens::{COMMAND, STRING, STRING_END, Tokens, closer};
 use super::value::{Origin, Value};
@@ -355,6 +356,7 @@ impl<'r, 'p> Reader<'r, 'p> {
             Some(word) => word,
             None if path == "sys.stdin" => self.call.stdin.to_word(),
             None if name == "path" && owner.word().many => owner.word(),
+            None if name == "name" && owner.word() == Word::unknown(TEMP_FILE) => owner.word(),
             None if named.name.is_empty() => return named,
             None => Value::derived([owner]).word(),
         };

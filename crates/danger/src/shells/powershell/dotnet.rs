@@ -129,6 +129,7 @@ impl Shell<'_, '_> {
             ("directory", _) if fits("get*s|enumerate*", name) => {
                 return Ok(value::content(Stream::Unknown));
             }
+            ("path", "gettemppath") => return Ok(vec![Item::Text(Word::unknown("TEMP"))]),
             ("path", "gettempfilename") => return self.like("mktemp", &[], source),
             ("path", "combine" | "join") => {
                 let path = (1..arguments.len()).fold(word(0), |path, at| path.join(&word(at)));

@@ -100,7 +100,18 @@ fn deleting_a_file_that_cannot_be_found_to_save_it_needs_a_hold() {
         r#"delete-indirect rm "$F"
         delete-indirect rm -f "$FOLDER/notes"
         delete-indirect pwsh -c 'Remove-Item $file'
+        delete-indirect rm "$(cat name)"
+        delete-indirect oldest=$(ls -t | tail -n 1); rm "$oldest"
+        delete-indirect pwsh -c 'Remove-Item (Get-Content name)'
+        delete-interpreter python3 -c 'import os; os.remove(pick())'
+        normal python3 -c 'import os, tempfile; fd, path = tempfile.mkstemp(); os.remove(path)'
+        normal python3 -c 'import os, tempfile; f = tempfile.NamedTemporaryFile(); os.remove(f.name)'
+        opaque-code python3 -c 'import subprocess, tempfile; subprocess.run([tempfile.mktemp()])'
+        delete-interpreter python3 -c 'import subprocess, tempfile; f = tempfile.NamedTemporaryFile(); f.write("rm -r ."); subprocess.run(["sh", f.name])'
+        normal node -e 'fs.unlinkSync(path.join(os.tmpdir(), "a"))'
+        normal pwsh -c 'Remove-Item (Join-Path ([IO.Path]::GetTempPath()) a)'
         normal F=notes; rm "$F"
+        normal rm $$.tmp "$(pwd)/notes" "$(dirname a/b)/c"
         normal f=$(mktemp); rm "$f" "$TMPDIR/a" "$tmpfile" /tmp/a.$$ "$HOME/a" "$PWD/a"
         normal drop() { local file=$1; rm "$file"; }; drop notes
         normal sh tidy.sh"#,
