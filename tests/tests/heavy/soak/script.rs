@@ -18,7 +18,7 @@ use super::history::{History, Needs, Time};
 use super::person::next_question;
 use super::sessions::Session;
 use super::steps::Step;
-use super::traces::{Traces, assert_no_secret, assert_nothing_is_frozen};
+use super::traces::{Traces, assert_no_secret};
 use super::usage::Baseline;
 use super::world::World;
 
@@ -143,7 +143,7 @@ impl Soak {
         let console = &self.world.host.console;
         self.world.traces.restore_all(console);
         if !self.world.wait_for("an answer", |_| true).estop {
-            assert_nothing_is_frozen(&self.world.host.console);
+            self.world.traces.assert_nothing_is_frozen(&self.world.host.console);
         }
         if self.shortfalls().next().is_some() {
             self.judge();

@@ -30,6 +30,8 @@ pub enum Step {
     /// In mid-press, a session's pad brings its request to the front.
     Pad,
     Slap,
+    /// A slap, and then a black key held.
+    EndFrozen,
     /// `kill -STOP` for under a second, which makes a short press last as long as a hold.
     Stall,
     /// Key down, every program frozen, key up, and a wall clock that is hours further on.
@@ -44,7 +46,7 @@ pub enum Step {
 }
 
 impl Step {
-    pub const GENTLE: [Self; 15] = [
+    pub const GENTLE: [Self; 16] = [
         Self::Pad,
         Self::Approve,
         Self::Pedal,
@@ -56,6 +58,7 @@ impl Step {
         Self::AllNotesOff,
         Self::HandBack,
         Self::Slap,
+        Self::EndFrozen,
         Self::Stall,
         Self::Sleep,
         Self::FullDisk,
@@ -74,7 +77,7 @@ impl Step {
         match self {
             Self::Approve => approve(world, Button::Yes),
             Self::Pedal => approve(world, Button::Pedal),
-            Self::No => approve(world, Button::No),
+            Self::No => _ = say_no(world),
             Self::Slam => approve(world, Button::Slam),
             Self::TooShort => {
                 let (finger, length) = (Finger::down(world, Button::Yes), world.some(0..1300));
@@ -92,6 +95,12 @@ impl Step {
                 finger.hold_on(world).up(world);
             }
             Self::Slap => slap(world),
+            Self::EndFrozen => {
+                slap(world);
+                let is_held = next_question(world).is_some() && say_no(world);
+                let has_ended = |status: &Status| status.estop && status.frozen.is_empty();
+                return is_held && world.hope_for(Duration::from_secs(2), has_ended).is_some();
+            }
             Self::Stall => return stall(world),
             Self::Sleep => return sleep(world),
             Self::FullDisk => {
@@ -124,6 +133,15 @@ impl Step {
         }
         true
     }
+}
+
+/// Tells whether it was a hold, which during a stop ends what is frozen.
+fn say_no(world: &mut World) -> bool {
+    let finger = Finger::down(world, Button::No);
+    let is_hold = finger.is_holding;
+    finger.hold_on(world).up(world);
+    world.traces.may_be_ended |= is_hold;
+    is_hold
 }
 
 /// Makes a whole yes, but for `midi` just before its release.

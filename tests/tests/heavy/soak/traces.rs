@@ -9,13 +9,18 @@ use serde_json::Value;
 /// It is in the text of many calls, in two halves so that no scanner takes it for a real one.
 pub const SECRET: &str = concat!("ghp", "_S0akS0akS0akS0akS0akS0akS0akS0akS0ak");
 
+/// The lock keeps a second copy from beating in place of one that is still frozen.
+const COMMAND: &str = "exec 9>beating; flock -w 5 9 && while :; do echo >>beat; sleep 0.05; done";
+
 /// Bytes of every value, and different for each file.
 pub fn contents_of(file: &str) -> Vec<u8> {
     file.bytes().chain(0..=255).collect()
 }
 
 pub struct Traces {
-    _agent: StandIn,
+    agent: StandIn,
+    /// A black key was held during a stop, which ends the agent's command.
+    pub may_be_ended: bool,
     /// Files that have been deleted since the last look.
     deleted: Vec<String>,
     pub restored: usize,
@@ -25,9 +30,20 @@ pub struct Traces {
 
 impl Traces {
     pub fn start(console: &Console) -> Self {
-        let mut _agent = StandIn::start(console, "claude");
-        _agent.shell("while :; do echo >>beat; sleep 0.05; done");
-        Self { _agent, deleted: Vec::new(), restored: 0, freezes: 0 }
+        let mut agent = StandIn::start(console, "claude");
+        agent.shell(COMMAND);
+        Self { agent, may_be_ended: false, deleted: Vec::new(), restored: 0, freezes: 0 }
+    }
+
+    /// For a time when no stop is latched.
+    #[track_caller]
+    pub fn assert_nothing_is_frozen(&mut self, console: &Console) {
+        if std::mem::take(&mut self.may_be_ended) {
+            self.agent.shell(COMMAND);
+        }
+        let beats = || fs::read(console.project().join("beat")).unwrap_or_default().len();
+        let before = beats();
+        wait_until("the agent's command to go on after a reset", || beats() > before);
     }
 
     /// Does what an agent does once the relay has let its `rm` pass.
@@ -57,14 +73,6 @@ impl Traces {
             }
         }
     }
-}
-
-/// For a time when no stop is latched.
-#[track_caller]
-pub fn assert_nothing_is_frozen(console: &Console) {
-    let beats = || fs::read(console.project().join("beat")).unwrap_or_default().len();
-    let before = beats();
-    wait_until("the agent's command to go on after a reset", || beats() > before);
 }
 
 /// Searches all that our programs keep, and what `printed` holds.
