@@ -34,7 +34,7 @@
 //! | `loss` | counts the files that a danger would lose, and lists those to save |
 //! | `place` | the project, the person's rules, and what a path means there |
 //! | `git`, `paths` | git's index, last commit, settings and pushes; spellings and patterns |
-//! | `disk`, `inflate` | safe reading; compressed data |
+//! | `disk` | safe reading |
 //! | `kind`, `arguments`, `invocation` | the vocabulary: `Kind`, options, `Word` and `Stream` |
 //!
 //! # An example
